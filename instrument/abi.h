@@ -1,0 +1,66 @@
+// The records that the compiler plugins leave in a traced program. The runtime copies them to the tape
+// unchanged and the reader decodes them, so a change here is a change of the tape format.
+#pragma once
+
+#include <cstdint>
+
+namespace calltape::abi {
+
+inline constexpr uint16_t kVersion = 1;
+
+// One record per hook. A site's id is its record's offset in this section plus the base of its module.
+inline constexpr const char* kSitesSection = "calltape_sites";
+// Records that belong to no hook.
+inline constexpr const char* kNotesSection = "calltape_notes";
+
+enum class SiteKind : uint8_t {
+  kEnter = 1,       // The function starts. `name` is its linkage name, `code` its address.
+  kExit = 2,        // It returns.
+  kTail = 3,        // It makes a tail call, to `name` if direct. An out or indirect event may follow.
+  kOut = 4,         // It calls `name`, which is not traced. `code` is where the call goes, if checked.
+  kBack = 5,        // The untraced call has returned.
+  kIndirect = 6,    // It calls through the pointer `name`. A target word follows.
+  kLanded = 7,      // It goes on at a landing pad or after a call that returns twice.
+  kCharge = 8,      // It has worked without events for long enough to need a stamp.
+  kAgain = 9,       // It starts over, because a call to itself became a loop.
+  kCall = 10,       // It is about to call with a lower stack pointer than usual.
+  kLeftInline = 11  // A note: the ordinary function `name` works only when inlined. `flags` says why.
+};
+
+// Flags of a kEnter record.
+inline constexpr uint8_t kLibraryFunction = 1;  // Defined in a system header.
+// Flags of a kOut record.
+inline constexpr uint8_t kNoReturn = 1;
+inline constexpr uint8_t kAssembly = 2;  // Not a call but inline assembly that may block or switch stacks.
+// Flags of a kLanded record.
+inline constexpr uint8_t kLandingPad = 1;
+
+// The flags of a kLeftInline record hold one of these.
+enum class InlineReason : uint8_t {
+  kAlwaysInline = 1,
+  kAsmImmediate = 2,   // An asm operand must be a constant, and is one only after inlining.
+  kConstantTest = 3,   // It uses __builtin_constant_p or __builtin_object_size on a parameter.
+  kMustNotCall = 4,    // It calls a function that has the error attribute or is never defined.
+  kCallersFrame = 5    // It needs its caller's frame or arguments, as __builtin_va_arg_pack does.
+};
+
+inline constexpr uint32_t kRecordAlignment = 8;
+
+// The fixed part of a record. If `size` leaves room, two NUL-terminated strings follow: a name, then a
+// source file. An empty file means that of the function.
+struct SiteRecord {
+  uint32_t size;  // Of the whole record; a multiple of kRecordAlignment.
+  SiteKind kind;
+  uint8_t flags;
+  uint16_t version;
+  uint64_t function;  // Shared by all sites of one source function, its clones included.
+  uint32_t line;
+  int32_t code;  // An address relative to this field, or 0.
+};
+static_assert(sizeof(SiteRecord) == 24);
+
+// What the runtime has learnt about a callee that the compiler could not see. Each object file has one
+// such byte per callee, and code skips the out and back hooks once it reads kTraced.
+enum class CalleeState : uint8_t { kUnknown = 0, kUntraced = 1, kTraced = 2, kWatched = 3 };
+
+}  // namespace calltape::abi

@@ -1,0 +1,48 @@
+// The inline assembly of a hook on x86-64. Each statement calls a hidden routine of the runtime and defines
+// its own site record, so that the record is copied, moved and discarded with the code.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "instrument/plan.h"
+
+namespace calltape::instrument {
+
+// How one compiler spells the parts of an asm template that it fills in.
+struct AsmSyntax {
+  std::string_view escaped;   // Characters that need `escape` before them to stand for themselves.
+  char escape;                // '%' or '$'.
+  std::string load_frame;     // An instruction that puts the canonical frame address in r10.
+  std::string function;       // The symbol of the function that holds the hook.
+  std::string callee;         // The callee's symbol without @PLT. For Hook::kCheckedOut.
+  std::string value;          // The 64-bit register of HookValue::kAnyRegister.
+  std::string unique;         // Expands to a number that no other asm statement of the unit has.
+  std::string begin_att;      // Switches the assembler to AT&T syntax after load_frame, if it is not in it.
+  std::string end_att;        // Switches it back.
+};
+
+// The value that a hook takes, besides the frame address.
+enum class HookValue : uint8_t {
+  kNone,
+  kAnyRegister,  // Read only: the work counter for kCharge, the token for kIndirectBack.
+  kRaxInOut      // kIndirect takes the target in rax and leaves there the token for kIndirectBack.
+};
+HookValue hook_value(Hook hook);
+
+// The registers that a hook overwrites, besides the flags and kRaxInOut. It touches no memory of the program,
+// but it calls, so the function must not use the red zone.
+std::vector<std::string_view> hook_clobbers(Hook hook);
+
+// The template of a volatile asm statement for one site.
+std::string hook_text(const FunctionModel& function, const Site& site, const AsmSyntax& syntax);
+
+// Top-level assembly, with no escapes, that lists an ordinary function as left to the optimiser.
+std::string left_inline_text(std::string_view name, const SourceLocation& location, abi::InlineReason reason);
+
+// The template of the early pass's marker: a volatile asm statement with no operands and no instructions.
+inline constexpr std::string_view kAgainMarkerText = "# calltape: body";
+
+}  // namespace calltape::instrument

@@ -1,0 +1,112 @@
+// Decides where hooks go. A plugin describes an optimised function as a FunctionModel and carries out the
+// Plan that comes back, so both compilers trace alike.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "instrument/abi.h"
+
+namespace calltape::instrument {
+
+struct SourceLocation {
+  std::string file;
+  uint32_t line = 0;
+};
+
+// An instruction that matters to tracing. All others only add to the size of their block.
+struct Operation {
+  enum class Kind : uint8_t {
+    kTracedCall,    // The callee is defined here, is traced, and no different function can replace it.
+    kUntracedCall,  // The callee is known to have no hooks. Also a jump into the unwinder.
+    kUnknownCall,   // The callee is defined elsewhere, or may be replaced at link or load time.
+    kIndirectCall,
+    kReturnsTwice,  // setjmp, vfork and the like.
+    kBlockingAsm,   // See may_block().
+    kBulk,          // Takes time in proportion to a byte count: see library_cost().
+    kLandingPad,    // The first operation of a block that an exception or a non-local goto reaches.
+    kAgainMarker,   // What the early pass left at the start of the function's body.
+    kReturn
+  };
+  Kind kind;
+  // The callee's linkage name without clone suffixes, or how the source spells the pointer.
+  std::string name;
+  SourceLocation location;
+  bool tail = false;  // The compiler means to make this a tail call.
+  bool no_return = false;
+  bool stack_arguments = false;  // Some argument may be passed on the stack.
+};
+
+struct Block {
+  uint32_t size = 0;  // Roughly in machine instructions.
+  std::vector<Operation> operations;
+  std::vector<uint32_t> successors;  // With exception edges, without the edges that model longjmp.
+};
+
+struct FunctionModel {
+  std::string name;  // The source function's linkage name: a clone has the name of its origin.
+  SourceLocation location;
+  bool library = false;        // Defined in a system header.
+  bool dynamic_stack = false;  // Uses alloca or a variable-length array.
+  std::vector<Block> blocks;   // The first one is the entry.
+};
+
+// How a site calls into the runtime. hook_text.h gives the operands of each.
+enum class Hook : uint8_t {
+  kEvent,         // Records, and reads the clock only when it is due.
+  kExit,          // The same, but spares the register of the return value.
+  kStamped,       // Records and reads the clock.
+  kOut,           // Records, reads the clock, and has the next event read it too.
+  kCheckedOut,    // kOut, unless the callee turns out to be traced.
+  kCheckedBack,   // kStamped, unless the callee turns out to be traced.
+  kIndirect,      // Records the site and its target; acts as kOut if the target is not traced.
+  kIndirectBack,  // kStamped, if the kIndirect hook of the same call found the target untraced.
+  kCharge         // Takes the work counter from the thread's budget; records only if that runs out.
+};
+
+struct Site {
+  Hook hook;
+  abi::SiteKind kind;
+  uint8_t flags = 0;
+  std::string name;
+  SourceLocation location;
+};
+
+struct OperationPlan {
+  std::vector<Site> before;   // In this order. After a kCharge site the plugin sets the work counter to 0.
+  std::optional<Site> after;  // On the path of a normal return.
+};
+
+struct BlockPlan {
+  uint32_t work = 0;  // Added to the work counter at the start of the block.
+  std::vector<OperationPlan> operations;
+};
+
+// The work counter is a 64-bit local that starts at 0. Besides BlockPlan::work, each kBulk operation adds
+// its byte count shifted right by kBulkShift. Every kAgainMarker is to be deleted.
+struct Plan {
+  Site enter;
+  std::vector<BlockPlan> blocks;
+  bool counts_work = false;
+};
+inline constexpr unsigned kBulkShift = 2;
+
+Plan make_plan(const FunctionModel& function);
+
+// C library functions that neither block nor call back need no hooks: their time is charged as work. Such a
+// call, unless the unit itself defines the callee, is never a tail call: the work counter is read after it.
+struct LibraryCost {
+  static constexpr int kNoLength = -1;
+  static constexpr int kResult = -2;
+  uint32_t size = 0;       // Counts towards the size of the block.
+  int length = kNoLength;  // The index of the argument that holds a byte count, which makes it a kBulk.
+};
+std::optional<LibraryCost> library_cost(std::string_view linkage_name);
+
+// Whether inline assembly may wait, run long or switch stacks.
+bool may_block(std::string_view assembly);
+
+}  // namespace calltape::instrument

@@ -1,0 +1,11 @@
+find_package(absl REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(tape)
+add_subdirectory(calls)
+add_subdirectory(analysis)
+add_subdirectory(driver)
+add_subdirectory(record)
+add_subdirectory(cli)

@@ -1,0 +1,157 @@
+// The stream of calls that the reader rebuilds from tapes. Every view and export is a CallSink.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace calltape {
+
+using FunctionId = uint32_t;
+using CallSiteId = uint32_t;
+using ThreadId = uint32_t;
+using ProcessId = uint32_t;
+inline constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
+
+// Strings are bytes from the traced program: they need not be UTF-8 and may hold control characters.
+struct Function {
+  std::string name;  // Demangled, with parameters.
+  std::string file;
+  uint32_t line = 0;
+  bool traced = true;    // False for the target of an indirect call or a library call that has no hooks.
+  bool library = false;  // From a system header, or not traced.
+};
+
+// Where a function called through a pointer, or called the untraced code that called back.
+struct CallSite {
+  std::string file;
+  uint32_t line = 0;
+  std::string via;        // `ifp->if_output`, a virtual method, or the untraced function that called back.
+  bool callback = false;  // `via` is an untraced function.
+};
+
+struct Ending {
+  enum class Kind : uint8_t {
+    kUnknown,  // The tape does not say: the process was killed, or the tape is cut short.
+    kExited,   // `code` is the status, if known.
+    kSignal,   // `code` is the signal.
+    kExec
+  };
+  Kind kind = Kind::kUnknown;
+  std::optional<int> code;
+  ThreadId thread = kNone;  // The one that ended the process if known, else the one with the last event.
+};
+
+struct Process {
+  uint32_t pid = 0;
+  ProcessId parent = kNone;  // Set if it is a fork of a process in the tape.
+  std::vector<std::string> command;
+  bool exact = false;            // Every event was timed.
+  bool flight_recorder = false;  // Ran without `calltape record`.
+  Ending ending;
+};
+
+struct Thread {
+  ProcessId process = 0;
+  uint32_t tid = 0;
+  std::string name;
+  // The fields below are complete once the calls have been read.
+  uint64_t events = 0;
+  uint64_t stamps = 0;
+  uint64_t lost_events = 0;
+  uint64_t waited_ns = 0;              // For the recorder to catch up.
+  std::vector<FunctionId> last_stack;  // The calls still open at its last event, outermost first.
+};
+
+struct Module {
+  std::string path;
+  uint32_t functions = 0;
+  uint32_t sites = 0;
+};
+
+// An ordinary function that could not be kept from being inlined, so its count may be too low.
+struct LeftInline {
+  std::string name;
+  std::string file;
+  uint32_t line = 0;
+  std::string reason;
+};
+
+// All that tapes say apart from calls. The tables are whole before the first call and ids index them.
+struct Catalog {
+  std::vector<Function> functions;  // Also those that were never called.
+  std::vector<CallSite> call_sites;
+  std::vector<Process> processes;
+  std::vector<Thread> threads;
+  std::vector<Module> modules;
+  std::vector<LeftInline> left_inline;
+  uint32_t format_version = 0;
+  uint64_t tape_bytes = 0;
+  int64_t start_unix_ns = 0;  // The wall clock at time 0.
+  // The fields below are complete once the calls have been read.
+  int64_t duration_ns = 0;
+  uint64_t lost_events = 0;  // Of all threads, and those that belong to none.
+  bool damaged = false;      // A tape is cut short or corrupt, so more may be missing than is counted.
+  // Whole sentences on loss, damage and why a tape is empty. Every view must show them.
+  std::vector<std::string> problems;
+};
+
+// One call, or one stretch of it between two stack switches. Times are nanoseconds from the tape's start.
+struct Call {
+  enum class Start : uint8_t {
+    kCalled,
+    kTailCalled,  // Also a call to itself that the compiler made a loop.
+    kResumed,     // Not a new call: it was suspended, and goes on, perhaps on another thread.
+    kBeforeTape   // Not a new call: it began before the thread's first event, a gap or a fork.
+  };
+  enum class End : uint8_t {
+    kReturned,
+    kInferred,   // It left no exit event, and later events show that it is over.
+    kThrown,     // An exception passed through it.
+    kJumped,     // A longjmp left it. Like a suspended call it is later resumed or abandoned.
+    kSuspended,  // Its thread switched stacks. It is later resumed or abandoned.
+    kUnfinished  // It was still open at the thread's last event, or at a gap.
+  };
+
+  uint64_t serial = 0;  // Unique; a resumed call keeps it.
+  FunctionId function = kNone;
+  // The true caller, or kNone if none is known. It is the call around this one, except in a folded cycle of
+  // tail calls and for a resumed call.
+  FunctionId caller = kNone;
+  CallSiteId site = kNone;  // Set for indirect calls and callbacks.
+  ThreadId thread = 0;
+  uint32_t depth = 0;  // How many calls are open around it.
+  Start start = Start::kCalled;
+  int64_t begin_ns = 0;   // When the call began; a resumed call keeps it.
+  int64_t opened_ns = 0;  // When this stretch began.
+
+  // Valid from close().
+  End end = End::kReturned;
+  bool estimated = false;  // The stamps around it do not pin end_ns - begin_ns down to a tenth.
+  int64_t end_ns = 0;
+  int64_t self_ns = 0;  // Of this stretch: its length less that of the calls inside it.
+
+  [[nodiscard]] bool is_new() const { return start == Start::kCalled || start == Start::kTailCalled; }
+  [[nodiscard]] bool is_over() const { return end != End::kJumped && end != End::kSuspended; }
+};
+
+// On each thread open() and close() nest properly, time never runs backwards, and all is closed in the end.
+// Threads are interleaved in the order of their stamps. A Call is valid only during the callback.
+class CallSink {
+ public:
+  virtual ~CallSink() = default;
+  virtual void open(const Call& call) = 0;
+  virtual void close(const Call& call) = 0;
+  // A call that close() left not over will never go on; it ended at that close(). Comes outside the nesting.
+  virtual void abandon(const Call& /*call*/) {}
+  // The thread stood still until `time_ns`, because the recorder had fallen behind.
+  virtual void waited(ThreadId /*thread*/, int64_t /*time_ns*/, int64_t /*duration_ns*/) {}
+  // Events are missing here. No call is open.
+  virtual void gap(ThreadId /*thread*/, int64_t /*time_ns*/, uint64_t /*lost_events*/) {}
+  // The thread has no more events, so what a sink keeps for it can go.
+  virtual void thread_ended(ThreadId /*thread*/) {}
+};
+
+}  // namespace calltape

@@ -1,0 +1,42 @@
+// Opens tapes and streams their calls.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tools/calls/call_stream.h"
+
+namespace calltape {
+
+struct ReadOptions {
+  // Direct calls into untraced code become calls of their own. Otherwise their time is the caller's own time.
+  bool library_calls = false;
+  // Empty, or the threads whose calls the sink wants. Lets the reader skip processes that have none of them.
+  std::vector<ThreadId> threads;
+  // Called now and then with the share of the work that is done, from 0 to 1.
+  std::function<void(double)> progress;
+};
+
+class Trace {
+ public:
+  // Throws std::runtime_error, with a message for the user, if a file cannot be read or is no tape at all.
+  // A damaged tape opens, and Catalog::problems says what is wrong with it.
+  explicit Trace(const std::vector<std::string>& paths);
+  ~Trace();
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  [[nodiscard]] const Catalog& catalog() const;
+
+  // Streams all calls. May be called again, and then gives the same calls with the same serials.
+  // An exception from the sink stops the reading and is passed on.
+  void read(CallSink& sink, const ReadOptions& options = {});
+
+ private:
+  class Reader;
+  std::unique_ptr<Reader> reader_;
+};
+
+}  // namespace calltape
