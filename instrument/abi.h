@@ -38,10 +38,10 @@ inline constexpr uint8_t kLandingPad = 1;
 // The flags of a kLeftInline record hold one of these.
 enum class InlineReason : uint8_t {
   kAlwaysInline = 1,
-  kAsmImmediate = 2,   // An asm operand must be a constant, and is one only after inlining.
-  kConstantTest = 3,   // It uses __builtin_constant_p or __builtin_object_size on a parameter.
-  kMustNotCall = 4,    // It calls a function that has the error attribute or is never defined.
-  kCallersFrame = 5    // It needs its caller's frame or arguments, as __builtin_va_arg_pack does.
+  kAsmImmediate = 2,  // An asm operand must be a constant, and is one only after inlining.
+  kConstantTest = 3,  // It uses __builtin_constant_p or __builtin_object_size on a parameter.
+  kMustNotCall = 4,   // It calls a function that has the error attribute or is never defined.
+  kCallersFrame = 5   // It needs its caller's frame or arguments, as __builtin_va_arg_pack does.
 };
 
 inline constexpr uint32_t kRecordAlignment = 8;

@@ -13,15 +13,15 @@ namespace calltape::instrument {
 
 // How one compiler spells the parts of an asm template that it fills in.
 struct AsmSyntax {
-  std::string_view escaped;   // Characters that need `escape` before them to stand for themselves.
-  char escape;                // '%' or '$'.
-  std::string load_frame;     // An instruction that puts the canonical frame address in r10.
-  std::string function;       // The symbol of the function that holds the hook.
-  std::string callee;         // The callee's symbol without @PLT. For Hook::kCheckedOut.
-  std::string value;          // The 64-bit register of HookValue::kAnyRegister.
-  std::string unique;         // Expands to a number that no other asm statement of the unit has.
-  std::string begin_att;      // Switches the assembler to AT&T syntax after load_frame, if it is not in it.
-  std::string end_att;        // Switches it back.
+  std::string_view escaped;  // Characters that need `escape` before them to stand for themselves.
+  char escape;               // '%' or '$'.
+  std::string load_frame;    // An instruction that puts the canonical frame address in r10.
+  std::string function;      // The symbol of the function that holds the hook.
+  std::string callee;        // The callee's symbol without @PLT. For Hook::kCheckedOut.
+  std::string value;         // The 64-bit register of HookValue::kAnyRegister.
+  std::string unique;        // Expands to a number that no other asm statement of the unit has.
+  std::string begin_att;     // Switches the assembler to AT&T syntax after load_frame, if it is not in it.
+  std::string end_att;       // Switches it back.
 };
 
 // The value that a hook takes, besides the frame address.

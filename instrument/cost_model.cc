@@ -1,0 +1,124 @@
+// What code outside the compiler's view costs: C library functions and inline assembly.
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "instrument/plan.h"
+
+namespace calltape::instrument {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct BulkFunction {
+  std::string_view name;
+  int length;
+};
+
+constexpr auto kBulkFunctions = std::to_array<BulkFunction>({
+    {"memcpy", 2},
+    {"memmove", 2},
+    {"mempcpy", 2},
+    {"memset", 2},
+    {"memcmp", 2},
+    {"bcmp", 2},
+    {"memchr", 2},
+    {"memrchr", 2},
+    {"bzero", 1},
+    {"bcopy", 2},
+    {"strncmp", 2},
+    {"strncpy", 2},
+    {"strncasecmp", 2},
+    {"__memcpy_chk", 2},
+    {"__memmove_chk", 2},
+    {"__mempcpy_chk", 2},
+    {"__memset_chk", 2},
+    {"__strncpy_chk", 2},
+    {"strlen", LibraryCost::kResult},
+    {"strnlen", LibraryCost::kResult},
+    {"strspn", LibraryCost::kResult},
+    {"strcspn", LibraryCost::kResult},
+});
+
+// Each also stands for its float and long double forms.
+constexpr std::array kMathFunctions = {
+    "acos"sv,   "asin"sv,    "atan"sv,      "atan2"sv, "cbrt"sv,  "ceil"sv,  "copysign"sv,
+    "cos"sv,    "cosh"sv,    "exp"sv,       "exp2"sv,  "expm1"sv, "fabs"sv,  "floor"sv,
+    "fma"sv,    "fmax"sv,    "fmin"sv,      "fmod"sv,  "frexp"sv, "hypot"sv, "ldexp"sv,
+    "llrint"sv, "llround"sv, "log"sv,       "log10"sv, "log1p"sv, "log2"sv,  "lrint"sv,
+    "lround"sv, "modf"sv,    "nearbyint"sv, "pow"sv,   "rint"sv,  "round"sv, "scalbn"sv,
+    "sin"sv,    "sincos"sv,  "sinh"sv,      "sqrt"sv,  "tan"sv,   "tanh"sv,  "trunc"sv,
+};
+
+constexpr std::array kTinyFunctions = {
+    "__errno_location"sv,
+    "__ctype_b_loc"sv,
+    "__ctype_tolower_loc"sv,
+    "__ctype_toupper_loc"sv,
+    "__tls_get_addr"sv,
+    "pthread_self"sv,
+    "pthread_getspecific"sv,
+    "tolower"sv,
+    "toupper"sv,
+    "isalnum"sv,
+    "isalpha"sv,
+    "isdigit"sv,
+    "isspace"sv,
+    "__cxa_begin_catch"sv,
+    "localeconv"sv,
+};
+
+constexpr uint32_t kTinySize = 10;
+constexpr uint32_t kMathSize = 40;
+
+// Mnemonics that enter the kernel, wait, repeat, or leave the statement, and names of the stack pointer.
+constexpr std::array kBlockingWords = {
+    "syscall"sv, "sysenter"sv, "int"sv,  "hlt"sv,  "pause"sv, "mwait"sv, "umwait"sv, "tpause"sv,
+    "cpuid"sv,   "rep"sv,      "repe"sv, "repz"sv, "repne"sv, "repnz"sv, "loop"sv,   "call"sv,
+    "callq"sv,   "jmp"sv,      "jmpq"sv, "ret"sv,  "retq"sv,  "rsp"sv,   "vmcall"sv, "vmmcall"sv,
+};
+
+template <typename List>
+bool contains(const List& list, std::string_view name) {
+  return std::ranges::find(list, name) != list.end();
+}
+
+bool is_math_function(std::string_view name) {
+  if (contains(kMathFunctions, name)) return true;
+  return (name.ends_with('f') || name.ends_with('l')) &&
+         contains(kMathFunctions, name.substr(0, name.size() - 1));
+}
+
+bool is_word_character(char character) {
+  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
+}
+
+// A jump to a local label such as `1b` makes a loop.
+bool is_backward_label(std::string_view word) {
+  return word.size() > 1 && word.back() == 'b' && word.find_first_not_of("0123456789") == word.size() - 1;
+}
+
+}  // namespace
+
+std::optional<LibraryCost> library_cost(std::string_view linkage_name) {
+  const auto* bulk = std::ranges::find(kBulkFunctions, linkage_name, &BulkFunction::name);
+  if (bulk != kBulkFunctions.end()) return LibraryCost{kTinySize, bulk->length};
+  if (contains(kTinyFunctions, linkage_name)) return LibraryCost{kTinySize};
+  if (is_math_function(linkage_name)) return LibraryCost{kMathSize};
+  return std::nullopt;
+}
+
+bool may_block(std::string_view assembly) {
+  std::string word;
+  for (size_t at = 0; at <= assembly.size(); ++at) {
+    if (at < assembly.size() && is_word_character(assembly[at])) {
+      word += static_cast<char>(std::tolower(static_cast<unsigned char>(assembly[at])));
+      continue;
+    }
+    if (contains(kBlockingWords, word) || is_backward_label(word)) return true;
+    word.clear();
+  }
+  return false;
+}
+
+}  // namespace calltape::instrument

@@ -1,0 +1,213 @@
+#include "instrument/hook_text.h"
+
+#include <cctype>
+
+namespace calltape::instrument {
+namespace {
+
+// Less work than this is not worth a call into the runtime: the events around it pace the clock well enough.
+constexpr int kSmallestCharge = 32;
+
+// FNV-1a.
+uint64_t hash(std::string_view text) {
+  uint64_t value = 0xcbf29ce484222325;
+  for (const char byte : text) value = (value ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return value;
+}
+
+uint64_t function_key(std::string_view name, const SourceLocation& location) {
+  return hash(std::string(name) + '\n' + location.file + '\n' + std::to_string(location.line));
+}
+
+// A string literal in which neither the assembler nor a compiler's template syntax finds anything special.
+std::string quoted(std::string_view text) {
+  std::string literal = "\"";
+  for (const char character : text) {
+    const auto byte = static_cast<unsigned char>(character);
+    if (std::isalnum(byte) != 0 ||
+        std::string_view("_./-+>:()[] ").find(character) != std::string_view::npos) {
+      literal += character;
+    } else {
+      literal += '\\';
+      for (const int shift : {6, 3, 0}) literal += static_cast<char>('0' + ((byte >> shift) & 7));
+    }
+  }
+  return literal + '"';
+}
+
+struct Record {
+  abi::SiteKind kind;
+  uint8_t flags;
+  uint64_t function;
+  std::string_view name;
+  std::string_view file;
+  uint32_t line;
+  std::string code;  // A symbol, or empty.
+};
+
+// The directives for one abi::SiteRecord.
+std::string record_text(const Record& record) {
+  const bool has_text = !record.name.empty() || !record.file.empty();
+  const size_t used = sizeof(abi::SiteRecord) + (has_text ? record.name.size() + record.file.size() + 2 : 0);
+  const size_t size = (used + abi::kRecordAlignment - 1) / abi::kRecordAlignment * abi::kRecordAlignment;
+  const uint32_t tag = static_cast<uint32_t>(record.kind) | record.flags << 8 | abi::kVersion << 16;
+  std::string text = "\t.long " + std::to_string(size) + "," + std::to_string(tag) + "," +
+                     std::to_string(record.function & UINT32_MAX) + "," +
+                     std::to_string(record.function >> 32) + "," + std::to_string(record.line) + "," +
+                     (record.code.empty() ? "0" : record.code + "-.") + "\n";
+  if (has_text) text += "\t.asciz " + quoted(record.name) + "," + quoted(record.file) + "\n\t.balign 8\n";
+  return text;
+}
+
+std::string_view routine(Hook hook) {
+  switch (hook) {
+    case Hook::kEvent:
+      return "__calltape_event";
+    case Hook::kExit:
+      return "__calltape_exit";
+    case Hook::kStamped:
+    case Hook::kCheckedBack:
+    case Hook::kIndirectBack:
+      return "__calltape_stamped";
+    case Hook::kOut:
+      return "__calltape_out";
+    case Hook::kCheckedOut:
+      return "__calltape_checked_out";
+    case Hook::kIndirect:
+      return "__calltape_indirect";
+    case Hook::kCharge:
+      return "__calltape_charge";
+  }
+  return {};
+}
+
+class HookWriter {
+ public:
+  HookWriter(const FunctionModel& function, const Site& site, const AsmSyntax& syntax)
+      : function_(function), site_(site), syntax_(syntax) {}
+
+  [[nodiscard]] std::string text() const {
+    const std::string guard = skip_guard();
+    std::string text = guard.empty() ? "" : in_att(guard);
+    text += "\t" + syntax_.load_frame + "\n";
+    return text + in_att(call() + (guard.empty() ? "" : label("skip") + ":\n") + record());
+  }
+
+ private:
+  [[nodiscard]] std::string literal(std::string_view text) const {
+    std::string escaped;
+    for (const char character : text) {
+      if (syntax_.escaped.find(character) != std::string_view::npos) escaped += syntax_.escape;
+      escaped += character;
+    }
+    return escaped;
+  }
+
+  [[nodiscard]] std::string in_att(const std::string& text) const {
+    return syntax_.begin_att.empty() ? text
+                                     : "\t" + syntax_.begin_att + "\n" + text + "\t" + syntax_.end_att + "\n";
+  }
+
+  [[nodiscard]] std::string label(std::string_view role) const {
+    return ".Lcalltape_" + std::string(role) + syntax_.unique;
+  }
+
+  [[nodiscard]] std::string callee_state() const {
+    return ".Lcalltape_callee" + std::to_string(hash(site_.name));
+  }
+
+  // Jumps over the call where the hook has nothing to record.
+  [[nodiscard]] std::string skip_guard() const {
+    const std::string to_skip = " " + label("skip") + "\n";
+    switch (site_.hook) {
+      case Hook::kCheckedOut:
+      case Hook::kCheckedBack: {
+        const std::string state = callee_state();
+        const std::string traced = std::to_string(static_cast<int>(abi::CalleeState::kTraced));
+        return "\t.ifndef " + state + "\n\t.pushsection .bss.calltape,\"aw\",@nobits\n" + state +
+               ":\t.zero 1\n\t.popsection\n\t.endif\n" +
+               literal("\tcmpb $" + traced + "," + state + "(%rip)\n") + "\tje" + to_skip;
+      }
+      case Hook::kIndirectBack:
+        return "\ttestq " + syntax_.value + "," + syntax_.value + "\n\tje" + to_skip;
+      case Hook::kCharge:
+        return literal("\tcmpq $" + std::to_string(kSmallestCharge) + ",") + syntax_.value + "\n\tjb" +
+               to_skip + "\tmovq " + syntax_.value + literal(",%rax\n");
+      default:
+        return "";
+    }
+  }
+
+  [[nodiscard]] std::string call() const {
+    std::string text = "\tleaq " + label("site") + literal("(%rip),%r11\n");
+    if (site_.hook == Hook::kCheckedOut) text += literal("\tleaq " + callee_state() + "(%rip),%rax\n");
+    return text + "\tcall " + std::string(routine(site_.hook)) + "\n";
+  }
+
+  // "ao?" ties the record to the function's section and group, so the linker keeps or drops them together.
+  [[nodiscard]] std::string record() const {
+    const bool enter = site_.kind == abi::SiteKind::kEnter;
+    const bool own_file = enter || site_.location.file != function_.location.file;
+    Record record{site_.kind,
+                  site_.flags,
+                  function_key(function_.name, function_.location),
+                  site_.kind == abi::SiteKind::kBack ? std::string_view() : site_.name,
+                  own_file ? site_.location.file : std::string_view(),
+                  site_.location.line,
+                  ""};
+    std::string text;
+    if (enter) {
+      // A local alias, since a shared object cannot refer to a symbol that may be interposed.
+      record.code = label("code");
+      text = "\t.set " + record.code + "," + syntax_.function + "\n";
+    } else if (site_.hook == Hook::kCheckedOut) {
+      record.code = syntax_.callee + "@PLT";
+    }
+    return text + "\t.pushsection " + abi::kSitesSection + ",\"ao?\",@progbits," + syntax_.function +
+           "\n\t.balign 8\n" + label("site") + ":\n" + record_text(record) + "\t.popsection\n";
+  }
+
+  const FunctionModel& function_;
+  const Site& site_;
+  const AsmSyntax& syntax_;
+};
+
+}  // namespace
+
+HookValue hook_value(Hook hook) {
+  if (hook == Hook::kIndirect) return HookValue::kRaxInOut;
+  return hook == Hook::kCharge || hook == Hook::kIndirectBack ? HookValue::kAnyRegister : HookValue::kNone;
+}
+
+std::vector<std::string_view> hook_clobbers(Hook hook) {
+  switch (hook) {
+    case Hook::kExit:
+    case Hook::kStamped:
+    case Hook::kCheckedBack:
+    case Hook::kIndirectBack:
+      return {"r9", "r10", "r11"};
+    case Hook::kIndirect:
+      return {"r10", "r11"};
+    default:
+      return {"rax", "r10", "r11"};
+  }
+}
+
+std::string hook_text(const FunctionModel& function, const Site& site, const AsmSyntax& syntax) {
+  return HookWriter(function, site, syntax).text();
+}
+
+std::string left_inline_text(std::string_view name, const SourceLocation& location,
+                             abi::InlineReason reason) {
+  const Record record{abi::SiteKind::kLeftInline,
+                      static_cast<uint8_t>(reason),
+                      function_key(name, location),
+                      name,
+                      location.file,
+                      location.line,
+                      ""};
+  return "\t.pushsection " + std::string(abi::kNotesSection) + ",\"aR\",@progbits\n\t.balign 8\n" +
+         record_text(record) + "\t.popsection\n";
+}
+
+}  // namespace calltape::instrument
