@@ -1,0 +1,91 @@
+"""One lit suite: a compiler (gcc, clang) in one mode (-O0, -O2, -O2 with LTO).
+
+A test runs in all six suites. Those under gcc/ and clang/ run once, with
+that compiler at -O2. Files under Inputs/ are not tests.
+
+Features, for REQUIRES, UNSUPPORTED and %if:
+  gcc, clang        the suite's compiler
+  optimized, lto    its mode
+  once              true in one suite only, for a test that needs no more
+  both-compilers    %gcc and %clang both work
+  gold, lld         -fuse-ld= finds that linker, and it can do this mode
+  avx               the processor has AVX
+
+Substitutions:
+  %calltape               the tool
+  %cc, %cxx               compile and link, traced, with the mode's flags
+  %plain_cc, %plain_cxx   the same, untraced
+  %compiler, %opt         the bare C compiler; the mode's flags
+  %cxx_compiler           the bare C++ compiler
+  %gcc, %clang            each bare C compiler, whatever the suite
+  %parts                  the folder of the plugins and the runtime
+  %source_dir, %build_dir, %python, %cmake
+FileCheck, not, count and split-file are on the PATH.
+"""
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import lit.formats
+
+config = globals()["config"]
+lit_config = globals()["lit_config"]
+
+MODE_FLAGS = {"O0": "-O0", "O2": "-O2", "lto": "-O2 -flto"}
+
+usable = [name for name, paths in config.compilers.items()
+          if all(shutil.which(path) for path in paths)]
+if config.compiler not in usable:
+    if os.environ.get("CI"):
+        lit_config.fatal(f"the build has no plugin for {config.compiler}")
+    config.unsupported = True
+
+config.name = f"{config.compiler}-{config.mode}"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cc", ".test"]
+config.excludes = ["Inputs"] + [
+    name for name in config.compilers
+    if (name, "O2") != (config.compiler, config.mode)]
+
+path = os.pathsep.join([str(Path(config.filecheck).resolve().parent),
+                        config.environment["PATH"]])
+config.environment["PATH"] = path
+
+features = {
+    config.compiler: True,
+    "optimized": config.mode != "O0",
+    "lto": config.mode == "lto",
+    "once": [config.compiler] == usable[:1] and config.mode == "O2",
+    "both-compilers": len(usable) == len(config.compilers),
+    "gold": shutil.which("ld.gold", path=path),
+    # lld cannot load GCC's LTO plugin.
+    "lld": shutil.which("ld.lld", path=path) and config.name != "gcc-lto",
+    "avx": "avx" in Path("/proc/cpuinfo").read_text().split(),
+}
+config.available_features.update(
+    name for name, present in features.items() if present)
+
+calltape = shlex.quote(f"{config.build_dir}/bin/calltape")
+cc, cxx = map(shlex.quote, config.compilers[config.compiler])
+flags = MODE_FLAGS[config.mode]
+substitutions = {
+    "calltape": calltape,
+    "cc": f"{calltape} cc {cc} {flags}",
+    "cxx": f"{calltape} cc {cxx} {flags}",
+    "plain_cc": f"{cc} {flags}",
+    "plain_cxx": f"{cxx} {flags}",
+    "compiler": cc,
+    "cxx_compiler": cxx,
+    "opt": flags,
+    "gcc": shlex.quote(config.compilers["gcc"][0]),
+    "clang": shlex.quote(config.compilers["clang"][0]),
+    "parts": shlex.quote(config.parts_dir),
+    "source_dir": shlex.quote(config.source_dir),
+    "build_dir": shlex.quote(config.build_dir),
+    "python": shlex.quote(sys.executable),
+    "cmake": shlex.quote(config.cmake),
+}
+config.substitutions.extend(
+    (rf"%{name}\b", text) for name, text in substitutions.items())
