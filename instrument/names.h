@@ -10,6 +10,7 @@ namespace calltape::instrument {
 std::string demangle(std::string_view linkage_name);
 
 // A demangled name without return type, template arguments, ABI tags and parameters: `net::Queue::push`.
+// Anonymous namespaces go too, a lambda reads `{lambda#1}`, and a part of a function `parse.resume`.
 std::string short_name(std::string_view demangled);
 
 // Whether a shell-style pattern selects a function. `file:PATTERN` is tried on the source file's path and on

@@ -18,9 +18,9 @@ struct FunctionFacts {
 };
 
 enum class Treatment : uint8_t {
-  kSkip,           // Gets no hooks.
-  kTraceIfItStays, // Gets hooks if it is still a function after optimisation.
-  kKeep            // Is kept a function of its own, and gets hooks.
+  kSkip,            // Gets no hooks.
+  kTraceIfItStays,  // Gets hooks if it is still a function after optimisation.
+  kKeep             // Is kept a function of its own, and gets hooks.
 };
 
 class Selection {
@@ -28,6 +28,7 @@ class Selection {
   // Takes one plugin option: `level`, `only`, `skip` or `keep`. Returns what is wrong with it, if anything.
   std::optional<std::string> set(std::string_view key, std::string_view value);
 
+  // `skip` wins over `only`, and both over `keep`, which works at either level.
   [[nodiscard]] Treatment treatment(const FunctionFacts& function) const;
 
  private:
