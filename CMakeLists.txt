@@ -13,6 +13,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${CALLTAPE_WERROR}>:-Werror>)
+# GCC 12 sees overlapping copies in "text" + std::string where there are none (GCC bug 105329).
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # The build tree has the layout of an installation, so that the tool finds its parts the same way in both.

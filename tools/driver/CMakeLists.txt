@@ -1,0 +1,15 @@
+add_library(calltape_driver STATIC
+  command_line.cc compiler.cc driver.cc flags.cc options.cc process.cc rules.cc words.cc)
+target_compile_definitions(calltape_driver PRIVATE CALLTAPE_PARTS_DIR="${CALLTAPE_PARTS_DIR}")
+target_link_libraries(calltape_driver PRIVATE calltape_instrument absl::strings fmt::fmt)
+
+# -lcalltape_static_pie is a pair of linker scripts; static_pie.S says why.
+set(static_pie_object ${CALLTAPE_BUILD_PARTS_DIR}/calltape_static_pie.o)
+set(static_pie_scripts ${CALLTAPE_BUILD_PARTS_DIR}/libcalltape_static_pie)
+file(CONFIGURE OUTPUT ${static_pie_scripts}.a CONTENT "INPUT(-l:calltape_static_pie.o)\n")
+file(CONFIGURE OUTPUT ${static_pie_scripts}.so CONTENT "/* A dynamic link needs nothing. */\n")
+add_custom_command(OUTPUT ${static_pie_object} DEPENDS static_pie.S VERBATIM
+  COMMAND ${CMAKE_ASM_COMPILER} -fcf-protection -c ${CMAKE_CURRENT_SOURCE_DIR}/static_pie.S -o ${static_pie_object})
+add_custom_target(calltape_static_pie DEPENDS ${static_pie_object})
+add_dependencies(calltape_driver calltape_static_pie)
+install(FILES ${static_pie_object} ${static_pie_scripts}.a ${static_pie_scripts}.so DESTINATION ${CALLTAPE_PARTS_DIR})

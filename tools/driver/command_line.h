@@ -1,0 +1,30 @@
+// Reads a compiler's command line far enough to know what must be added to it.
+#pragma once
+
+#include <cstdint>
+
+#include "tools/driver/words.h"
+
+namespace calltape::driver {
+
+struct Command {
+  Words compiler;  // With any launcher before it: `ccache gcc`.
+  Words arguments;
+};
+
+// `words` must not be empty.
+Command split_command(const Words& words);
+
+enum class Job : uint8_t {
+  kQuery,             // No inputs: -v, --version, -print-search-dirs.
+  kCompile,           // Anything short of a final link, so also -r and precompiling a header.
+  kExecutable,        // A dynamic executable that can export symbols.
+  kHidingExecutable,  // One whose link line may hide them.
+  kStaticExecutable,
+  kSharedObject
+};
+
+// Looks into response files, the linker's too.
+Job classify(const Words& arguments);
+
+}  // namespace calltape::driver

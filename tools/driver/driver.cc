@@ -1,0 +1,94 @@
+#include "tools/driver/driver.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "tools/driver/command_line.h"
+#include "tools/driver/compiler.h"
+#include "tools/driver/flags.h"
+#include "tools/driver/options.h"
+#include "tools/driver/process.h"
+
+namespace calltape {
+namespace {
+
+constexpr const char* kCcHelp = R"(Compile or link with calltape's plugin and runtime.
+
+Usage: calltape cc [OPTIONS] COMPILER ARGS...
+
+Options:
+{}
+Examples:
+  calltape cc gcc -O2 -flto main.c -o app
+  calltape cc --level binary --skip 'file:vendor/*' clang++-19 -O2 -c server.cc
+  make CC="calltape cc --rules $PWD/trace.rules ccache gcc"
+)";
+
+constexpr const char* kFlagsHelp =
+    R"(Print the flags that trace a build. The one line serves compiling and linking.
+
+Usage: calltape flags [OPTIONS] COMPILER
+
+Options:
+  --plugin-only    Leave out the runtime, for a command that does not link.
+{}
+Examples:
+  gcc -O2 main.c -o app $(calltape flags gcc)
+  CFLAGS=$(calltape flags --level binary clang-19) make CC=clang-19
+)";
+
+constexpr const char* kSelectionHelp =
+    R"(  --level LEVEL    source (default): every ordinary function, the same at any optimisation level.
+                   binary: what is still a function after inlining; the lowest cost.
+  --only PAT       Trace only the functions that match.
+  --skip PAT       Do not trace the functions that match.
+  --keep PAT       Trace the functions that match even if they would be inlined.
+  --rules FILE     Read lines of `level LEVEL`, `only PAT`, `skip PAT` and `keep PAT`; # starts a comment.
+  -h, --help       Show this help.
+
+PAT is a shell pattern for a function's name (parse_*, net::Queue::*), or file:PAT for its source file.
+)";
+
+std::filesystem::path parts_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / CALLTAPE_PARTS_DIR;
+}
+
+}  // namespace
+
+int run_compiler(const std::vector<std::string>& arguments) {
+  using namespace driver;
+  const Options options = parse_options(Subcommand::kCc, arguments);
+  if (options.help) {
+    fmt::print(kCcHelp, kSelectionHelp);
+    return 0;
+  }
+
+  auto [command, compiler_arguments] = split_command(options.command);
+  const Job job = classify(compiler_arguments);
+  if (job != Job::kQuery) {
+    const std::filesystem::path parts = parts_folder();
+    append(command, plugin_flags(parts, identify(command), options.rules));
+    // Before the user's words, where no -x, -Bstatic or --whole-archive is in force yet.
+    append(command, runtime_flags(parts, job));
+  }
+  append(command, compiler_arguments);
+  replace_process(command);
+}
+
+int print_flags(const std::vector<std::string>& arguments) {
+  using namespace driver;
+  const Options options = parse_options(Subcommand::kFlags, arguments);
+  if (options.help) {
+    fmt::print(kFlagsHelp, kSelectionHelp);
+    return 0;
+  }
+
+  const std::filesystem::path parts = parts_folder();
+  Words flags = plugin_flags(parts, identify(split_command(options.command).compiler), options.rules);
+  if (!options.plugin_only) append(flags, runtime_flags_for_any_link(parts));
+  fmt::print("{}\n", shell_line(flags));
+  return 0;
+}
+
+}  // namespace calltape

@@ -1,0 +1,23 @@
+// The flags that load the plugin and link the runtime. `parts` is the folder that holds both.
+#pragma once
+
+#include <filesystem>
+
+#include "tools/driver/command_line.h"
+#include "tools/driver/compiler.h"
+#include "tools/driver/rules.h"
+#include "tools/driver/words.h"
+
+namespace calltape::driver {
+
+// For compiling, and for linking too, since GCC's LTO inserts the hooks then. Throws if there is no plugin
+// for the compiler, naming those that are there.
+Words plugin_flags(const std::filesystem::path& parts, const Compiler& compiler, const Rules& rules);
+
+// The best way to link the runtime for a known job. Nothing if the job is not a final link.
+Words runtime_flags(const std::filesystem::path& parts, Job job);
+
+// A way that suits every link, before or after the objects, and that a compile ignores.
+Words runtime_flags_for_any_link(const std::filesystem::path& parts);
+
+}  // namespace calltape::driver
