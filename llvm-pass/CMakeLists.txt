@@ -21,3 +21,33 @@ endif()
 set(CALLTAPE_LLVM_ROOT ${llvm_root} CACHE INTERNAL "")
 set(CALLTAPE_CLANG ${llvm_root}/bin/clang CACHE FILEPATH "The C compiler that the Clang plugin serves")
 set(CALLTAPE_CLANGXX ${llvm_root}/bin/clang++ CACHE FILEPATH "The C++ compiler that the Clang plugin serves")
+
+# No LLVM library is linked: the compiler that loads the plugin provides them.
+add_library(calltape_llvm_pass MODULE
+  call_spelling.cc
+  constant_walk.cc
+  front_end.cc
+  function_model.cc
+  indirect_calls.cc
+  inline_only.cc
+  insert_hooks.cc
+  mark_functions.cc
+  marks.cc
+  plugin.cc
+  source_facts.cc
+  tail_calls.cc
+  version_check.cc)
+target_link_libraries(calltape_llvm_pass PRIVATE calltape_instrument)
+target_include_directories(calltape_llvm_pass SYSTEM PRIVATE ${llvm_include_dir})
+# The headers must be read as a release build of LLVM read them. -O1 builds much faster, and the time that
+# the plugin takes is spent inside LLVM.
+target_compile_definitions(calltape_llvm_pass PRIVATE NDEBUG)
+target_compile_options(calltape_llvm_pass PRIVATE
+  -fno-exceptions $<$<NOT:$<BOOL:${llvm_has_rtti}>>:-fno-rtti> $<$<CONFIG:Release>:-O1>)
+set_target_properties(calltape_llvm_pass PROPERTIES
+  OUTPUT_NAME calltape_llvm${llvm_major}
+  PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY ${CALLTAPE_BUILD_PARTS_DIR}
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON)
+install(TARGETS calltape_llvm_pass LIBRARY DESTINATION ${CALLTAPE_PARTS_DIR})

@@ -1,0 +1,192 @@
+#include "llvm-pass/function_model.h"
+
+#include <llvm/IR/CFG.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "llvm-pass/marks.h"
+#include "llvm-pass/tail_calls.h"
+
+namespace calltape::llvm_pass {
+namespace {
+
+using instrument::LibraryCost;
+using instrument::Operation;
+using llvm::dyn_cast;
+using llvm::isa;
+using Kind = Operation::Kind;
+
+// A constant length counts as size up to here, which is more than any budget.
+constexpr uint64_t kLargestByteCount = uint64_t{1} << 20;
+
+bool is_free(const llvm::Instruction& instruction) {
+  if (const auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&instruction)) {
+    return intrinsic->isAssumeLikeIntrinsic();
+  }
+  return isa<llvm::PHINode, llvm::AllocaInst, llvm::GetElementPtrInst, llvm::CastInst, llvm::FreezeInst,
+             llvm::ExtractValueInst, llvm::InsertValueInst>(instruction);
+}
+
+bool is_instrumentation_runtime(llvm::StringRef name) {
+  static constexpr std::array kPrefixes = {"__asan_",  "__hwasan_",    "__tsan_",       "__msan_",
+                                           "__ubsan_", "__sanitizer_", "__llvm_profile"};
+  return llvm::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+// The coroutine passes split a function after it was marked. Only the first part stands for a call of it.
+std::string part_suffix(llvm::StringRef symbol) {
+  for (const llvm::StringRef suffix : {".resume", ".destroy", ".cleanup", ".cold"}) {
+    if (symbol.contains(suffix) && !symbol.starts_with("_GLOBAL__")) return suffix.str();
+  }
+  return "";
+}
+
+Kind direct_call_kind(const llvm::GlobalValue& callee) {
+  // A name with a symbol version cannot take the @PLT of a checked call.
+  if (callee.getName().contains('@')) return Kind::kUntracedCall;
+  const auto* definition = dyn_cast<llvm::Function>(callee.stripPointerCastsAndAliases());
+  if (definition == nullptr || definition->isDeclarationForLinker()) return Kind::kUnknownCall;
+  const bool equivalent_everywhere = callee.hasLinkOnceODRLinkage() || callee.hasWeakODRLinkage();
+  if (!equivalent_everywhere && (!callee.isDSOLocal() || callee.isInterposable())) return Kind::kUnknownCall;
+  return gets_hooks(*definition) ? Kind::kTracedCall : Kind::kUntracedCall;
+}
+
+class Modeller {
+ public:
+  Modeller(llvm::Function& function, const llvm::TargetMachine& target, SourceMap& sources)
+      : function_(function), target_(target), sources_(sources) {}
+
+  ModelledFunction run() && {
+    const Identity source = identity(function_);
+    result_.model.name = source.name + part_suffix(function_.getName());
+    result_.model.location = source.location;
+    result_.model.library = source.library;
+    llvm::DenseMap<const llvm::BasicBlock*, uint32_t> numbers;
+    for (llvm::BasicBlock& block : function_) numbers.try_emplace(&block, numbers.size());
+    for (llvm::BasicBlock& block : function_) {
+      result_.blocks.push_back(&block);
+      result_.origins.emplace_back();
+      result_.model.blocks.emplace_back();
+      for (const llvm::BasicBlock* successor : llvm::successors(&block)) {
+        current().successors.push_back(numbers[successor]);
+      }
+      for (llvm::Instruction& instruction : block) {
+        model(instruction);
+        if (!current().operations.empty() && current().operations.back().tail) break;
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  instrument::Block& current() { return result_.model.blocks.back(); }
+
+  Operation& add(Kind kind, llvm::Instruction& instruction, llvm::StringRef name = "") {
+    result_.origins.back().push_back({&instruction});
+    current().operations.push_back(
+        {kind, name.str(), sources_.location(instruction.getDebugLoc(), result_.model.location)});
+    return current().operations.back();
+  }
+
+  void model(llvm::Instruction& instruction) {
+    if (const auto* variable = dyn_cast<llvm::AllocaInst>(&instruction)) {
+      result_.model.dynamic_stack |= !variable->isStaticAlloca();
+    }
+    if (is_free(instruction)) return;
+    ++current().size;
+    if (is_body_marker(instruction)) {
+      add(Kind::kAgainMarker, instruction);
+    } else if (auto* call = dyn_cast<llvm::CallBase>(&instruction)) {
+      model_call(*call);
+    } else if (isa<llvm::LandingPadInst>(instruction)) {
+      add(Kind::kLandingPad, instruction);
+    } else if (isa<llvm::ResumeInst>(instruction)) {
+      add(Kind::kUntracedCall, instruction, "_Unwind_Resume").no_return = true;
+    } else if (isa<llvm::ReturnInst>(instruction)) {
+      add(Kind::kReturn, instruction);
+    }
+  }
+
+  void model_call(llvm::CallBase& call) {
+    if (const auto* assembly = dyn_cast<llvm::InlineAsm>(call.getCalledOperand())) {
+      current().size += llvm::count(assembly->getAsmString(), '\n');
+      if (instrument::may_block(assembly->getAsmString())) add(Kind::kBlockingAsm, call, "asm");
+      return;
+    }
+    if (auto* memory = dyn_cast<llvm::MemIntrinsic>(&call)) return add_bulk(call, memory->getLength());
+    if (call.getIntrinsicID() == llvm::Intrinsic::eh_sjlj_setjmp) {
+      add(Kind::kReturnsTwice, call, "__builtin_setjmp");
+      return;
+    }
+    if (isa<llvm::IntrinsicInst>(call)) return;
+
+    const auto* callee = dyn_cast<llvm::GlobalValue>(call.getCalledOperand());
+    if (call.hasFnAttr(llvm::Attribute::ReturnsTwice)) {
+      add(Kind::kReturnsTwice, call, callee != nullptr ? source_name(callee->getName()) : "");
+      return;
+    }
+    const std::optional<PointerSite> site = pointer_site(call);
+    // A pointer that was hidden until now may be a known function. The source still calls it indirectly.
+    if (callee == nullptr || (site && site->hidden)) {
+      Operation& operation = add_call(Kind::kIndirectCall, call, site ? site->name : "");
+      if (site) operation.location = site->location;
+    } else if (!callee->isDeclarationForLinker() || !model_as_work(call, callee->getName())) {
+      add_call(direct_call_kind(*callee), call, source_name(callee->getName()));
+    }
+  }
+
+  // Returns whether the call of a function that is defined elsewhere needs no hooks.
+  bool model_as_work(llvm::CallBase& call, llvm::StringRef callee) {
+    if (call.isMustTailCall()) return false;
+    const std::optional<LibraryCost> cost = instrument::library_cost(callee);
+    if (!cost) {
+      return is_instrumentation_runtime(callee) ||
+             (call.doesNotAccessMemory() && !will_be_tail_call(call, target_));
+    }
+    current().size += cost->size;
+    if (cost->length == LibraryCost::kResult) {
+      add_bulk(call, &call);
+    } else if (cost->length >= 0 && static_cast<unsigned>(cost->length) < call.arg_size()) {
+      add_bulk(call, call.getArgOperand(cost->length));
+    }
+    return true;
+  }
+
+  void add_bulk(llvm::CallBase& call, llvm::Value* byte_count) {
+    if (const auto* constant = dyn_cast<llvm::ConstantInt>(byte_count)) {
+      current().size += constant->getLimitedValue(kLargestByteCount) >> instrument::kBulkShift;
+    } else if (byte_count->getType()->isIntegerTy()) {
+      add(Kind::kBulk, call);
+      result_.origins.back().back().byte_count = byte_count;
+    }
+  }
+
+  Operation& add_call(Kind kind, llvm::CallBase& call, llvm::StringRef name) {
+    Operation& operation = add(kind, call, name);
+    operation.tail = will_be_tail_call(call, target_);
+    operation.no_return = call.doesNotReturn();
+    operation.stack_arguments = has_stack_arguments(call);
+    return operation;
+  }
+
+  llvm::Function& function_;
+  const llvm::TargetMachine& target_;
+  SourceMap& sources_;
+  ModelledFunction result_;
+};
+
+}  // namespace
+
+bool gets_hooks(const llvm::Function& function) {
+  const Stage current = stage(function);
+  // What is still a whole coroutine is split after the LTO link, where no hook could follow the parts.
+  return current != Stage::kUnseen && current != Stage::kSkipped && !function.isDeclarationForLinker() &&
+         !function.isPresplitCoroutine();
+}
+
+ModelledFunction model_function(llvm::Function& function, const llvm::TargetMachine& target,
+                                SourceMap& sources) {
+  return Modeller(function, target, sources).run();
+}
+
+}  // namespace calltape::llvm_pass

@@ -1,0 +1,38 @@
+// Describes an optimised function in the terms of instrument/plan.h.
+#pragma once
+
+#include <vector>
+
+#include "instrument/plan.h"
+#include "llvm-pass/source_facts.h"
+
+namespace llvm {
+class BasicBlock;
+class Function;
+class Instruction;
+class TargetMachine;
+class Value;
+}  // namespace llvm
+
+namespace calltape::llvm_pass {
+
+// What an operation of the model stands for.
+struct Origin {
+  llvm::Instruction* instruction;
+  llvm::Value* byte_count = nullptr;  // Of a kBulk operation. It may be the instruction's own result.
+};
+
+struct ModelledFunction {
+  instrument::FunctionModel model;
+  // In step with the model's blocks, and with their operations.
+  std::vector<llvm::BasicBlock*> blocks;
+  std::vector<std::vector<Origin>> origins;
+};
+
+// Whether this module's definition of the function has hooks, or is about to get them.
+bool gets_hooks(const llvm::Function& function);
+
+ModelledFunction model_function(llvm::Function& function, const llvm::TargetMachine& target,
+                                SourceMap& sources);
+
+}  // namespace calltape::llvm_pass

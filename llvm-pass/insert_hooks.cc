@@ -1,0 +1,250 @@
+#include "llvm-pass/insert_hooks.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/MCAsmInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+#include "instrument/hook_text.h"
+#include "llvm-pass/function_model.h"
+#include "llvm-pass/marks.h"
+#include "llvm-pass/tail_calls.h"
+
+namespace calltape::llvm_pass {
+namespace {
+
+using instrument::Hook;
+using instrument::HookValue;
+using instrument::Site;
+using llvm::Attribute;
+
+// The operands of one asm statement.
+class Operands {
+ public:
+  // An output comes before all inputs. Each returns how the template refers to the operand.
+  std::string add_output(llvm::StringRef constraint) { return add(constraint, ""); }
+
+  std::string add_input(llvm::StringRef constraint, llvm::Value* value, llvm::StringRef modifier = "") {
+    values_.push_back(value);
+    return add(constraint, modifier);
+  }
+
+  void add_clobber(std::string_view name) { add("~{" + std::string(name) + "}", ""); }
+
+  [[nodiscard]] std::string constraints() const { return llvm::join(constraints_, ","); }
+  [[nodiscard]] llvm::ArrayRef<llvm::Value*> values() const { return values_; }
+
+ private:
+  std::string add(llvm::StringRef constraint, llvm::StringRef modifier) {
+    constraints_.push_back(constraint.str());
+    return "${" + std::to_string(constraints_.size() - 1) + modifier.str() + "}";
+  }
+
+  std::vector<std::string> constraints_;
+  std::vector<llvm::Value*> values_;
+};
+
+class HookInserter {
+ public:
+  HookInserter(llvm::Function& function, ModelledFunction modelled, bool intel_syntax)
+      : function_(function),
+        modelled_(std::move(modelled)),
+        intel_syntax_(intel_syntax),
+        builder_(function.getContext()) {}
+
+  void run() && {
+    const instrument::Plan plan = instrument::make_plan(modelled_.model);
+    llvm::BasicBlock& entry = function_.getEntryBlock();
+    if (plan.counts_work) {
+      builder_.SetInsertPoint(entry.begin());
+      work_ = builder_.CreateAlloca(builder_.getInt64Ty());
+    }
+    for (size_t block = 0; block < plan.blocks.size(); ++block) {
+      for (size_t index = 0; index < plan.blocks[block].operations.size(); ++index) {
+        hook_operation(modelled_.origins[block][index], plan.blocks[block].operations[index]);
+      }
+      if (plan.blocks[block].work != 0) {
+        move_to_start(*modelled_.blocks[block]);
+        add_work(builder_.getInt64(plan.blocks[block].work));
+      }
+    }
+    move_to_start(entry);
+    // Without a line, the hook belongs to the prologue, and a breakpoint on the function comes after it.
+    builder_.SetCurrentDebugLocation({});
+    emit(plan.enter);
+    if (work_ == nullptr) return;
+    builder_.CreateStore(builder_.getInt64(0), work_);
+    llvm::DominatorTree dominators(function_);
+    llvm::PromoteMemToReg({work_}, dominators);
+  }
+
+ private:
+  void move_to_start(llvm::BasicBlock& block) {
+    builder_.SetInsertPoint(block.isEntryBlock() ? block.getFirstNonPHIOrDbgOrAlloca()
+                                                 : block.getFirstInsertionPt());
+  }
+
+  void hook_operation(const Origin& origin, const instrument::OperationPlan& hooks) {
+    llvm::Instruction& instruction = *origin.instruction;
+    builder_.SetInsertPoint(&instruction);
+    llvm::Value* token = nullptr;
+    for (const Site& site : hooks.before) {
+      if (site.hook == Hook::kCharge) {
+        emit(site, builder_.CreateLoad(builder_.getInt64Ty(), work_));
+        builder_.CreateStore(builder_.getInt64(0), work_);
+      } else if (site.hook == Hook::kIndirect || site.hook == Hook::kCheckedOut) {
+        token = emit(site, llvm::cast<llvm::CallBase>(instruction).getCalledOperand());
+      } else {
+        emit(site);
+      }
+    }
+    if (!hooks.after && origin.byte_count == nullptr) return;
+    for (llvm::Instruction* next : continuations(instruction)) {
+      builder_.SetInsertPoint(next);
+      builder_.SetCurrentDebugLocation(instruction.getDebugLoc());
+      if (hooks.after) emit(*hooks.after, token);
+      if (origin.byte_count != nullptr) {
+        llvm::Value* bytes = builder_.CreateZExtOrTrunc(origin.byte_count, builder_.getInt64Ty());
+        add_work(builder_.CreateLShr(bytes, instrument::kBulkShift));
+      }
+    }
+  }
+
+  // The instructions that run next when this one ends without an exception, and at no other time.
+  static std::vector<llvm::Instruction*> continuations(llvm::Instruction& instruction) {
+    if (!instruction.isTerminator()) return {instruction.getNextNode()};
+    std::vector<llvm::Instruction*> starts;
+    for (unsigned edge = 0; edge < instruction.getNumSuccessors(); ++edge) {
+      llvm::BasicBlock* successor = instruction.getSuccessor(edge);
+      if (successor->isEHPad()) continue;
+      if (successor->getSinglePredecessor() == nullptr)
+        successor = llvm::SplitKnownCriticalEdge(&instruction, edge);
+      starts.push_back(&*successor->getFirstInsertionPt());
+    }
+    return starts;
+  }
+
+  void add_work(llvm::Value* amount) {
+    builder_.CreateStore(builder_.CreateAdd(builder_.CreateLoad(builder_.getInt64Ty(), work_), amount),
+                         work_);
+  }
+
+  // The canonical frame address. Each hook asks anew, so that it folds into the hook's own `lea`. After an
+  // LTO link the optimiser would share one value and hold it in a register, but it leaves convergent calls.
+  llvm::Value* frame_address() {
+    llvm::CallInst* slot =
+        builder_.CreateIntrinsic(llvm::Intrinsic::addressofreturnaddress, {builder_.getPtrTy()}, {});
+    slot->setConvergent();
+    return builder_.CreateConstGEP1_32(builder_.getInt64Ty(), slot, 1);
+  }
+
+  // `value` is the hook's HookValue, or the callee of a kCheckedOut.
+  llvm::Value* emit(const Site& site, llvm::Value* value = nullptr) {
+    const HookValue value_kind = instrument::hook_value(site.hook);
+    const bool has_output = value_kind == HookValue::kRaxInOut;
+    Operands operands;
+    if (has_output) operands.add_output("={rax}");
+    instrument::AsmSyntax syntax{};
+    syntax.escaped = "$";
+    syntax.escape = '$';
+    syntax.unique = "${:uid}";
+    syntax.load_frame = "leaq " + operands.add_input("*m", frame_address()) + ",%r10";
+    // Symbols are operands, since LTO renames them. Under control-flow integrity the plain one is a jump
+    // table.
+    syntax.function = operands.add_input("^Ws", llvm::NoCFIValue::get(&function_), ":c");
+    if (site.hook == Hook::kCheckedOut) {
+      syntax.callee =
+          operands.add_input("^Ws", llvm::NoCFIValue::get(llvm::cast<llvm::GlobalValue>(value)), ":c");
+    } else if (value_kind != HookValue::kNone) {
+      syntax.value = operands.add_input(has_output ? "0" : "r", value);
+    }
+    for (const std::string_view name : instrument::hook_clobbers(site.hook)) operands.add_clobber(name);
+    operands.add_clobber("flags");
+
+    std::string text = instrument::hook_text(modelled_.model, site, syntax);
+    // LLVM prints the operands in AT&T syntax too, but does not tell an external assembler.
+    if (intel_syntax_) text = ".att_syntax\n" + text + "\t.intel_syntax noprefix";
+    return create_statement(text, has_output ? builder_.getPtrTy() : builder_.getVoidTy(), operands);
+  }
+
+  llvm::CallInst* create_statement(const std::string& text, llvm::Type* result, const Operands& operands) {
+    llvm::SmallVector<llvm::Type*> types;
+    for (const llvm::Value* value : operands.values()) types.push_back(value->getType());
+    auto* assembly = llvm::InlineAsm::get(llvm::FunctionType::get(result, types, /*isVarArg=*/false), text,
+                                          operands.constraints(), /*hasSideEffects=*/true);
+    llvm::CallInst* statement = builder_.CreateCall(assembly, operands.values());
+    statement->addParamAttr(
+        0, Attribute::get(builder_.getContext(), Attribute::ElementType, builder_.getInt8Ty()));
+    statement->setOnlyAccessesInaccessibleMemory();
+    statement->setDoesNotThrow();
+    return statement;
+  }
+
+  llvm::Function& function_;
+  const ModelledFunction modelled_;
+  const bool intel_syntax_;
+  llvm::IRBuilder<> builder_;
+  llvm::AllocaInst* work_ = nullptr;
+};
+
+// For the back end, and for the optimiser that runs again after an LTO link.
+void protect_hooks(llvm::Function& function) {
+  set_stage(function, Stage::kHooked);
+  function.addFnAttr(Attribute::NoRedZone);
+  function.removeFnAttr(Attribute::AlwaysInline);
+  function.addFnAttr(Attribute::NoInline);
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    // The flatten attribute must not reach hooked functions of other files.
+    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction))
+      call->removeFnAttr(Attribute::AlwaysInline);
+  }
+}
+
+std::unique_ptr<llvm::TargetMachine> create_target(const llvm::Module& module) {
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), error);
+  if (target == nullptr) {
+    module.getContext().emitError("calltape: " + error);
+    return nullptr;
+  }
+  return std::unique_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(module.getTargetTriple(), "", "", llvm::TargetOptions(), std::nullopt));
+}
+
+void hook_functions(llvm::Module& module, llvm::ArrayRef<llvm::Function*> functions) {
+  const std::unique_ptr<llvm::TargetMachine> target = create_target(module);
+  if (target == nullptr) return;
+  const bool intel_syntax = target->getMCAsmInfo()->getAssemblerDialect() != 0;
+  const SourceFacts facts = read_facts(module);
+  SourceMap sources(module, facts);
+  for (llvm::Function* function : functions) {
+    unshare_returns(*function);
+    HookInserter(*function, model_function(*function, *target, sources), intel_syntax).run();
+    protect_hooks(*function);
+  }
+  // An untraced function has the side effects of the traced ones that it calls.
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) admit_side_effects(function);
+  }
+}
+
+}  // namespace
+
+void insert_hooks(llvm::Module& module) {
+  std::vector<llvm::Function*> functions;
+  for (llvm::Function& function : module) {
+    if (gets_hooks(function) && stage(function) != Stage::kHooked) functions.push_back(&function);
+  }
+  if (!functions.empty()) hook_functions(module, functions);
+  erase_body_markers(module);
+  erase_facts(module);
+}
+
+}  // namespace calltape::llvm_pass

@@ -1,0 +1,174 @@
+#include "llvm-pass/mark_functions.h"
+
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "llvm-pass/indirect_calls.h"
+#include "llvm-pass/marks.h"
+#include "llvm-pass/source_facts.h"
+
+namespace calltape::llvm_pass {
+namespace {
+
+using instrument::Treatment;
+using llvm::Attribute;
+
+bool starts_with_any(llvm::StringRef name, std::initializer_list<llvm::StringRef> prefixes) {
+  return llvm::any_of(prefixes, [&](llvm::StringRef prefix) { return name.starts_with(prefix); });
+}
+
+// The calls whose callee is defined in this module, with that definition.
+std::vector<std::pair<llvm::CallBase*, llvm::Function*>> local_calls(llvm::Function& function) {
+  std::vector<std::pair<llvm::CallBase*, llvm::Function*>> calls;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call == nullptr) continue;
+    auto* callee = llvm::dyn_cast<llvm::Function>(call->getCalledOperand()->stripPointerCastsAndAliases());
+    if (callee != nullptr && !callee->isDeclaration()) calls.emplace_back(call, callee);
+  }
+  return calls;
+}
+
+// A resolver runs during relocation, before hooks can. So do the functions that it calls: it gets untraced
+// copies of them, and other callers keep the traced ones.
+void exempt_ifunc_resolvers(llvm::Module& module) {
+  std::vector<llvm::Function*> pending;
+  for (llvm::GlobalIFunc& ifunc : module.ifuncs()) {
+    llvm::Function* resolver = ifunc.getResolverFunction();
+    if (resolver == nullptr || stage(*resolver) != Stage::kUnseen) continue;
+    set_stage(*resolver, Stage::kSkipped);
+    pending.push_back(resolver);
+  }
+  llvm::DenseMap<llvm::Function*, llvm::Function*> copies;
+  while (!pending.empty()) {
+    llvm::Function* caller = pending.back();
+    pending.pop_back();
+    for (const auto& [call, callee] : local_calls(*caller)) {
+      if (stage(*callee) != Stage::kUnseen || callee->isInterposable()) continue;
+      llvm::Function*& copy = copies[callee];
+      if (copy == nullptr) {
+        llvm::ValueToValueMapTy unchanged;
+        copy = llvm::CloneFunction(callee, unchanged);
+        copy->setLinkage(llvm::Function::InternalLinkage);
+        copy->setComdat(nullptr);
+        set_stage(*copy, Stage::kSkipped);
+        pending.push_back(copy);
+      }
+      call->setCalledOperand(copy);
+    }
+  }
+}
+
+bool is_thunk(llvm::StringRef name) { return starts_with_any(name, {"_ZTh", "_ZTv", "_ZTc"}); }
+
+bool is_structor(llvm::StringRef name) {
+  llvm::ItaniumPartialDemangler demangler;
+  const std::string terminated = name.str();
+  return !demangler.partialDemangle(terminated.c_str()) && demangler.isCtorOrDtor();
+}
+
+// The deleting destructor, and the complete one of a class with virtual bases, call the variant that holds
+// the body. Tracing them too would count one destruction twice.
+bool is_destructor_wrapper(llvm::Function& function) {
+  const llvm::StringRef name = source_name(function.getName());
+  if (name.ends_with("D0Ev")) return is_structor(name);
+  if (!name.ends_with("D1Ev") || !is_structor(name)) return false;
+  const std::string base_variant = (name.drop_back(3) + "2Ev").str();
+  return llvm::any_of(llvm::instructions(function), [&](const llvm::Instruction& instruction) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    return call != nullptr && source_name(call->getCalledOperand()->getName()) == base_variant;
+  });
+}
+
+// A wrapper has no hooks, so a function that was inlined into it would vanish from the trace.
+void exempt_wrapper(llvm::Function& wrapper) {
+  set_stage(wrapper, Stage::kSkipped);
+  for (const auto& [call, callee] : local_calls(wrapper)) {
+    if (!callee->hasFnAttribute(Attribute::AlwaysInline)) call->setIsNoInline();
+  }
+}
+
+bool is_compiler_helper(llvm::StringRef name) {
+  return starts_with_any(name, {"__clang_call_terminate", "_ZTW", "__cfi_check", "__llvm_"}) ||
+         name.contains(".__await_suspend_wrapper_");
+}
+
+// A naked function has no frame, and an interrupt handler no thread whose ring it could use.
+bool can_hold_hooks(const llvm::Function& function) {
+  return !function.hasFnAttribute(Attribute::Naked) &&
+         function.getCallingConv() != llvm::CallingConv::X86_INTR;
+}
+
+// The best guess when there was no front end to ask.
+bool is_ordinary_by_linkage(const llvm::Function& function) {
+  const llvm::StringRef name = function.getName();
+  if (function.hasComdat() || function.hasAvailableExternallyLinkage()) return false;
+  if (!function.hasLocalLinkage()) return true;
+  return !function.hasFnAttribute(Attribute::InlineHint) &&
+         !function.hasFnAttribute(Attribute::AlwaysInline) &&
+         !starts_with_any(name, {"_Z", "__cxx_", "_GLOBAL__", "__tls_init"}) && !name.contains(".omp");
+}
+
+class Marker {
+ public:
+  Marker(const llvm::Module& module, const instrument::Selection& selection)
+      : selection_(selection), facts_(read_facts(module)), sources_(module, facts_) {}
+
+  void mark(llvm::Function& function) {
+    const std::string name = source_name(function.getName()).str();
+    if (is_thunk(name) || is_destructor_wrapper(function)) return exempt_wrapper(function);
+    const Identity source = identify(function, name);
+    set_identity(function, source);
+    // Also in a function that is skipped, since a traced one may inline it.
+    name_pointers(function, facts_, sources_);
+
+    const bool ordinary =
+        facts_.from_front_end ? facts_.ordinary.contains(name) : is_ordinary_by_linkage(function);
+    const Treatment treatment = selection_.treatment({name, source.location.file, ordinary});
+    if (treatment == Treatment::kSkip || !can_hold_hooks(function) ||
+        is_compiler_helper(function.getName()) || llvm::is_contained(facts_.never_traced, name)) {
+      return set_stage(function, Stage::kSkipped);
+    }
+    set_stage(function, Stage::kTraced);
+    // Such a function often takes a pointer so that it can be specialised for the target.
+    if (function.hasFnAttribute(Attribute::AlwaysInline)) {
+      if (treatment == Treatment::kKeep) leave_inline(function, abi::InlineReason::kAlwaysInline);
+      return;
+    }
+    if (treatment == Treatment::kKeep) keep(function);
+    // The user's inline functions are not kept, but their indirect calls are.
+    if (selection_.treatment({name, source.location.file, !source.library}) == Treatment::kKeep) {
+      hide_pointers(function);
+    }
+  }
+
+ private:
+  Identity identify(const llvm::Function& function, const std::string& name) {
+    if (const auto found = facts_.ordinary.find(name); found != facts_.ordinary.end()) {
+      return {name, found->second};
+    }
+    const llvm::DISubprogram* subprogram = function.getSubprogram();
+    const SourceFacts::File& file = sources_.file(subprogram != nullptr ? subprogram->getFile() : nullptr);
+    return {name, {file.spelling, subprogram != nullptr ? subprogram->getLine() : 0}, file.system_header};
+  }
+
+  const instrument::Selection& selection_;
+  const SourceFacts facts_;
+  SourceMap sources_;
+};
+
+}  // namespace
+
+void mark_functions(llvm::Module& module, const instrument::Selection& selection) {
+  exempt_ifunc_resolvers(module);
+  Marker marker(module, selection);
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() && stage(function) == Stage::kUnseen) marker.mark(function);
+  }
+}
+
+}  // namespace calltape::llvm_pass

@@ -1,0 +1,148 @@
+#include "llvm-pass/marks.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+
+#include <array>
+
+#include "instrument/hook_text.h"
+
+namespace calltape::llvm_pass {
+namespace {
+
+using llvm::Attribute;
+
+constexpr llvm::StringLiteral kStage = "calltape-stage";
+constexpr llvm::StringLiteral kName = "calltape-name";
+constexpr llvm::StringLiteral kLocation = "calltape-location";
+constexpr llvm::StringLiteral kLibrary = "calltape-library";
+constexpr llvm::StringLiteral kPointer = "calltape-pointer";
+constexpr llvm::StringLiteral kPointerLocation = "calltape-pointer-location";
+constexpr llvm::StringLiteral kPointerHidden = "calltape-pointer-hidden";
+constexpr std::array<llvm::StringLiteral, 5> kStageNames = {"", "skipped", "traced", "kept", "hooked"};
+
+// The marker is a call of this function, which has no body. Inline assembly would do as well, but ASan checks
+// less in a function that has any.
+constexpr llvm::StringLiteral kBodyMarker = "calltape.body";
+
+std::string to_text(const instrument::SourceLocation& location) {
+  return location.file + ":" + std::to_string(location.line);
+}
+
+instrument::SourceLocation to_location(Attribute attribute) {
+  const auto [file, line] = attribute.getValueAsString().rsplit(':');
+  instrument::SourceLocation location{file.str()};
+  llvm::to_integer(line, location.line);
+  return location;
+}
+
+llvm::Function* declare_body_marker(llvm::Module& module) {
+  if (llvm::Function* marker = module.getFunction(kBodyMarker)) return marker;
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), /*isVarArg=*/false);
+  auto* marker = llvm::Function::Create(type, llvm::Function::ExternalLinkage, kBodyMarker, module);
+  marker->setOnlyAccessesInaccessibleMemory();
+  for (const auto kind :
+       {Attribute::NoUnwind, Attribute::WillReturn, Attribute::NoCallback, Attribute::NoFree}) {
+    marker->addFnAttr(kind);
+  }
+  return marker;
+}
+
+}  // namespace
+
+Stage stage(const llvm::Function& function) {
+  const llvm::StringRef name = function.getFnAttribute(kStage).getValueAsString();
+  const auto* found = llvm::find(kStageNames, name);
+  return found == kStageNames.end() ? Stage::kUnseen : static_cast<Stage>(found - kStageNames.begin());
+}
+
+void set_stage(llvm::Function& function, Stage stage) {
+  function.addFnAttr(kStage, kStageNames[static_cast<size_t>(stage)]);
+}
+
+Identity identity(const llvm::Function& function) {
+  return {function.getFnAttribute(kName).getValueAsString().str(),
+          to_location(function.getFnAttribute(kLocation)), function.hasFnAttribute(kLibrary)};
+}
+
+void set_identity(llvm::Function& function, const Identity& identity) {
+  function.addFnAttr(kName, identity.name);
+  function.addFnAttr(kLocation, to_text(identity.location));
+  if (identity.library) function.addFnAttr(kLibrary);
+}
+
+void keep(llvm::Function& function) {
+  if (!function.hasFnAttribute(Attribute::NoInline)) set_stage(function, Stage::kKept);
+  function.addFnAttr(Attribute::NoInline);
+  admit_side_effects(function);
+  llvm::CallInst::Create(declare_body_marker(*function.getParent()), "",
+                         function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+}
+
+void leave_inline(llvm::Function& function, abi::InlineReason reason) {
+  if (stage(function) == Stage::kKept) function.removeFnAttr(Attribute::NoInline);
+  set_stage(function, Stage::kTraced);
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (is_body_marker(instruction)) instruction.eraseFromParent();
+  }
+  const Identity source = identity(function);
+  function.getParent()->appendModuleInlineAsm(
+      instrument::left_inline_text(source.name, source.location, reason));
+}
+
+bool is_body_marker(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call != nullptr && call->getCalledOperand()->getName() == kBodyMarker;
+}
+
+void erase_body_markers(llvm::Module& module) {
+  llvm::Function* marker = module.getFunction(kBodyMarker);
+  if (marker == nullptr) return;
+  for (llvm::User* call : llvm::make_early_inc_range(marker->users())) {
+    llvm::cast<llvm::Instruction>(call)->eraseFromParent();
+  }
+  marker->eraseFromParent();
+}
+
+void admit_side_effects(llvm::Function& function) {
+  const auto hidden_state = llvm::MemoryEffects::inaccessibleMemOnly();
+  if (function.hasFnAttribute(Attribute::Memory)) {
+    function.setMemoryEffects(function.getMemoryEffects() | hidden_state);
+  }
+  for (const auto kind : {Attribute::NoSync, Attribute::NoFree, Attribute::Speculatable}) {
+    function.removeFnAttr(kind);
+  }
+  for (llvm::User* user : function.users()) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    if (call == nullptr || call->getCalledOperand() != &function) continue;
+    call->removeFnAttr(Attribute::Memory);
+    // In a function with the flatten attribute, this would override noinline.
+    if (function.hasFnAttribute(Attribute::NoInline)) call->removeFnAttr(Attribute::AlwaysInline);
+  }
+}
+
+std::optional<PointerSite> pointer_site(const llvm::CallBase& call) {
+  const llvm::AttributeSet attributes = call.getAttributes().getFnAttrs();
+  if (!attributes.hasAttribute(kPointer)) return std::nullopt;
+  return PointerSite{attributes.getAttribute(kPointer).getValueAsString().str(),
+                     to_location(attributes.getAttribute(kPointerLocation)),
+                     attributes.hasAttribute(kPointerHidden)};
+}
+
+void set_pointer_site(llvm::CallBase& call, const PointerSite& site) {
+  call.addFnAttr(Attribute::get(call.getContext(), kPointer, site.name));
+  call.addFnAttr(Attribute::get(call.getContext(), kPointerLocation, to_text(site.location)));
+  if (site.hidden) call.addFnAttr(Attribute::get(call.getContext(), kPointerHidden));
+}
+
+llvm::StringRef source_name(llvm::StringRef symbol) {
+  symbol = symbol.ltrim('\1');
+  // The dots in these are part of the name: OpenMP bodies, and the initialiser of `file.cc`.
+  const bool has_own_dots =
+      symbol.starts_with(".") || symbol.contains(".omp") || symbol.starts_with("_GLOBAL__");
+  return has_own_dots ? symbol : symbol.split('.').first;
+}
+
+}  // namespace calltape::llvm_pass

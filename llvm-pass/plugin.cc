@@ -1,0 +1,113 @@
+// The entry point of -fpass-plugin=, the options, and the order of the passes:
+//
+//   pipeline start        mark_functions       decides what is traced, and shields it from the optimiser
+//   early simplification  release_inline_only  takes that back where code works only when inlined
+//   optimiser last        insert_hooks         after the sanitizers, and before any LTO link
+#include "llvm-pass/plugin.h"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/PassPlugin.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/TargetParser/Triple.h>
+
+#include <array>
+#include <memory>
+
+#include "instrument/selection.h"
+#include "llvm-pass/indirect_calls.h"
+#include "llvm-pass/inline_only.h"
+#include "llvm-pass/insert_hooks.h"
+#include "llvm-pass/mark_functions.h"
+
+namespace calltape::llvm_pass {
+namespace {
+
+using Option = llvm::cl::list<std::string>;
+Option level_option("calltape-level", llvm::cl::desc("What calltape traces: source or binary"));
+Option only_option("calltape-only", llvm::cl::desc("Trace only the functions that match"));
+Option skip_option("calltape-skip", llvm::cl::desc("Do not trace the functions that match"));
+Option keep_option("calltape-keep", llvm::cl::desc("Do not inline the functions that match"));
+constexpr std::array kOptions = {std::addressof(level_option), std::addressof(only_option),
+                                 std::addressof(skip_option), std::addressof(keep_option)};
+
+std::optional<std::string> read_options(instrument::Selection& selection) {
+  for (const Option* option : kOptions) {
+    for (const std::string& value : *option) {
+      if (auto error = selection.set(option->ArgStr.split('-').second, value)) return error;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> check_target(const llvm::Module& module) {
+  const llvm::Triple target(module.getTargetTriple());
+  if (target.getArch() == llvm::Triple::x86_64 && !target.isX32() && target.isOSBinFormatELF()) {
+    return std::nullopt;
+  }
+  return "cannot trace code for " + target.str() + ": only 64-bit x86-64 with ELF is supported";
+}
+
+void check_and_mark(llvm::Module& module) {
+  instrument::Selection selection;
+  std::optional<std::string> error = check_target(module);
+  if (!error) error = read_options(selection);
+  if (error) {
+    module.getContext().emitError("calltape: " + *error);
+    return;
+  }
+  mark_functions(module, selection);
+}
+
+class Pass : public llvm::PassInfoMixin<Pass> {
+ public:
+  explicit Pass(std::function<void(llvm::Module&)> transform) : transform_(std::move(transform)) {}
+
+  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) {
+    transform_(module);
+    return llvm::PreservedAnalyses::none();
+  }
+
+  static bool isRequired() { return true; }
+
+ private:
+  std::function<void(llvm::Module&)> transform_;
+};
+
+void add_hook_pass(llvm::ModulePassManager& passes, llvm::OptimizationLevel /*level*/) {
+  passes.addPass(Pass(insert_hooks));
+}
+
+}  // namespace
+
+void register_passes(llvm::PassBuilder& builder) {
+  // Lives as long as the builder that has the callbacks.
+  static std::weak_ptr<bool> registration;
+  if (!registration.expired()) return;
+  auto hook_pass_registered = std::make_shared<bool>(false);
+  registration = hook_pass_registered;
+
+  builder.registerPipelineStartEPCallback(
+      [&builder, hook_pass_registered](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
+        passes.addPass(Pass(check_and_mark));
+        // By now Clang has registered the sanitizers, so the hooks come after them. They would check the
+        // hooks' operands, and ASan gives up use-after-return checks in a function with inline assembly.
+        if (!std::exchange(*hook_pass_registered, true))
+          builder.registerOptimizerLastEPCallback(add_hook_pass);
+      });
+  builder.registerPipelineEarlySimplificationEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel level) {
+        if (level != llvm::OptimizationLevel::O0) passes.addPass(Pass(release_inline_only));
+      });
+  builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
+    passes.addPass(Pass([](llvm::Module& module) {
+      for (llvm::Function& function : module) reveal_pointers(function);
+    }));
+  });
+}
+
+}  // namespace calltape::llvm_pass
+
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "calltape", LLVM_VERSION_STRING, calltape::llvm_pass::register_passes};
+}

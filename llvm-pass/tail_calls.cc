@@ -1,0 +1,106 @@
+#include "llvm-pass/tail_calls.h"
+
+#include <llvm/CodeGen/Analysis.h>
+#include <llvm/IR/CFG.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+namespace calltape::llvm_pass {
+namespace {
+
+using llvm::dyn_cast;
+using llvm::isa;
+
+// The arguments that the System V ABI passes on the stack.
+std::vector<const llvm::Value*> stack_arguments(const llvm::CallBase& call) {
+  int integer_registers = 6;
+  int vector_registers = 8;
+  std::vector<const llvm::Value*> on_stack;
+  for (const llvm::Use& argument : call.args()) {
+    const llvm::Type* type = argument->getType();
+    bool fits = false;
+    if (!type->isX86_FP80Ty() && !call.isByValArgument(argument.getOperandNo())) {
+      int& registers = type->isIntOrPtrTy() ? integer_registers : vector_registers;
+      const int needed = type->isIntegerTy(128) ? 2 : 1;
+      fits = registers >= needed;
+      if (fits) registers -= needed;
+    }
+    if (!fits) on_stack.push_back(argument);
+  }
+  return on_stack;
+}
+
+bool may_make_tail_calls(const llvm::Function& function) {
+  return !function.hasOptNone() && !function.getFnAttribute("disable-tail-calls").getValueAsBool();
+}
+
+// Before a ThinLTO link at -O1, no pass has marked tail calls yet. Without variables on the stack, one will.
+bool is_tail_candidate(const llvm::CallInst& call) {
+  if (isa<llvm::IntrinsicInst>(call) || call.isInlineAsm() || call.isNoTailCall()) return false;
+  const llvm::Function& caller = *call.getFunction();
+  return call.isTailCall() || (llvm::none_of(llvm::instructions(caller), llvm::IsaPred<llvm::AllocaInst>) &&
+                               !caller.callsFunctionThatReturnsTwice());
+}
+
+// Whether a block does nothing but return one of its phi nodes, or nothing.
+bool only_returns(const llvm::ReturnInst& exit) {
+  const llvm::Value* result = exit.getReturnValue();
+  return llvm::all_of(*exit.getParent(), [&](const llvm::Instruction& instruction) {
+    return &instruction == &exit || isa<llvm::PHINode>(instruction) || instruction.isDebugOrPseudoInst() ||
+           instruction.isLifetimeStartOrEnd() ||
+           (&instruction == result && isa<llvm::BitCastInst>(instruction));
+  });
+}
+
+bool returns_result_of_last_call(const llvm::BasicBlock& block, const llvm::ReturnInst& exit) {
+  const auto* branch = dyn_cast<llvm::BranchInst>(block.getTerminator());
+  if (branch == nullptr || branch->isConditional()) return false;
+  const llvm::Instruction* last = branch->getPrevNonDebugInstruction(/*SkipPseudoOp=*/true);
+  while (last != nullptr && last->isLifetimeStartOrEnd()) last = last->getPrevNonDebugInstruction(true);
+  const auto* call = llvm::dyn_cast_or_null<llvm::CallInst>(last);
+  if (call == nullptr) return false;
+  const llvm::Value* result = exit.getReturnValue();
+  if (const auto* cast = llvm::dyn_cast_or_null<llvm::BitCastInst>(result)) result = cast->getOperand(0);
+  if (result != nullptr) result = result->DoPHITranslation(exit.getParent(), &block);
+  const bool same = result == nullptr || result == call || isa<llvm::UndefValue>(result) ||
+                    result == call->getReturnedArgOperand();
+  return same && is_tail_candidate(*call);
+}
+
+}  // namespace
+
+void unshare_returns(llvm::Function& function) {
+  if (!may_make_tail_calls(function)) return;
+  for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) {
+    auto* exit = dyn_cast<llvm::ReturnInst>(block.getTerminator());
+    if (exit == nullptr || block.isEntryBlock() || !only_returns(*exit)) continue;
+    for (llvm::BasicBlock* predecessor : llvm::to_vector(llvm::predecessors(&block))) {
+      if (returns_result_of_last_call(*predecessor, *exit)) {
+        llvm::FoldReturnIntoUncondBranch(exit, &block, predecessor);
+      }
+    }
+    if (llvm::pred_empty(&block) && !block.hasAddressTaken()) block.eraseFromParent();
+  }
+}
+
+bool will_be_tail_call(const llvm::CallBase& call, const llvm::TargetMachine& target) {
+  if (call.isMustTailCall()) return true;
+  const llvm::Function& caller = *call.getFunction();
+  const auto* plain_call = dyn_cast<llvm::CallInst>(&call);
+  // A function that returns a struct in memory has to put its address in rax afterwards.
+  if (plain_call == nullptr || !may_make_tail_calls(caller) || caller.hasStructRetAttr() ||
+      !llvm::isInTailCallPosition(call, target) || !is_tail_candidate(*plain_call)) {
+    return false;
+  }
+  const llvm::CallingConv::ID convention = call.getCallingConv();
+  if (convention != llvm::CallingConv::C && convention != llvm::CallingConv::Fast) return true;
+  // A jump cannot push arguments. It can pass on those that the caller got on the stack.
+  return llvm::all_of(stack_arguments(call), llvm::IsaPred<llvm::Argument>);
+}
+
+bool has_stack_arguments(const llvm::CallBase& call) {
+  return call.getCallingConv() == llvm::CallingConv::Win64 || !stack_arguments(call).empty();
+}
+
+}  // namespace calltape::llvm_pass
