@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(calltape_analysis STATIC ${sources})
+target_link_libraries(calltape_analysis
+  PUBLIC absl::flat_hash_map fmt::fmt
+  PRIVATE absl::strings calltape_instrument)

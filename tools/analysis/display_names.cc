@@ -1,0 +1,87 @@
+#include "tools/analysis/display_names.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+
+#include <string_view>
+
+#include "instrument/names.h"
+#include "tools/analysis/overloads.h"
+#include "tools/analysis/safe_text.h"
+
+namespace calltape {
+namespace {
+
+std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+// The sets of two or more functions that have the same name.
+std::vector<std::vector<FunctionId>> namesakes(const std::vector<std::string>& names) {
+  struct Seen {
+    FunctionId first;
+    uint32_t set;
+  };
+  absl::flat_hash_map<std::string_view, Seen> seen(names.size());
+  std::vector<std::vector<FunctionId>> sets;
+  for (FunctionId id = 0; id < names.size(); ++id) {
+    Seen& entry = seen.try_emplace(names[id], Seen{id, kNone}).first->second;
+    if (entry.first == id) continue;
+    if (entry.set == kNone) {
+      entry.set = static_cast<uint32_t>(sets.size());
+      sets.push_back({entry.first});
+    }
+    sets[entry.set].push_back(id);
+  }
+  return sets;
+}
+
+std::vector<std::string> short_names(std::span<const Function> functions) {
+  std::vector<std::string> names;
+  names.reserve(functions.size());
+  for (const Function& function : functions) names.push_back(instrument::short_name(function.name));
+  for (const std::vector<FunctionId>& set : namesakes(names)) {
+    std::vector<std::string_view> full_names;
+    full_names.reserve(set.size());
+    for (const FunctionId id : set) full_names.emplace_back(functions[id].name);
+    std::vector<std::string> distinct = tell_apart(names[set.front()], full_names);
+    for (size_t i = 0; i < set.size(); ++i) names[set[i]] = std::move(distinct[i]);
+  }
+  return names;
+}
+
+// Adds the least of file name, line and path that no other function of the set has.
+void add_places(std::span<const Function> functions, const std::vector<FunctionId>& set,
+                std::vector<std::string>& labels) {
+  absl::flat_hash_map<std::string, size_t> uses;
+  for (const FunctionId id : set) {
+    ++uses[base_name(functions[id].file)];
+    ++uses[short_location(functions[id].file, functions[id].line)];
+  }
+  for (const FunctionId id : set) {
+    const Function& function = functions[id];
+    if (function.file.empty()) continue;
+    std::string place = base_name(function.file);
+    if (uses[place] > 1) place = short_location(function.file, function.line);
+    if (uses[place] > 1) place = fmt::format("{}:{}", function.file, function.line);
+    labels[id] += fmt::format(" [{}]", printable(place));
+  }
+}
+
+}  // namespace
+
+DisplayNames::DisplayNames(std::span<const Function> functions, NameStyle style) {
+  if (style == NameStyle::kShort) {
+    names_ = short_names(functions);
+  } else {
+    for (const Function& function : functions) names_.push_back(function.name);
+  }
+  labels_.reserve(names_.size());
+  for (const std::string& name : names_) labels_.push_back(printable(name));
+  for (const std::vector<FunctionId>& set : namesakes(names_)) add_places(functions, set, labels_);
+}
+
+std::string short_location(const std::string& file, uint32_t line) {
+  const std::string name = printable(base_name(file));
+  return name.empty() || line == 0 ? name : fmt::format("{}:{}", name, line);
+}
+
+}  // namespace calltape

@@ -1,0 +1,110 @@
+#include "tools/analysis/filter.h"
+
+#include <algorithm>
+
+namespace calltape {
+
+Filter::Filter(const Catalog& catalog, Selection& selection, CallSink& next)
+    : selection_(selection), options_(selection.options()), next_(next), threads_(catalog.threads.size()) {}
+
+void Filter::open(const Call& call) {
+  if (!selection_.has_thread(call.thread)) return;
+  selection_.note_called(call.function);
+  ThreadState& thread = threads_[call.thread];
+  const Frame outer = thread.frames.empty() ? Frame() : thread.frames.back();
+  const bool hidden = selection_.is_hidden(call.function);
+  Frame& frame = thread.frames.emplace_back();
+  frame.nearest_unhidden = hidden ? outer.nearest_unhidden : call.function;
+  frame.under_root = outer.under_root || selection_.is_root(call.function);
+  frame.candidate = frame.under_root && !hidden && thread.candidates.size() < options_.depth &&
+                    call.opened_ns <= options_.range.to_ns;
+  if (frame.candidate) add_candidate(thread, call, outer.nearest_unhidden);
+}
+
+void Filter::add_candidate(ThreadState& thread, const Call& call, FunctionId nearest_unhidden) {
+  Call& shown = thread.candidates.emplace_back(Candidate{.call = call}).call;
+  shown.depth = static_cast<uint32_t>(thread.candidates.size() - 1);
+  if (call.caller != kNone && selection_.is_hidden(call.caller)) shown.caller = nearest_unhidden;
+  if (call.start == Call::Start::kResumed) {
+    if (const auto earlier = suspended_.find(call.serial); earlier != suspended_.end()) {
+      shown.start = earlier->second.start;
+    }
+  }
+  if (const int64_t from_ns = options_.range.from_ns; call.begin_ns < from_ns) {
+    if (call.opened_ns < from_ns) shown.start = Call::Start::kBeforeTape;
+    shown.begin_ns = from_ns;
+    shown.opened_ns = std::max(call.opened_ns, from_ns);
+  }
+}
+
+void Filter::close(const Call& call) {
+  if (!selection_.has_thread(call.thread)) return;
+  ThreadState& thread = threads_[call.thread];
+  const bool candidate = thread.frames.back().candidate;
+  thread.frames.pop_back();
+  if (candidate) close_candidate(thread, call);
+  // A call whose last stretch was not shown has ended, for the next sink, with the last one that was.
+  if (call.start == Call::Start::kResumed && call.is_over()) abandon(call);
+}
+
+void Filter::close_candidate(ThreadState& thread, const Call& call) {
+  Candidate& candidate = thread.candidates.back();
+  Call& shown = candidate.call;
+  const bool in_range = call.end_ns >= options_.range.from_ns;
+  const bool long_enough = call.end_ns - call.begin_ns >= options_.min_time_ns;
+  if (thread.announced < thread.candidates.size() && !(in_range && long_enough)) {
+    if (!call.is_over() && shown.is_new()) suspended_[call.serial].start = shown.start;
+    thread.candidates.pop_back();
+    return;
+  }
+  announce(thread);
+  shown.end = call.end_ns > options_.range.to_ns ? Call::End::kUnfinished : call.end;
+  shown.estimated = call.estimated;
+  shown.end_ns = std::min(call.end_ns, options_.range.to_ns);
+  const int64_t length_ns = shown.end_ns - shown.opened_ns;
+  shown.self_ns = length_ns - candidate.shown_callees_ns;
+  next_.close(shown);
+  if (!shown.is_over()) {
+    suspended_[call.serial] = {.last_shown = shown};
+  } else if (call.start == Call::Start::kResumed) {
+    suspended_.erase(call.serial);
+  }
+  thread.candidates.pop_back();
+  --thread.announced;
+  if (!thread.candidates.empty()) thread.candidates.back().shown_callees_ns += length_ns;
+}
+
+void Filter::announce(ThreadState& thread) {
+  for (; thread.announced < thread.candidates.size(); ++thread.announced) {
+    selection_.note_shown();
+    next_.open(thread.candidates[thread.announced].call);
+  }
+}
+
+void Filter::abandon(const Call& call) {
+  const auto entry = suspended_.extract(call.serial);
+  if (!entry) return;
+  if (const std::optional<Call>& last_shown = entry.mapped().last_shown) next_.abandon(*last_shown);
+}
+
+void Filter::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
+  ThreadState& state = threads_[thread];
+  // A wait matters to the shown calls that it lengthens. Those are at least as long as it is.
+  if (state.candidates.empty() || !options_.range.contains(time_ns) || duration_ns < options_.min_time_ns)
+    return;
+  announce(state);
+  next_.waited(thread, time_ns, duration_ns);
+}
+
+void Filter::gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) {
+  if (selection_.has_thread(thread) && options_.range.contains(time_ns))
+    next_.gap(thread, time_ns, lost_events);
+}
+
+void Filter::thread_ended(ThreadId thread) {
+  if (!selection_.has_thread(thread)) return;
+  threads_[thread] = {};
+  next_.thread_ended(thread);
+}
+
+}  // namespace calltape

@@ -1,0 +1,63 @@
+// Passes on the calls that a Selection wants, as if the others had not been traced.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <vector>
+
+#include "tools/analysis/selection.h"
+#include "tools/calls/call_stream.h"
+
+namespace calltape {
+
+// The time of a dropped call is self time of the shown call around it. A call that crosses an end of the time
+// range is cut there, and starts as kBeforeTape or ends as kUnfinished.
+//
+// Whether a call is shown is known only at its end, so open() is held back until then, or until a call inside
+// it is shown. Each thread keeps its order, but threads are no longer interleaved by time.
+class Filter final : public CallSink {
+ public:
+  Filter(const Catalog& catalog, Selection& selection, CallSink& next);
+
+  void open(const Call& call) override;
+  void close(const Call& call) override;
+  void abandon(const Call& call) override;
+  void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
+  void gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) override;
+  void thread_ended(ThreadId thread) override;
+
+ private:
+  struct Frame {
+    FunctionId nearest_unhidden = kNone;  // This function, or else the closest one around it.
+    bool under_root = false;
+    bool candidate = false;
+  };
+  // An open call that only its times can still rule out.
+  struct Candidate {
+    Call call;
+    int64_t shown_callees_ns = 0;
+  };
+  struct ThreadState {
+    std::vector<Frame> frames;
+    std::vector<Candidate> candidates;
+    size_t announced = 0;  // How many of the candidates the next sink has seen open.
+  };
+  // A call that may be resumed.
+  struct Suspended {
+    std::optional<Call> last_shown;
+    Call::Start start = Call::Start::kResumed;  // How it began, if it was too short to show so far.
+  };
+
+  void add_candidate(ThreadState& thread, const Call& call, FunctionId nearest_unhidden);
+  void close_candidate(ThreadState& thread, const Call& call);
+  void announce(ThreadState& thread);
+
+  Selection& selection_;
+  const FilterOptions& options_;
+  CallSink& next_;
+  std::vector<ThreadState> threads_;
+  absl::flat_hash_map<uint64_t, Suspended> suspended_;
+};
+
+}  // namespace calltape

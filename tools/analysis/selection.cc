@@ -1,0 +1,113 @@
+#include "tools/analysis/selection.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "instrument/names.h"
+#include "tools/analysis/near_names.h"
+
+namespace calltape {
+namespace {
+
+bool thread_matches(const std::string& pattern, const Thread& thread) {
+  return pattern == std::to_string(thread.tid) || pattern == thread.name ||
+         fnmatch(pattern.c_str(), thread.name.c_str(), 0) == 0;
+}
+
+}  // namespace
+
+Selection::Selection(const Catalog& catalog, const DisplayNames& names, FilterOptions options,
+                     Untraced untraced)
+    : catalog_(catalog),
+      names_(names),
+      options_(std::move(options)),
+      untraced_(untraced),
+      functions_(catalog.functions.size()),
+      thread_wanted_(catalog.threads.size(), options_.threads.empty() ? 1 : 0) {
+  for (FunctionId id = 0; id < functions_.size(); ++id) {
+    const Function& function = catalog.functions[id];
+    functions_[id].root = options_.functions.empty();
+    functions_[id].hidden =
+        (options_.no_library && function.library) || (untraced == Untraced::kNone && !function.traced);
+  }
+  for (const std::string& pattern : options_.functions) {
+    for (const FunctionId id : add_pattern("--function", pattern)) functions_[id].root = true;
+  }
+  for (const std::string& pattern : options_.hidden) {
+    for (const FunctionId id : add_pattern("--hide", pattern)) functions_[id].hidden = true;
+  }
+  for (const std::string& pattern : options_.threads) {
+    bool known = false;
+    for (ThreadId id = 0; id < thread_wanted_.size(); ++id) {
+      if (!thread_matches(pattern, catalog.threads[id])) continue;
+      thread_wanted_[id] = 1;
+      known = true;
+    }
+    if (!known) unknown_threads_.push_back(pattern);
+  }
+}
+
+const std::vector<FunctionId>& Selection::add_pattern(std::string option, const std::string& text) {
+  Pattern& pattern = patterns_.emplace_back(Pattern{std::move(option), text, {}});
+  for (FunctionId id = 0; id < functions_.size(); ++id) {
+    const Function& function = catalog_.functions[id];
+    // A name pasted from a view selects its function, whatever it would mean as a pattern.
+    if (text == names_.name(id) || text == names_.label(id) ||
+        instrument::matches(text, function.name, function.file)) {
+      pattern.matches.push_back(id);
+    }
+  }
+  return pattern.matches;
+}
+
+std::vector<ThreadId> Selection::threads() const {
+  std::vector<ThreadId> wanted;
+  for (ThreadId id = 0; id < thread_wanted_.size(); ++id) {
+    if (has_thread(id)) wanted.push_back(id);
+  }
+  return wanted;
+}
+
+std::string Selection::complaint_about(const Pattern& pattern) const {
+  const std::vector<FunctionId>& matches = pattern.matches;
+  if (matches.empty()) {
+    const std::vector<std::string> near = near_names(pattern.text, catalog_.functions);
+    return "matches no function in the tape." +
+           (near.empty() ? "" : fmt::format(" Did you mean {}?", fmt::join(near, ", ")));
+  }
+  const bool called = std::ranges::any_of(matches, [&](FunctionId id) { return functions_[id].called; });
+  const bool traced =
+      std::ranges::any_of(matches, [&](FunctionId id) { return catalog_.functions[id].traced; });
+  if (!traced && (untraced_ == Untraced::kNone || (untraced_ == Untraced::kIndirectTargets && !called))) {
+    return "matches only code that is not traced. Add --library-calls to see calls into it.";
+  }
+  if (called) return {};
+  const std::string subject = matches.size() == 1 ? names_.name(matches.front()) + ", which was"
+                                                  : count_of(matches.size(), "function") + ", which were";
+  return fmt::format("matches {} never called{}.", subject,
+                     options_.threads.empty() ? "" : " on the selected threads");
+}
+
+std::vector<std::string> Selection::complaints() const {
+  std::vector<std::string> sentences;
+  for (const std::string& pattern : unknown_threads_) {
+    sentences.push_back(fmt::format("--thread '{}' matches no thread. `calltape info` lists them.", pattern));
+  }
+  for (const Pattern& pattern : patterns_) {
+    const std::string complaint = complaint_about(pattern);
+    if (!complaint.empty())
+      sentences.push_back(fmt::format("{} '{}' {}", pattern.option, pattern.text, complaint));
+  }
+  if (sentences.empty() && !any_shown_ && !options_.keeps_everything()) {
+    sentences.push_back(
+        options_.range.from_ns > catalog_.duration_ns
+            ? fmt::format("--time begins after the tape's end at {}.", format_instant(catalog_.duration_ns))
+            : "No call passes the filters.");
+  }
+  return sentences;
+}
+
+}  // namespace calltape

@@ -1,0 +1,135 @@
+#include "tools/analysis/statistics.h"
+
+#include <algorithm>
+
+namespace calltape {
+namespace {
+
+MeasuredTime duration_of(const Call& call) {
+  return {std::max<int64_t>(call.end_ns - call.begin_ns, 0), call.estimated};
+}
+
+// The middle of the last bucket may lie beyond the longest call.
+std::optional<MeasuredTime> at_most(std::optional<MeasuredTime> time, MeasuredTime limit) {
+  return time && time->ns > limit.ns ? limit : time;
+}
+
+}  // namespace
+
+Statistics::Statistics(const Catalog& catalog, StatisticsOptions options)
+    : catalog_(catalog),
+      options_(options),
+      threads_(catalog.threads.size()),
+      shared_rows_(catalog.functions.size()) {}
+
+void Statistics::open(const Call& call) {
+  ThreadState& thread = threads_[call.thread];
+  Slot& slot = thread.slots[call.function];
+  ++slot.open_calls;
+  thread.frames.push_back({.slot = &slot});
+}
+
+// Pops the call's frame and adds its times to its row.
+[[gnu::always_inline]] inline void Statistics::add_stretch(ThreadState& thread, const Call& call) {
+  const Frame& frame = thread.frames.back();
+  Row& row = *frame.slot->row;
+  const int64_t length_ns = call.end_ns - call.opened_ns;
+  const int64_t estimated_ns = length_ns * static_cast<int64_t>(call.estimated);
+  const int64_t self_ns = call.self_ns + frame.untraced_callees_ns;
+  row.self.add(self_ns, std::min(self_ns, std::max(estimated_ns, frame.estimated_callees_ns)));
+  if (--frame.slot->open_calls == 0) row.total.add(length_ns, estimated_ns);
+  row.note_duration(duration_of(call), call.begin_ns);
+  thread.frames.pop_back();
+  if (!thread.frames.empty()) thread.frames.back().estimated_callees_ns += estimated_ns;
+}
+
+void Statistics::close(const Call& call) {
+  ThreadState& thread = threads_[call.thread];
+  Row* row = thread.frames.back().slot->row;
+  if (row == nullptr || !call.is_new() || !call.is_over() || call.end == Call::End::kUnfinished)
+      [[unlikely]] {
+    close_unusual(call);
+    return;
+  }
+  add_stretch(thread, call);
+  ++row->calls;
+  row->durations.add(duration_of(call));
+}
+
+[[gnu::noinline]] void Statistics::close_unusual(const Call& call) {
+  ThreadState& thread = threads_[call.thread];
+  const Frame frame = thread.frames.back();
+  if (!options_.untraced_rows && !catalog_.functions[call.function].traced) {
+    --frame.slot->open_calls;
+    thread.frames.pop_back();
+    if (thread.frames.empty()) return;
+    thread.frames.back().untraced_callees_ns += call.self_ns + frame.untraced_callees_ns;
+    thread.frames.back().estimated_callees_ns += frame.estimated_callees_ns;
+    return;
+  }
+  if (frame.slot->row == nullptr) frame.slot->row = row_for(call);
+  add_stretch(thread, call);
+
+  Row* counted_in = nullptr;
+  if (call.is_new()) {
+    counted_in = frame.slot->row;
+    ++counted_in->calls;
+  } else if (const auto earlier = suspended_.extract(call.serial)) {
+    counted_in = earlier.mapped().counted_in;
+  }
+  if (counted_in == nullptr) return;
+  const MeasuredTime duration = duration_of(call);
+  // A fiber may have moved here from the thread in whose row it was counted.
+  counted_in->note_duration(duration, call.begin_ns);
+  if (call.end == Call::End::kUnfinished) ++counted_in->unfinished_calls;
+  if (call.is_over()) {
+    counted_in->durations.add(duration);
+  } else {
+    suspended_[call.serial] = {counted_in, duration};
+  }
+}
+
+Statistics::Row* Statistics::row_for(const Call& call) {
+  Row*& shared = shared_rows_[call.function];
+  if (shared != nullptr) return shared;
+  Row& row = rows_.emplace_back();
+  row.function = call.function;
+  if (options_.by_thread) {
+    row.thread = call.thread;
+  } else {
+    shared = &row;
+  }
+  return &row;
+}
+
+void Statistics::abandon(const Call& call) {
+  if (const auto entry = suspended_.extract(call.serial)) {
+    entry.mapped().counted_in->durations.add(entry.mapped().duration);
+  }
+}
+
+void Statistics::thread_ended(ThreadId thread) { threads_[thread] = {}; }
+
+std::vector<FunctionStatistics> Statistics::finish() {
+  for (const auto& [serial, call] : suspended_) call.counted_in->durations.add(call.duration);
+  suspended_.clear();
+
+  std::vector<FunctionStatistics> result;
+  result.reserve(rows_.size());
+  for (const Row& row : rows_) {
+    result.push_back({.function = row.function,
+                      .thread = row.thread,
+                      .calls = row.calls,
+                      .estimated_calls = row.durations.estimated_count(),
+                      .unfinished_calls = row.unfinished_calls,
+                      .total = row.total.value(),
+                      .self = row.self.value(),
+                      .median = at_most(row.durations.percentile(50), row.max),
+                      .p99 = at_most(row.durations.percentile(99), row.max),
+                      .max = row.max,
+                      .max_begin_ns = row.max_begin_ns});
+  }
+  return result;
+}
+
+}  // namespace calltape

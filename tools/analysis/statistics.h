@@ -1,0 +1,100 @@
+// Counts and times per function: the numbers of `calltape report`.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "tools/analysis/function_table.h"
+#include "tools/analysis/histogram.h"
+#include "tools/analysis/measured_time.h"
+#include "tools/calls/call_stream.h"
+
+namespace calltape {
+
+struct FunctionStatistics {
+  FunctionId function = kNone;
+  ThreadId thread = kNone;  // kNone unless rows are by thread.
+  uint64_t calls = 0;
+  uint64_t estimated_calls = 0;
+  uint64_t unfinished_calls = 0;
+  MeasuredTime total;  // While it was on a thread's stack, however many times.
+  MeasuredTime self;
+  // From call to return, so with the time for which a call was suspended. A call whose start is not on the
+  // tape counts only towards the maximum.
+  std::optional<MeasuredTime> median;
+  std::optional<MeasuredTime> p99;
+  MeasuredTime max;
+  int64_t max_begin_ns = 0;  // When the longest call began.
+};
+
+struct StatisticsOptions {
+  bool by_thread = false;
+  bool untraced_rows = false;  // Otherwise an untraced function's own time is its caller's.
+};
+
+class Statistics final : public CallSink {
+ public:
+  Statistics(const Catalog& catalog, StatisticsOptions options);
+
+  void open(const Call& call) override;
+  void close(const Call& call) override;
+  void abandon(const Call& call) override;
+  void thread_ended(ThreadId thread) override;
+
+  // One entry for each function that appeared, or for each thread on which it did.
+  std::vector<FunctionStatistics> finish();
+
+ private:
+  struct Row {
+    uint64_t calls = 0;
+    TimeSum total;
+    TimeSum self;
+    MeasuredTime max{.ns = -1};
+    Histogram durations;
+    int64_t max_begin_ns = 0;
+    uint64_t unfinished_calls = 0;
+    FunctionId function = kNone;
+    ThreadId thread = kNone;
+
+    void note_duration(MeasuredTime duration, int64_t begin_ns) {
+      if (duration.ns > max.ns) [[unlikely]] {
+        max = duration;
+        max_begin_ns = begin_ns;
+      }
+    }
+  };
+  struct Slot {
+    Row* row = nullptr;  // Stays null for a function that gets no row.
+    uint32_t open_calls = 0;
+  };
+  struct Frame {
+    Slot* slot = nullptr;
+    int64_t estimated_callees_ns = 0;  // The self time is what is left of them, so it shares their doubt.
+    int64_t untraced_callees_ns = 0;
+  };
+  struct ThreadState {
+    FunctionTable<Slot> slots;
+    std::vector<Frame> frames;
+  };
+  // A call that may go on. Its duration is not known yet.
+  struct Suspended {
+    Row* counted_in = nullptr;
+    MeasuredTime duration;
+  };
+
+  Row* row_for(const Call& call);
+  void close_unusual(const Call& call);
+  static void add_stretch(ThreadState& thread, const Call& call);
+
+  const Catalog& catalog_;
+  StatisticsOptions options_;
+  std::vector<ThreadState> threads_;
+  std::deque<Row> rows_;
+  std::vector<Row*> shared_rows_;  // By function, unless rows are by thread.
+  absl::flat_hash_map<uint64_t, Suspended> suspended_;
+};
+
+}  // namespace calltape

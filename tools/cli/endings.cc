@@ -1,0 +1,166 @@
+#include "tools/cli/endings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <span>
+
+#include "tools/analysis/quantities.h"
+#include "tools/analysis/safe_text.h"
+
+namespace calltape {
+namespace {
+
+constexpr size_t kMostProcessLines = 5;
+constexpr size_t kMostFramesInText = 6;
+constexpr size_t kMostFramesInJson = 100;
+
+bool failed(const Ending& ending) {
+  if (ending.kind == Ending::Kind::kExited) return ending.code.value_or(0) != 0;
+  return ending.kind != Ending::Kind::kExec;
+}
+
+// The calls in which the process ended, outermost first.
+std::span<const FunctionId> final_stack(const Catalog& catalog, const Process& process) {
+  if (process.ending.thread == kNone) return {};
+  const Thread& thread = catalog.threads[process.ending.thread];
+  // After a clean exit, another thread's open calls only show what the exit interrupted.
+  const bool clean_exit = process.ending.kind == Ending::Kind::kExited && !failed(process.ending);
+  if (clean_exit && thread.tid != process.pid) return {};
+  return thread.last_stack;
+}
+
+std::string signal_name(std::optional<int> signal) {
+  if (!signal) return "a signal";
+  const char* abbreviation = sigabbrev_np(*signal);
+  return abbreviation == nullptr ? fmt::format("signal {}", *signal) : fmt::format("SIG{}", abbreviation);
+}
+
+std::string how_it_ended(const Ending& ending) {
+  switch (ending.kind) {
+    case Ending::Kind::kExited:
+      return ending.code ? fmt::format("exited with status {}", *ending.code) : "exited";
+    case Ending::Kind::kSignal:
+      return "died of " + signal_name(ending.code);
+    case Ending::Kind::kExec:
+      return "called exec";
+    case Ending::Kind::kUnknown:
+      break;
+  }
+  return "left no record of its end (killed, or the tape stops early)";
+}
+
+std::string_view kind_name(Ending::Kind kind) {
+  switch (kind) {
+    case Ending::Kind::kExited:
+      return "exited";
+    case Ending::Kind::kSignal:
+      return "signal";
+    case Ending::Kind::kExec:
+      return "exec";
+    case Ending::Kind::kUnknown:
+      break;
+  }
+  return "unknown";
+}
+
+// Innermost first, with direct recursion counted: `descend x5000 <- main`.
+std::string describe_stack(const DisplayNames& names, std::span<const FunctionId> stack) {
+  std::vector<std::string> parts;
+  auto frame = stack.rbegin();
+  while (frame != stack.rend() && parts.size() < kMostFramesInText) {
+    const auto next = std::find_if(frame, stack.rend(), [&](FunctionId id) { return id != *frame; });
+    parts.push_back(names.label(*frame) + (next - frame > 1 ? fmt::format(" x{}", next - frame) : ""));
+    frame = next;
+  }
+  if (frame != stack.rend()) parts.push_back(fmt::format("{} more", stack.rend() - frame));
+  return fmt::to_string(fmt::join(parts, " <- "));
+}
+
+void write_ending(const Query& query, const Process& process, JsonWriter& json) {
+  const Ending& ending = process.ending;
+  json.key("ending");
+  json.begin_object();
+  json.field("kind", kind_name(ending.kind));
+  if (ending.kind == Ending::Kind::kExited) json.field("status", ending.code);
+  if (ending.kind == Ending::Kind::kSignal) {
+    json.field("signal", ending.code);
+    json.field("signal_name", signal_name(ending.code));
+  }
+  if (const std::span<const FunctionId> stack = final_stack(query.catalog(), process); !stack.empty()) {
+    json.field("tid", query.catalog().threads[ending.thread].tid);
+    json.field("in", query.names().name(stack.back()));
+    json.field("stack_depth", stack.size());
+    json.begin_array("stack");
+    for (size_t i = 1; i <= std::min(stack.size(), kMostFramesInJson); ++i) {
+      json.value(query.names().name(stack[stack.size() - i]));
+    }
+    json.end_array();
+  }
+  json.end_object();
+}
+
+}  // namespace
+
+std::string describe_ending(const Query& query, ProcessId id) {
+  const Process& process = query.catalog().processes[id];
+  const std::string program =
+      process.command.empty() ? "process" : short_location(process.command.front(), 0);
+  std::string text = fmt::format("{} (pid {}) {}", program, process.pid, how_it_ended(process.ending));
+  const std::span<const FunctionId> stack = final_stack(query.catalog(), process);
+  if (stack.empty()) return text;
+  text += process.ending.kind == Ending::Kind::kUnknown ? ", last seen in " : " in ";
+  text += describe_stack(query.names(), stack);
+  const Thread& thread = query.catalog().threads[process.ending.thread];
+  if (thread.tid != process.pid) text += fmt::format(", on thread {}", thread.tid);
+  return text;
+}
+
+void print_endings(const Query& query, std::string& out) {
+  const std::vector<Process>& processes = query.catalog().processes;
+  const bool many = processes.size() > kMostProcessLines;
+  if (many) {
+    std::map<std::string, size_t> counts;
+    for (const Process& process : processes) ++counts[how_it_ended(process.ending)];
+    std::vector<std::string> parts;
+    parts.reserve(counts.size());
+    for (const auto& [how, count] : counts) parts.push_back(fmt::format("{} {}", format_count(count), how));
+    out += fmt::format("{}: {}. `calltape info` lists them.\n", count_of(processes.size(), "process"),
+                       fmt::join(parts, ", "));
+  }
+  std::vector<ProcessId> listed;
+  for (ProcessId id = 0; id < processes.size(); ++id) {
+    if (!many || failed(processes[id].ending)) listed.push_back(id);
+  }
+  if (many) {
+    // One crash matters more than any number of failed commands.
+    std::ranges::stable_partition(
+        listed, [&](ProcessId id) { return processes[id].ending.kind == Ending::Kind::kSignal; });
+    listed.resize(std::min(listed.size(), kMostProcessLines));
+  }
+  for (const ProcessId id : listed) {
+    query.painter().paint(out, failed(processes[id].ending) ? Style::kAlarm : Style::kPlain,
+                          describe_ending(query, id));
+    out += '\n';
+  }
+}
+
+void write_processes(const Query& query, JsonWriter& json) {
+  const std::vector<Process>& processes = query.catalog().processes;
+  json.begin_array("processes");
+  for (const Process& process : processes) {
+    json.begin_row();
+    json.field("pid", process.pid);
+    if (process.parent != kNone) json.field("forked_from", processes[process.parent].pid);
+    json.field("command", process.command);
+    json.field("exact", process.exact);
+    json.field("flight_recorder", process.flight_recorder);
+    write_ending(query, process, json);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace calltape

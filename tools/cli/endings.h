@@ -1,0 +1,20 @@
+// How each process ended, and in which call.
+#pragma once
+
+#include <string>
+
+#include "tools/cli/json_writer.h"
+#include "tools/cli/query.h"
+
+namespace calltape {
+
+// `server (pid 12) died of SIGSEGV in parse <- serve <- main`. Call these after reading.
+std::string describe_ending(const Query& query, ProcessId id);
+
+// A line for each process. Of many, only the first that failed get one, and the others are counted.
+void print_endings(const Query& query, std::string& out);
+
+// The key "processes".
+void write_processes(const Query& query, JsonWriter& json);
+
+}  // namespace calltape

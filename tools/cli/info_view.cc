@@ -1,0 +1,237 @@
+// `calltape info`: what a tape holds, and what it lacks.
+#include <fmt/format.h>
+
+#include <array>
+#include <ctime>
+
+#include "tools/analysis/quantities.h"
+#include "tools/analysis/safe_text.h"
+#include "tools/cli/endings.h"
+#include "tools/cli/query.h"
+#include "tools/cli/views.h"
+
+namespace calltape {
+namespace {
+
+struct Totals {
+  std::vector<uint64_t> calls_by_thread;
+  uint64_t calls = 0;
+  uint64_t functions = 0;
+  uint64_t called_functions = 0;
+  uint64_t events = 0;
+  uint64_t stamps = 0;
+  uint64_t waited_ns = 0;
+};
+
+// Counts the calls of traced functions, as `report` does.
+class CallCounter final : public CallSink {
+ public:
+  explicit CallCounter(const Catalog& catalog) : catalog_(catalog), calls_by_thread_(catalog.threads.size()) {
+    for (const Function& function : catalog.functions) functions_.push_back({.traced = function.traced});
+  }
+
+  void open(const Call& call) override {
+    FunctionState& function = functions_[call.function];
+    function.seen = true;
+    calls_by_thread_[call.thread] += static_cast<uint64_t>(function.traced && call.is_new());
+  }
+  void close(const Call& /*call*/) override {}
+
+  [[nodiscard]] Totals totals() const {
+    Totals totals{.calls_by_thread = calls_by_thread_};
+    for (const uint64_t calls : calls_by_thread_) totals.calls += calls;
+    for (const FunctionState& function : functions_) {
+      totals.functions += static_cast<uint64_t>(function.traced);
+      totals.called_functions += static_cast<uint64_t>(function.traced && function.seen);
+    }
+    for (const Thread& thread : catalog_.threads) {
+      totals.events += thread.events;
+      totals.stamps += thread.stamps;
+      totals.waited_ns += thread.waited_ns;
+    }
+    return totals;
+  }
+
+ private:
+  struct FunctionState {
+    bool traced = false;
+    bool seen = false;
+  };
+
+  const Catalog& catalog_;
+  std::vector<FunctionState> functions_;
+  std::vector<uint64_t> calls_by_thread_;
+};
+
+std::optional<double> ratio(uint64_t part, uint64_t whole) {
+  if (whole == 0) return std::nullopt;
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+// An exact recording may hold a few more stamps than events.
+std::optional<double> stamped_share(uint64_t stamps, uint64_t events) {
+  return ratio(std::min(stamps, events), events);
+}
+
+void write_json(const Query& query, const Totals& totals) {
+  const Catalog& catalog = query.catalog();
+  std::string out;
+  JsonWriter json(out);
+  json.begin_object();
+  json.field("format_version", catalog.format_version);
+  json.field("tape_bytes", catalog.tape_bytes);
+  json.field("start_unix_ns", catalog.start_unix_ns);
+  json.field("calls", totals.calls);
+  json.field("bytes_per_call", ratio(catalog.tape_bytes, totals.calls));
+  json.field("traced_functions", totals.functions);
+  json.field("called_functions", totals.called_functions);
+  json.field("events", totals.events);
+  json.field("stamps", totals.stamps);
+  json.field("stamped_share", stamped_share(totals.stamps, totals.events));
+  json.field("waited_ns", totals.waited_ns);
+  write_processes(query, json);
+  json.begin_array("threads");
+  for (ThreadId id = 0; id < catalog.threads.size(); ++id) {
+    const Thread& thread = catalog.threads[id];
+    json.begin_row();
+    query.write_thread(json, id);
+    json.field("calls", totals.calls_by_thread[id]);
+    json.field("events", thread.events);
+    json.field("stamps", thread.stamps);
+    json.field("lost_events", thread.lost_events);
+    json.field("waited_ns", thread.waited_ns);
+    json.end_object();
+  }
+  json.end_array();
+  json.begin_array("modules");
+  for (const Module& module : catalog.modules) {
+    json.begin_row();
+    json.field("path", module.path);
+    json.field("functions", module.functions);
+    json.field("sites", module.sites);
+    json.end_object();
+  }
+  json.end_array();
+  json.begin_array("left_inline");
+  for (const LeftInline& function : catalog.left_inline) {
+    json.begin_row();
+    json.field("name", function.name);
+    json.field("file", function.file);
+    json.field("line", function.line);
+    json.field("reason", function.reason);
+    json.end_object();
+  }
+  json.end_array();
+  query.finish_json(json, out);
+}
+
+std::string format_date(int64_t unix_ns) {
+  const std::time_t seconds = unix_ns / 1'000'000'000;
+  std::tm date{};
+  std::array<char, 32> text{};
+  if (unix_ns == 0 || gmtime_r(&seconds, &date) == nullptr) return "at an unknown time";
+  return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", &date)};
+}
+
+std::string describe_events(uint64_t events, uint64_t stamps) {
+  const std::optional<double> share = stamped_share(stamps, events);
+  return count_of(events, "event") + (share ? fmt::format(", {:.1f}% stamped", *share * 100) : "");
+}
+
+void print_summary(const Query& query, const Totals& totals, std::string& out) {
+  const Catalog& catalog = query.catalog();
+  const auto row = [&](std::string_view title, const std::string& text, bool alarming = false) {
+    query.painter().paint(out, Style::kHeading, fmt::format("{:<11}", title));
+    query.painter().paint(out, alarming ? Style::kAlarm : Style::kPlain, text);
+    out += '\n';
+  };
+  const std::optional<double> bytes_per_call = ratio(catalog.tape_bytes, totals.calls);
+  row("tape",
+      fmt::format("{}{}, format {}{}", format_size(catalog.tape_bytes),
+                  bytes_per_call ? fmt::format(", {:.2f} bytes per call", *bytes_per_call) : "",
+                  catalog.format_version, catalog.damaged ? ", damaged" : ""),
+      catalog.damaged);
+  row("recorded",
+      fmt::format("{}, for {}", format_date(catalog.start_unix_ns), format_duration(catalog.duration_ns)));
+  row("calls",
+      fmt::format("{}, of {} out of {}", format_count(totals.calls), format_count(totals.called_functions),
+                  count_of(totals.functions, "traced function")));
+  row("events", describe_events(totals.events, totals.stamps));
+  row("lost", count_of(catalog.lost_events, "event") + (catalog.damaged ? " counted, and perhaps more" : ""),
+      catalog.lost_events > 0 || catalog.damaged);
+  row("waits", totals.waited_ns == 0
+                   ? "none"
+                   : format_duration(static_cast<int64_t>(totals.waited_ns)) + " for the recorder");
+}
+
+void print_heading(const Query& query, std::string_view title, std::string& out) {
+  out += '\n';
+  query.painter().paint(out, Style::kHeading, title);
+  out += '\n';
+}
+
+void print_processes(const Query& query, std::string& out) {
+  const std::vector<Process>& processes = query.catalog().processes;
+  print_heading(query, count_of(processes.size(), "process"), out);
+  for (ProcessId id = 0; id < processes.size(); ++id) {
+    const Process& process = processes[id];
+    out += fmt::format("  {}\n    command: {}\n    {}, {} timing", describe_ending(query, id),
+                       printable(fmt::to_string(fmt::join(process.command, " "))),
+                       process.flight_recorder ? "flight recorder" : "recorded",
+                       process.exact ? "exact" : "paced");
+    if (process.parent != kNone) out += fmt::format(", forked from pid {}", processes[process.parent].pid);
+    out += '\n';
+  }
+}
+
+void print_threads(const Query& query, const Totals& totals, std::string& out) {
+  const std::vector<Thread>& threads = query.catalog().threads;
+  print_heading(query, count_of(threads.size(), "thread"), out);
+  for (ThreadId id = 0; id < threads.size(); ++id) {
+    const Thread& thread = threads[id];
+    out +=
+        fmt::format("  {}: {}, {}", query.describe_thread(id), count_of(totals.calls_by_thread[id], "call"),
+                    describe_events(thread.events, thread.stamps));
+    if (thread.lost_events > 0) out += fmt::format(", {} lost", format_count(thread.lost_events));
+    if (thread.waited_ns > 0) out += ", waited " + format_duration(static_cast<int64_t>(thread.waited_ns));
+    out += '\n';
+  }
+}
+
+void print_text(const Query& query, const Totals& totals) {
+  const Catalog& catalog = query.catalog();
+  std::string out;
+  print_summary(query, totals, out);
+  print_processes(query, out);
+  print_threads(query, totals, out);
+  print_heading(query, count_of(catalog.modules.size(), "module"), out);
+  for (const Module& module : catalog.modules) {
+    out += fmt::format("  {}: {}, {}\n", printable(module.path), count_of(module.functions, "function"),
+                       count_of(module.sites, "site"));
+  }
+  if (!catalog.left_inline.empty()) {
+    print_heading(query,
+                  count_of(catalog.left_inline.size(), "function") + " left inline, so counts may be too low",
+                  out);
+  }
+  for (const LeftInline& function : catalog.left_inline) {
+    out += fmt::format("  {}  {}: {}\n", printable(function.name),
+                       short_location(function.file, function.line), printable(function.reason));
+  }
+  query.finish_text(out);
+}
+
+}  // namespace
+
+void show_info(const ViewOptions& options) {
+  Query query(options, Untraced::kNone);
+  CallCounter counter(query.catalog());
+  query.read(counter);
+  if (options.json) {
+    write_json(query, counter.totals());
+  } else {
+    print_text(query, counter.totals());
+  }
+}
+
+}  // namespace calltape

@@ -1,0 +1,56 @@
+// Standard output and standard error of the views.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "tools/analysis/measured_time.h"
+
+namespace calltape {
+
+// Nobody reads the output any more, as after `| head`. That is no error.
+struct OutputClosed : std::exception {};
+
+// Writes to standard output. Throws OutputClosed, or std::runtime_error if the write fails.
+void write_output(std::string_view text);
+
+// Writes and empties `text` once it is large enough to be worth a system call.
+void write_output_if_full(std::string& text);
+
+// One line on standard error. The text may hold any bytes.
+void print_warning(std::string_view sentence);
+// The same for a message that may have several lines.
+void print_error(std::string_view message);
+
+// Whether the descriptor is a terminal that understands escape sequences.
+bool is_capable_terminal(int descriptor);
+
+enum class ColorMode : uint8_t { kAuto, kAlways, kNever };
+enum class Style : uint8_t { kPlain, kHeading, kFaint, kIndirect, kRepeat, kSlow, kVerySlow, kAlarm };
+
+// Appends text with colour, if that is wanted on standard output.
+class Painter {
+ public:
+  static constexpr size_t kTimeWidth = 9;
+
+  explicit Painter(ColorMode mode);
+
+  void paint(std::string& out, Style style, std::string_view text) const;
+  // Right-aligned in `width` columns.
+  void cell(std::string& out, Style style, std::string_view text, size_t width) const;
+  // Right-aligned in kTimeWidth columns, and coloured by its size.
+  void time_cell(std::string& out, MeasuredTime time) const;
+
+ private:
+  bool colored_;
+};
+
+// `1.23 ms`, or `~1.23 ms` for an estimate.
+std::string format_time(MeasuredTime time);
+
+inline constexpr std::string_view kEstimateLegend =
+    "~ marks an estimate. `calltape record --exact` times every call.\n";
+
+}  // namespace calltape

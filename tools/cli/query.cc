@@ -1,0 +1,113 @@
+#include "tools/cli/query.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "tools/analysis/filter.h"
+#include "tools/analysis/quantities.h"
+#include "tools/analysis/safe_text.h"
+#include "tools/cli/progress_bar.h"
+
+namespace calltape {
+
+Query::Query(const ViewOptions& options, Untraced untraced)
+    : library_calls_(options.library_calls),
+      trace_(options.tapes),
+      names_(catalog().functions, options.full_names ? NameStyle::kFull : NameStyle::kShort),
+      selection_(catalog(), names_, options.filters, options.library_calls ? Untraced::kAll : untraced),
+      painter_(options.color) {}
+
+void Query::read(CallSink& sink, std::vector<ThreadId> threads, bool show_progress) {
+  ProgressBar bar;
+  ReadOptions options;
+  options.library_calls = library_calls_;
+  if (threads.size() < catalog().threads.size()) options.threads = std::move(threads);
+  if (show_progress) options.progress = [&bar](double share_done) { bar.update(share_done); };
+  if (selection_.options().keeps_everything()) {
+    trace_.read(sink, options);
+  } else {
+    Filter filter(catalog(), selection_, sink);
+    trace_.read(filter, options);
+  }
+}
+
+std::vector<std::string> Query::problems() const {
+  std::vector<std::string> sentences = catalog().problems;
+  std::ranges::move(selection_.complaints(), std::back_inserter(sentences));
+  return sentences;
+}
+
+void Query::finish_text(const std::string& out) const {
+  const auto warn = [this] { std::ranges::for_each(problems(), print_warning); };
+  try {
+    write_output(out);
+  } catch (const OutputClosed&) {
+    warn();  // They also hold for the part that was read.
+    throw;
+  }
+  warn();
+}
+
+void Query::finish_json(JsonWriter& json, std::string& out) const {
+  json.field("duration_ns", catalog().duration_ns);
+  json.field("lost_events", catalog().lost_events);
+  json.field("damaged", catalog().damaged);
+  json.field("problems", problems());
+  json.end_object();
+  out += '\n';
+  finish_text(out);
+}
+
+void Query::write_function(JsonWriter& json, FunctionId id) const {
+  const Function& function = catalog().functions[id];
+  json.field("name", names_.name(id));
+  json.field("full_name", function.name);
+  json.field("file", function.file);
+  json.field("line", function.line);
+  json.field("traced", function.traced);
+}
+
+void Query::write_site(JsonWriter& json, CallSiteId id) const {
+  const CallSite& site = catalog().call_sites[id];
+  json.key("site");
+  json.begin_object();
+  json.field("file", site.file);
+  json.field("line", site.line);
+  json.field("via", site.via);
+  json.field("callback", site.callback);
+  json.end_object();
+}
+
+void Query::write_thread(JsonWriter& json, ThreadId id) const {
+  const Thread& thread = catalog().threads[id];
+  json.field("pid", catalog().processes[thread.process].pid);
+  json.field("tid", thread.tid);
+  json.field("thread_name", thread.name);
+}
+
+std::string Query::describe_site(CallSiteId id) const {
+  const CallSite& site = catalog().call_sites[id];
+  const std::string_view unnamed = site.callback ? "untraced code" : "a pointer";
+  const std::string place = short_location(site.file, site.line);
+  return fmt::format("via {}{}{}", site.via.empty() ? unnamed : printable(site.via),
+                     place.empty() ? "" : " at ", place);
+}
+
+std::string Query::describe_thread(ThreadId id) const {
+  const Thread& thread = catalog().threads[id];
+  std::string text = fmt::format("thread {}", thread.tid);
+  if (!thread.name.empty()) text += fmt::format(" \"{}\"", printable(thread.name));
+  if (catalog().processes.size() > 1)
+    text += fmt::format(" of process {}", catalog().processes[thread.process].pid);
+  return text;
+}
+
+void Query::print_place(std::string& out, FunctionId id) const {
+  const Function& function = catalog().functions[id];
+  const std::string place = function.traced ? short_location(function.file, function.line) : "(untraced)";
+  if (!place.empty()) painter_.paint(out, Style::kFaint, "  " + place);
+}
+
+}  // namespace calltape

@@ -1,0 +1,56 @@
+// What every view starts from: open tapes, names, filters, and the duty to say what is wrong with them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/analysis/display_names.h"
+#include "tools/analysis/selection.h"
+#include "tools/calls/trace.h"
+#include "tools/cli/json_writer.h"
+#include "tools/cli/output.h"
+#include "tools/cli/views.h"
+
+namespace calltape {
+
+class Query {
+ public:
+  // `untraced` is what the view shows without --library-calls.
+  Query(const ViewOptions& options, Untraced untraced);
+
+  [[nodiscard]] const Catalog& catalog() const { return trace_.catalog(); }
+  [[nodiscard]] const DisplayNames& names() const { return names_; }
+  [[nodiscard]] const Painter& painter() const { return painter_; }
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+
+  // Streams the calls that pass the filters.
+  void read(CallSink& sink) { read(sink, selection_.threads(), /*show_progress=*/true); }
+  // The sink needs only `threads`, but may get others too.
+  void read(CallSink& sink, std::vector<ThreadId> threads, bool show_progress);
+
+  // Each view ends with one of these, after reading. They write the rest of its output, then its warnings.
+  void finish_text(const std::string& out) const;
+  // Adds the keys on loss and damage, and ends the outermost object.
+  void finish_json(JsonWriter& json, std::string& out) const;
+
+  // Keys that several views share.
+  void write_function(JsonWriter& json, FunctionId id) const;
+  void write_site(JsonWriter& json, CallSiteId id) const;
+  void write_thread(JsonWriter& json, ThreadId id) const;
+
+  // Printable phrases that several views share.
+  [[nodiscard]] std::string describe_site(CallSiteId id) const;  // `via ifp->if_output at ip.c:12`
+  [[nodiscard]] std::string describe_thread(ThreadId id) const;  // `thread 12 "worker" of process 10`
+  void print_place(std::string& out, FunctionId id) const;       // Appends `  ip.c:10` or `  (untraced)`.
+
+ private:
+  [[nodiscard]] std::vector<std::string> problems() const;
+
+  bool library_calls_;
+  Trace trace_;
+  DisplayNames names_;
+  Selection selection_;
+  Painter painter_;
+};
+
+}  // namespace calltape

@@ -1,0 +1,299 @@
+// `calltape replay`: each thread's calls in order, as a tree.
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "tools/analysis/quantities.h"
+#include "tools/analysis/replay_sequencer.h"
+#include "tools/cli/endings.h"
+#include "tools/cli/query.h"
+#include "tools/cli/views.h"
+
+namespace calltape {
+namespace {
+
+using Kind = ReplayLine::Kind;
+
+struct Wording {
+  std::string_view json;
+  std::string_view text;  // Empty for the usual case.
+};
+
+Wording wording_of(Call::Start start) {
+  switch (start) {
+    case Call::Start::kCalled:
+      break;
+    case Call::Start::kTailCalled:
+      return {"tail_called", "tail call"};
+    case Call::Start::kResumed:
+      return {"resumed", "resumed"};
+    case Call::Start::kBeforeTape:
+      return {"before_tape", "began before the tape"};
+  }
+  return {"called", ""};
+}
+
+Wording wording_of(Call::End end) {
+  switch (end) {
+    case Call::End::kReturned:
+      break;
+    case Call::End::kInferred:
+      return {"inferred", "end inferred"};
+    case Call::End::kThrown:
+      return {"thrown", "threw"};
+    case Call::End::kJumped:
+      return {"jumped", "left by longjmp"};
+    case Call::End::kSuspended:
+      return {"suspended", "suspended"};
+    case Call::End::kUnfinished:
+      return {"unfinished", "unfinished"};
+  }
+  return {"returned", ""};
+}
+
+std::string_view json_name(Kind kind) {
+  switch (kind) {
+    case Kind::kCall:
+    case Kind::kBegin:
+      break;
+    case Kind::kEnd:
+      return "end";
+    case Kind::kCycle:
+      return "cycle";
+    case Kind::kWait:
+      return "wait";
+    case Kind::kGap:
+      return "gap";
+  }
+  return "call";
+}
+
+bool has_start(Kind kind) { return kind == Kind::kCall || kind == Kind::kBegin; }
+bool has_end(Kind kind) { return kind == Kind::kCall || kind == Kind::kEnd; }
+bool has_time(Kind kind) { return kind != Kind::kBegin && kind != Kind::kGap; }
+bool has_longest(const ReplayLine& line) { return line.count > 1 && line.kind != Kind::kCycle; }
+
+// Lines form a flat array with depths: a deep recursion as nested objects would overflow most parsers.
+class JsonPrinter final : public ThreadPrinter {
+ public:
+  JsonPrinter(const Query& query, ThreadId thread, std::string& out) : query_(query), json_(out) {
+    json_.begin_row();
+    query.write_thread(json_, thread);
+    json_.begin_array("calls");
+  }
+
+  void print(const ReplayLine& line, size_t depth) override {
+    json_.begin_row();
+    json_.field("kind", json_name(line.kind));
+    json_.field("depth", depth);
+    if (line.function != kNone) query_.write_function(json_, line.function);
+    if (line.kind != Kind::kEnd) {
+      json_.field("repeats", line.repeats);
+      json_.field("count", line.count);
+    }
+    json_.field(line.kind == Kind::kEnd ? "end_ns" : "begin_ns", line.begin_ns);
+    if (has_time(line.kind)) {
+      json_.field("duration_ns", line.time.ns);
+      json_.field("estimated", line.time.value().estimated);
+    }
+    if (has_longest(line)) {
+      json_.field("max_ns", line.longest.ns);
+      json_.field("max_begin_ns", line.longest_begin_ns);
+    }
+    if (has_start(line.kind)) json_.field("start", wording_of(line.start).json);
+    if (has_end(line.kind)) json_.field("end", wording_of(line.end).json);
+    if (line.site != kNone) query_.write_site(json_, line.site);
+    if (line.other_caller != kNone) json_.field("caller", query_.names().name(line.other_caller));
+    if (line.kind == Kind::kGap) json_.field("lost_events", line.lost_events);
+    json_.end_object();
+  }
+
+  void finish() override {
+    json_.end_array();
+    json_.end_object();
+  }
+
+ private:
+  const Query& query_;
+  JsonWriter json_;
+};
+
+// What the text of all threads shares.
+struct TextContext {
+  const Query& query;
+  std::vector<std::string> sites;  // Described on first use.
+  bool any_line = false;
+  bool any_estimate = false;
+};
+
+class TextPrinter final : public ThreadPrinter {
+ public:
+  TextPrinter(TextContext& context, ThreadId thread, std::string& out)
+      : context_(context), query_(context.query), painter_(query_.painter()), out_(out) {
+    context.any_line = true;
+    painter_.paint(out_, Style::kHeading, query_.describe_thread(thread));
+    out_ += '\n';
+    painter_.cell(out_, Style::kFaint, "start", kStartWidth);
+    painter_.cell(out_, Style::kFaint, "duration", Painter::kTimeWidth + 1);
+    out_ += '\n';
+  }
+
+  void print(const ReplayLine& line, size_t depth) override {
+    painter_.cell(out_, Style::kFaint, format_instant(line.begin_ns), kStartWidth);
+    out_ += ' ';
+    if (has_time(line.kind)) {
+      painter_.time_cell(out_, line.time.value());
+      context_.any_estimate = context_.any_estimate || line.time.value().estimated;
+    } else {
+      painter_.cell(out_, Style::kFaint, line.kind == Kind::kBegin ? "..." : "", Painter::kTimeWidth);
+    }
+    out_ += "  ";
+    indent(depth);
+    print_subject(line);
+    if (line.repeats > 1) painter_.paint(out_, Style::kRepeat, fmt::format(" x{}", line.repeats));
+    if (line.site != kNone) print_site(line.site);
+    if (line.function != kNone) print_marks(line);
+    if (has_longest(line)) print_spread(line);
+    out_ += '\n';
+  }
+
+ private:
+  static constexpr size_t kStartWidth = 11;
+  static constexpr size_t kMostIndents = 40;
+
+  // Deep lines start again from the left, behind the number of levels left out, so that their length is
+  // bounded.
+  void indent(size_t depth) {
+    const size_t levels = depth % kMostIndents;
+    if (depth > levels) painter_.paint(out_, Style::kFaint, fmt::format("[+{}] ", depth - levels));
+    out_.append(2 * levels, ' ');
+  }
+
+  void print_subject(const ReplayLine& line) {
+    switch (line.kind) {
+      case Kind::kEnd:
+        painter_.paint(out_, Style::kFaint, "end of ");
+        [[fallthrough]];
+      case Kind::kCall:
+      case Kind::kBegin:
+        out_ += query_.names().label(line.function);
+        break;
+      case Kind::kCycle:
+        painter_.paint(out_, Style::kRepeat, "(cycle)");
+        break;
+      case Kind::kWait:
+        painter_.paint(out_, Style::kAlarm, "(waited for the recorder)");
+        break;
+      case Kind::kGap:
+        painter_.paint(out_, Style::kAlarm,
+                       line.lost_events == 0
+                           ? "(gap: events are missing)"
+                           : fmt::format("(gap: {} lost)", count_of(line.lost_events, "event")));
+        break;
+    }
+  }
+
+  void print_site(CallSiteId site) {
+    std::string& text = context_.sites[site];
+    if (text.empty()) text = "  " + query_.describe_site(site);
+    painter_.paint(out_, Style::kIndirect, text);
+  }
+
+  void print_marks(const ReplayLine& line) {
+    const TimeRange& range = query_.selection().options().range;
+    if (!query_.catalog().functions[line.function].traced) mark(Style::kFaint, "untraced");
+    if (has_start(line.kind)) {
+      const bool cut = line.start == Call::Start::kBeforeTape && line.begin_ns == range.from_ns;
+      mark(Style::kFaint, cut ? "began before the range" : wording_of(line.start).text);
+    }
+    if (line.other_caller != kNone) mark(Style::kFaint, "from " + query_.names().label(line.other_caller));
+    if (has_end(line.kind)) {
+      const int64_t end_ns = line.kind == Kind::kEnd ? line.begin_ns : line.begin_ns + line.time.ns;
+      const bool cut = line.end == Call::End::kUnfinished && end_ns == range.to_ns;
+      const bool abrupt = !cut && line.end != Call::End::kInferred && line.end != Call::End::kSuspended;
+      mark(abrupt ? Style::kAlarm : Style::kFaint, cut ? "ends after the range" : wording_of(line.end).text);
+    }
+  }
+
+  void mark(Style style, std::string_view text) {
+    if (!text.empty()) painter_.paint(out_, style, fmt::format("  [{}]", text));
+  }
+
+  // Folding must not hide the one slow call among many, so say when it happened.
+  void print_spread(const ReplayLine& line) {
+    constexpr int64_t kWorthFindingNs = 10'000;
+    MeasuredTime mean = line.time.value();
+    mean.ns /= static_cast<int64_t>(line.count);
+    context_.any_estimate = context_.any_estimate || line.longest.estimated;
+    std::string text = "  (";
+    if (line.count != line.repeats) text += fmt::format("{} in all, ", format_count(line.count));
+    text += fmt::format("mean {}, max {}", format_time(mean), format_time(line.longest));
+    if (line.longest.ns >= kWorthFindingNs) text += " at " + format_instant(line.longest_begin_ns);
+    painter_.paint(out_, Style::kFaint, text += ')');
+  }
+
+  TextContext& context_;
+  const Query& query_;
+  const Painter& painter_;
+  std::string& out_;
+};
+
+// Elsewhere the lines show the progress, and a bar would be drawn among them or over a pager.
+bool output_is_file() {
+  struct stat status{};
+  return fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+void print_threads(Query& query, SequencerOptions options) {
+  options.write = write_output;
+  ReplaySequencer(query.selection().threads(), std::move(options))
+      .run([&](CallSink& sink, const std::vector<ThreadId>& threads) {
+        query.read(sink, threads, output_is_file());
+      });
+}
+
+void write_json(Query& query, SequencerOptions options) {
+  std::string out;
+  JsonWriter json(out);
+  json.begin_object();
+  json.begin_array("threads");
+  write_output(std::exchange(out, {}));
+  options.separator = ",";
+  options.make_printer = [&](ThreadId thread, std::string& text) {
+    return std::make_unique<JsonPrinter>(query, thread, text);
+  };
+  print_threads(query, std::move(options));
+  json.end_array();
+  write_processes(query, json);
+  query.finish_json(json, out);
+}
+
+void print_text(Query& query, SequencerOptions options) {
+  TextContext context{query, std::vector<std::string>(query.catalog().call_sites.size())};
+  options.separator = "\n";
+  options.make_printer = [&](ThreadId thread, std::string& text) {
+    return std::make_unique<TextPrinter>(context, thread, text);
+  };
+  print_threads(query, std::move(options));
+  std::string out = context.any_line ? "\n" : "No calls.\n";
+  print_endings(query, out);
+  if (context.any_estimate) query.painter().paint(out, Style::kFaint, kEstimateLegend);
+  query.finish_text(out);
+}
+
+}  // namespace
+
+void show_replay(const ViewOptions& options, const ReplayOptions& replay) {
+  Query query(options, Untraced::kIndirectTargets);
+  SequencerOptions sequencing;
+  sequencing.folding.fold = !replay.no_fold;
+  if (options.json) {
+    write_json(query, std::move(sequencing));
+  } else {
+    print_text(query, std::move(sequencing));
+  }
+}
+
+}  // namespace calltape

@@ -1,0 +1,219 @@
+// `calltape report`: a table of counts and times per function.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+
+#include "tools/analysis/quantities.h"
+#include "tools/analysis/statistics.h"
+#include "tools/cli/endings.h"
+#include "tools/cli/query.h"
+#include "tools/cli/views.h"
+
+namespace calltape {
+namespace {
+
+using Rows = std::span<const FunctionStatistics>;
+
+int64_t sort_value(const FunctionStatistics& row, SortKey key) {
+  switch (key) {
+    case SortKey::kTotal:
+      return row.total.ns;
+    case SortKey::kSelf:
+      return row.self.ns;
+    case SortKey::kCalls:
+      return static_cast<int64_t>(row.calls);
+    case SortKey::kMedian:
+      return row.median ? row.median->ns : -1;
+    case SortKey::kP99:
+      return row.p99 ? row.p99->ns : -1;
+    case SortKey::kMax:
+      return row.max.ns;
+    case SortKey::kName:
+      break;
+  }
+  return 0;
+}
+
+void sort_rows(std::vector<FunctionStatistics>& rows, SortKey key, const DisplayNames& names) {
+  std::ranges::sort(rows, [&](const FunctionStatistics& a, const FunctionStatistics& b) {
+    const int64_t a_value = sort_value(a, key);
+    const int64_t b_value = sort_value(b, key);
+    return std::tie(a.thread, b_value, names.label(a.function), a.function) <
+           std::tie(b.thread, a_value, names.label(b.function), b.function);
+  });
+}
+
+// Sorted rows, split by thread.
+std::vector<Rows> tables_of(Rows rows) {
+  std::vector<Rows> tables;
+  while (!rows.empty()) {
+    const auto end = std::ranges::upper_bound(rows, rows.front().thread, {}, &FunctionStatistics::thread);
+    tables.emplace_back(rows.begin(), end);
+    rows = {end, rows.end()};
+  }
+  return tables;
+}
+
+Rows top_of(Rows table, size_t count) { return table.first(std::min(count, table.size())); }
+
+// The row's times in the order of the columns.
+auto times_of(const FunctionStatistics& row) {
+  using Column = std::pair<std::string_view, std::optional<MeasuredTime>>;
+  return std::array{Column{"total_ns", row.total}, Column{"self_ns", row.self},
+                    Column{"median_ns", row.median}, Column{"p99_ns", row.p99}, Column{"max_ns", row.max}};
+}
+
+uint64_t waited_ns(const Query& query) {
+  uint64_t sum = 0;
+  for (const ThreadId id : query.selection().threads()) sum += query.catalog().threads[id].waited_ns;
+  return sum;
+}
+
+void write_row(const Query& query, const FunctionStatistics& row, JsonWriter& json) {
+  json.begin_row();
+  query.write_function(json, row.function);
+  if (row.thread != kNone) query.write_thread(json, row.thread);
+  json.field("calls", row.calls);
+  const auto times = times_of(row);
+  for (const auto& [key, time] : times) json.field(key, time ? std::optional(time->ns) : std::nullopt);
+  json.field("max_begin_ns", row.max_begin_ns);
+  json.field("unfinished_calls", row.unfinished_calls);
+  json.field("estimated_calls", row.estimated_calls);
+  json.begin_array("estimates");
+  for (const auto& [key, time] : times) {
+    if (time && time->estimated) json.value(key);
+  }
+  json.end_array();
+  json.end_object();
+}
+
+void write_json(const Query& query, Rows rows, size_t top) {
+  std::string out;
+  JsonWriter json(out);
+  json.begin_object();
+  json.begin_array("functions");
+  for (const Rows table : tables_of(rows)) {
+    for (const FunctionStatistics& row : top_of(table, top)) {
+      write_row(query, row, json);
+      write_output_if_full(out);
+    }
+  }
+  json.end_array();
+  write_processes(query, json);
+  json.field("waited_ns", waited_ns(query));
+  query.finish_json(json, out);
+}
+
+class TextReport {
+ public:
+  TextReport(const Query& query, size_t top) : query_(query), painter_(query.painter()), top_(top) {}
+
+  void print(Rows rows) {
+    print_endings(query_, out_);
+    for (const Rows table : tables_of(rows)) print_table(table);
+    if (rows.empty()) out_ += "No calls.\n";
+    std::string notes;
+    if (any_estimate_) notes += kEstimateLegend;
+    if (any_partial_)
+      notes += "A function with 0 calls was entered before the tape or the time range began.\n";
+    if (const uint64_t ns = waited_ns(query_); ns > 0) {
+      notes +=
+          fmt::format("Threads waited {} for the recorder, and times include that. A larger --ring helps.\n",
+                      format_duration(static_cast<int64_t>(ns)));
+    }
+    if (!notes.empty()) out_ += '\n';
+    painter_.paint(out_, Style::kFaint, notes);
+    query_.finish_text(out_);
+  }
+
+ private:
+  static constexpr size_t kShareWidth = 7;
+
+  void print_table(Rows table) {
+    uint64_t calls = 0;
+    TimeSum self;
+    for (const FunctionStatistics& row : table) {
+      calls += row.calls;
+      self.add(row.self);
+    }
+    const ThreadId thread = table.front().thread;
+    if (thread != kNone) {
+      out_ += '\n';
+      painter_.paint(out_, Style::kHeading, query_.describe_thread(thread));
+      out_ += ": ";
+    }
+    out_ += fmt::format("{} of {}, {} in all\n", count_of(calls, "call"), count_of(table.size(), "function"),
+                        format_duration(self.ns));
+    if (thread == kNone) out_ += '\n';
+
+    const size_t calls_width = std::max<size_t>(format_count(calls).size(), 5);
+    painter_.paint(out_, Style::kHeading,
+                   fmt::format("{0:>{1}} {2:>{3}} {4:>{3}} {5:>{6}} {7:>{3}} {8:>{3}} {9:>{3}}  function",
+                               "calls", calls_width, "total", Painter::kTimeWidth, "self", "self%",
+                               kShareWidth - 1, "median", "p99", "max"));
+    out_ += '\n';
+    for (const FunctionStatistics& row : top_of(table, top_)) print_row(row, calls_width, self.ns);
+    if (table.size() > top_) {
+      painter_.paint(out_, Style::kFaint, fmt::format("... and {} more", format_count(table.size() - top_)));
+      out_ += '\n';
+    }
+  }
+
+  void print_row(const FunctionStatistics& row, size_t calls_width, int64_t all_self_ns) {
+    painter_.cell(out_, Style::kPlain, format_count(row.calls), calls_width);
+    print_time(row.total);
+    print_time(row.self);
+    const double share =
+        all_self_ns > 0 ? static_cast<double>(row.self.ns) / static_cast<double>(all_self_ns) : 0;
+    painter_.cell(out_, share >= 0.1 ? Style::kHeading : Style::kPlain, fmt::format("{:.1f}%", share * 100),
+                  kShareWidth);
+    print_time(row.median);
+    print_time(row.p99);
+    print_time(row.max);
+    out_ += "  ";
+    out_ += query_.names().label(row.function);
+    query_.print_place(out_, row.function);
+    if (row.unfinished_calls > 0)
+      out_ += fmt::format("  ({} unfinished)", format_count(row.unfinished_calls));
+    out_ += '\n';
+    any_partial_ = any_partial_ || (row.calls == 0 && row.thread == kNone);
+    write_output_if_full(out_);
+  }
+
+  void print_time(std::optional<MeasuredTime> time) {
+    out_ += ' ';
+    if (time) {
+      painter_.time_cell(out_, *time);
+      any_estimate_ = any_estimate_ || time->estimated;
+    } else {
+      painter_.cell(out_, Style::kFaint, "-", Painter::kTimeWidth);
+    }
+  }
+
+  const Query& query_;
+  const Painter& painter_;
+  size_t top_;
+  std::string out_;
+  bool any_estimate_ = false;
+  bool any_partial_ = false;
+};
+
+}  // namespace
+
+void show_report(const ViewOptions& options, const ReportOptions& report) {
+  Query query(options, Untraced::kNone);
+  Statistics statistics(query.catalog(),
+                        {.by_thread = report.by_thread, .untraced_rows = options.library_calls});
+  query.read(statistics);
+  std::vector<FunctionStatistics> rows = statistics.finish();
+  sort_rows(rows, report.sort, query.names());
+  if (options.json) {
+    write_json(query, rows, report.top);
+  } else {
+    TextReport(query, report.top).print(rows);
+  }
+}
+
+}  // namespace calltape
