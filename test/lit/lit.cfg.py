@@ -13,6 +13,7 @@ Features, for REQUIRES, UNSUPPORTED and %if:
 
 Substitutions:
   %calltape               the tool
+  %trace PROGRAM ARGS     record it and list its calls: see Inputs/trace.py
   %cc, %cxx               compile and link, traced, with the mode's flags
   %plain_cc, %plain_cxx   the same, untraced
   %compiler, %opt         the bare C compiler; the mode's flags
@@ -72,6 +73,9 @@ cc, cxx = map(shlex.quote, config.compilers[config.compiler])
 flags = MODE_FLAGS[config.mode]
 substitutions = {
     "calltape": calltape,
+    "trace": shlex.join([sys.executable,
+                         f"{config.test_source_root}/Inputs/trace.py"])
+    + f" {calltape}",
     "cc": f"{calltape} cc {cc} {flags}",
     "cxx": f"{calltape} cc {cxx} {flags}",
     "plain_cc": f"{cc} {flags}",
