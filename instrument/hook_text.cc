@@ -1,6 +1,7 @@
 #include "instrument/hook_text.h"
 
 #include <cctype>
+#include <cstddef>
 
 namespace calltape::instrument {
 namespace {
@@ -156,15 +157,18 @@ class HookWriter {
                   site_.location.line,
                   ""};
     std::string text;
+    std::string relocation;
     if (enter) {
       // A local alias, since a shared object cannot refer to a symbol that may be interposed.
       record.code = label("code");
       text = "\t.set " + record.code + "," + syntax_.function + "\n";
     } else if (site_.hook == Hook::kCheckedOut) {
-      record.code = syntax_.callee + "@PLT";
+      // GNU as does not take `callee@PLT-.`.
+      relocation = "\t.reloc " + label("site") + "+" + std::to_string(offsetof(abi::SiteRecord, code)) +
+                   ",R_X86_64_PLT32," + syntax_.callee + "\n";
     }
     return text + "\t.pushsection " + abi::kSitesSection + ",\"ao?\",@progbits," + syntax_.function +
-           "\n\t.balign 8\n" + label("site") + ":\n" + record_text(record) + "\t.popsection\n";
+           "\n\t.balign 8\n" + label("site") + ":\n" + record_text(record) + relocation + "\t.popsection\n";
   }
 
   const FunctionModel& function_;
@@ -184,10 +188,9 @@ std::vector<std::string_view> hook_clobbers(Hook hook) {
     case Hook::kExit:
     case Hook::kStamped:
     case Hook::kCheckedBack:
+    case Hook::kIndirect:
     case Hook::kIndirectBack:
       return {"r9", "r10", "r11"};
-    case Hook::kIndirect:
-      return {"r10", "r11"};
     default:
       return {"rax", "r10", "r11"};
   }
