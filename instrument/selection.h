@@ -31,6 +31,10 @@ class Selection {
   // `skip` wins over `only`, and both over `keep`, which works at either level.
   [[nodiscard]] Treatment treatment(const FunctionFacts& function) const;
 
+  [[nodiscard]] Level level() const { return level_; }
+  // Whether any function can get Treatment::kKeep.
+  [[nodiscard]] bool may_keep() const { return level_ == Level::kSource || !keep_.empty(); }
+
  private:
   Level level_ = Level::kSource;
   std::vector<std::string> only_;

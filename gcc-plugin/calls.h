@@ -1,0 +1,21 @@
+// What a call in optimised GIMPLE means for tracing.
+#pragma once
+
+#include "gcc-plugin/gcc.h"
+#include "instrument/plan.h"
+
+namespace calltape::gcc_plugin {
+
+struct CallDescription {
+  uint32_t size = 1;
+  std::optional<instrument::Operation> operation;  // None for a call that only takes a little time.
+  std::string symbol;                              // Where a kUnknownCall goes.
+  tree length = NULL_TREE;                         // The byte count of a kBulk: an argument, or the result.
+};
+
+CallDescription describe_call(const gcall* call);
+
+// The size that stands for copying or scanning so many bytes.
+uint32_t size_of_bulk(uint64_t bytes);
+
+}  // namespace calltape::gcc_plugin

@@ -1,0 +1,173 @@
+#include "gcc-plugin/early_stage.h"
+
+#include "gcc-plugin/body.h"
+#include "gcc-plugin/dead_branches.h"
+#include "gcc-plugin/inline_only.h"
+#include "gcc-plugin/marks.h"
+#include "gcc-plugin/pointer_names.h"
+#include "gcc-plugin/trees.h"
+#include "instrument/hook_text.h"
+
+namespace calltape::gcc_plugin {
+namespace {
+
+using instrument::Level;
+using instrument::Selection;
+using instrument::Treatment;
+
+// Resolvers run while the program is being relocated, when a hook cannot, and so does all that they call.
+std::unordered_set<cgraph_node*> find_resolver_code() {
+  std::vector<cgraph_node*> pending;
+  cgraph_node* node = nullptr;
+  FOR_EACH_DEFINED_FUNCTION(node) {
+    if (node->ifunc_resolver) pending.push_back(node);
+  }
+  std::unordered_set<cgraph_node*> found;
+  while (!pending.empty()) {
+    node = pending.back()->ultimate_alias_target();
+    pending.pop_back();
+    if (!found.insert(node).second) continue;
+    for (cgraph_edge* call = node->callees; call != nullptr; call = call->next_callee) {
+      pending.push_back(call->callee);
+    }
+  }
+  return found;
+}
+
+// A thunk that adjusts its result has a body like any function.
+bool is_thunk(tree decl) {
+  const std::string_view symbol = symbol_name(decl);
+  return symbol.starts_with("_ZTh") || symbol.starts_with("_ZTv") || symbol.starts_with("_ZTc");
+}
+
+bool can_have_hooks(tree decl) {
+  return !has_attribute(decl, "no_instrument_function") && !has_attribute(decl, "naked") && !is_thunk(decl) &&
+         lookup_attribute("interrupt", TYPE_ATTRIBUTES(TREE_TYPE(decl))) == NULL_TREE;
+}
+
+// What a function's name adds to that of the source function it was cut out of, in Clang's words where Clang
+// has the same part. Empty for a whole function.
+std::string_view part_suffix(tree decl) {
+  if (!DECL_ARTIFICIAL(decl)) return "";
+  const std::string_view symbol = symbol_name(decl);
+  if (symbol.ends_with(".actor")) return ".resume";
+  if (symbol.ends_with(".destroy")) return ".destroy";
+  const size_t outlined = symbol.find("._omp_");
+  return outlined != std::string_view::npos ? symbol.substr(outlined) : "";
+}
+
+// A part of a coroutine or an OpenMP region belongs to the function that takes its address.
+tree source_function(cgraph_node* node) {
+  ipa_ref* reference = nullptr;
+  if (part_suffix(node->decl).empty() || node->iterate_referring(0, reference) == nullptr) return node->decl;
+  auto* owner = dyn_cast<cgraph_node*>(reference->referring);
+  return owner != nullptr && owner != node ? source_function(owner) : node->decl;
+}
+
+struct Decision {
+  TraceMark mark;
+  Treatment treatment = Treatment::kSkip;
+};
+
+Decision decide(cgraph_node* node, const Selection& selection) {
+  tree source = source_function(node);
+  const std::string_view name = without_suffixes(symbol_name(source));
+  Decision decision;
+  decision.mark = {.name = std::string(name).append(part_suffix(node->decl)),
+                   .location = source_location(DECL_SOURCE_LOCATION(node->decl)),
+                   .library = is_from_system_header(source),
+                   .deleting_destructor = declared_name(node->decl) == "__dt_del "};
+  if (!can_have_hooks(node->decl) || !can_have_hooks(source)) return decision;
+
+  const bool ordinary = !decision.mark.library && !DECL_DECLARED_INLINE_P(source) &&
+                        !DECL_ARTIFICIAL(source) && !is_template_instance(source);
+  decision.treatment = selection.treatment({name, decision.mark.location.file, ordinary});
+  // This body is only for inlining, and there may be no other.
+  if (DECL_EXTERNAL(node->decl) && decision.treatment == Treatment::kKeep) {
+    decision.treatment = Treatment::kTraceIfItStays;
+  }
+  return decision;
+}
+
+// Forbids inlining, and leaves the rest of what GCC learns across functions alone: without it the code is
+// slower and draws new warnings. The marker is a side effect, so no call is dropped or merged.
+void keep(cgraph_node* node) {
+  tree decl = node->decl;
+  DECL_UNINLINABLE(decl) = 1;
+  add_attribute(decl, "noinline");
+
+  const FunctionScope scope(DECL_STRUCT_FUNCTION(decl));
+  gasm* marker = build_asm(instrument::kAgainMarkerText);
+  gimple_asm_set_volatile(marker, true);
+  gimple_set_location(marker, DECL_SOURCE_LOCATION(decl));
+  // A block of its own keeps the marker out of a loop that starts the body.
+  gimple_stmt_iterator start = gsi_start_bb(split_edge(single_succ_edge(ENTRY_BLOCK_PTR_FOR_FN(cfun))));
+  gsi_insert_after(&start, marker, GSI_NEW_STMT);
+}
+
+// Passes the pointer through an empty asm statement, so that the call stays indirect.
+void hide_target(gcall* call) {
+  tree pointer = gimple_call_fn(call);
+  if (TREE_CODE(pointer) == OBJ_TYPE_REF) pointer = OBJ_TYPE_REF_EXPR(pointer);
+  tree hidden = create_tmp_reg(TREE_TYPE(pointer));
+  gasm* barrier = build_asm("", {{"=r", hidden}}, {{"0", pointer}});
+  gimple_set_location(barrier, gimple_location(call));
+  gimple_stmt_iterator at = gsi_for_stmt(call);
+  gsi_insert_before(&at, barrier, GSI_SAME_STMT);
+  gimple_call_set_fn(call, hidden);
+}
+
+// Untraced functions get names too, since they may be inlined into traced ones.
+void prepare_indirect_calls(cgraph_node* node, bool hide) {
+  if (node->indirect_calls == nullptr) return;
+  const Body body(node);
+  const FunctionScope scope(body.fn());
+  std::vector<gcall*> calls = body.calls();
+  std::erase_if(calls, [](gcall* call) { return gimple_call_internal_p(call) || gimple_call_fndecl(call); });
+  for (gcall* call : calls) set_pointer_name(call, spell_pointer(body, call));
+  if (!hide) return;
+  for (gcall* call : calls) {
+    if ((gimple_call_flags(call) & ECF_RETURNS_TWICE) == 0) hide_target(call);
+  }
+}
+
+void list_as_left_inline(const TraceMark& mark, abi::InlineReason reason) {
+  symtab->finalize_toplevel_asm(build_text(instrument::left_inline_text(mark.name, mark.location, reason)));
+}
+
+}  // namespace
+
+void adjust_compiler_options(const Selection& selection) {
+  // It would make one constructor two functions, of which one calls the other.
+  flag_declone_ctor_dtor = 0;
+  if (selection.level() == Level::kSource) flag_devirtualize = flag_devirtualize_speculatively = 0;
+}
+
+bool run_early_stage(const Selection& selection) {
+  InlineOnlyFunctions inline_only;
+  if (selection.may_keep()) {
+    remove_dead_branches();
+    inline_only = find_inline_only_functions();
+  }
+  const std::unordered_set<cgraph_node*> resolver_code = find_resolver_code();
+
+  bool any_traced = false;
+  for (cgraph_node* node : defined_functions()) {
+    const auto [mark, treatment] = decide(node, selection);
+    const bool traced = treatment != Treatment::kSkip && !resolver_code.contains(node);
+    const bool kept = traced && treatment == Treatment::kKeep;
+    const bool as_written = kept || (traced && selection.level() == Level::kSource && !mark.library);
+    const auto must_inline = inline_only.find(node);
+    prepare_indirect_calls(node, as_written && must_inline == inline_only.end());
+    if (!traced) continue;
+
+    any_traced = true;
+    set_trace_mark(node->decl, mark);
+    // Merging would report one function as another.
+    add_attribute(node->decl, "no_icf");
+    if (kept) must_inline == inline_only.end() ? keep(node) : list_as_left_inline(mark, must_inline->second);
+  }
+  return any_traced;
+}
+
+}  // namespace calltape::gcc_plugin

@@ -1,0 +1,86 @@
+// GCC's headers in the order that they need, and all that depends on GCC's version or target.
+// The plugin also loads into lto1, so it may use no function or variable of a language front end.
+#pragma once
+
+// GCC poisons names that the standard library uses, so every standard header of the plugin comes first.
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+// clang-format off
+#include <gcc-plugin.h>
+#include <backend.h>
+#include <target.h>
+#include <rtl.h>
+#include <tree.h>
+#include <cp/cp-tree.h>
+#include <gimple.h>
+#include <cfghooks.h>
+#include <tree-pass.h>
+#include <ssa.h>
+#include <cgraph.h>
+#include <diagnostic-core.h>
+#include <attribs.h>
+#include <builtins.h>
+#include <cfganal.h>
+#include <cfgloop.h>
+#include <context.h>
+#include <file-prefix-map.h>
+#include <fold-const.h>
+#include <gimple-iterator.h>
+#include <gimplify.h>
+#include <langhooks.h>
+#include <opts.h>
+#include <output.h>
+#include <toplev.h>
+#include <tree-cfg.h>
+#include <tree-cfgcleanup.h>
+#include <varasm.h>
+// clang-format on
+
+namespace calltape::gcc_plugin {
+
+inline bool target_is_supported() { return TARGET_64BIT && !TARGET_X32; }
+
+inline bool uses_intel_syntax() { return ASSEMBLER_DIALECT == ASM_INTEL; }
+
+// GCC cannot see a call inside inline assembly. It has this flag for a hidden call of its own, and the flag
+// has no other effect.
+inline void forbid_red_zone(function* fn) { fn->machine->pc_thunk_call_expanded = 1; }
+
+// A variable that lies at the current function's canonical frame address, where its stack arguments begin.
+// __builtin_dwarf_cfa would take a register, and in a function that realigns its stack through a register
+// (DRAP) it points into a copy of the frame's top.
+inline tree build_frame_variable() {
+  tree variable = build_decl(UNKNOWN_LOCATION, VAR_DECL, NULL_TREE, char_type_node);
+  DECL_ARTIFICIAL(variable) = 1;
+  TREE_ADDRESSABLE(variable) = 1;
+  TREE_USED(variable) = 1;
+  SET_DECL_RTL(variable, gen_rtx_MEM(QImode, virtual_incoming_args_rtx));
+  return variable;
+}
+
+// An explicit specialisation is written out like any other function, so it does not count.
+inline bool is_template_instance(tree decl) {
+  return lang_GNU_CXX() && DECL_LANG_SPECIFIC(decl) != nullptr && DECL_TEMPLATE_INSTANTIATION(decl);
+}
+
+// Makes `fn` the current function for as long as it lives.
+class FunctionScope {
+ public:
+  explicit FunctionScope(function* fn) { push_cfun(fn); }
+  ~FunctionScope() { pop_cfun(); }
+  FunctionScope(const FunctionScope&) = delete;
+  FunctionScope& operator=(const FunctionScope&) = delete;
+};
+
+}  // namespace calltape::gcc_plugin

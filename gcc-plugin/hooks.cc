@@ -1,0 +1,88 @@
+#include "gcc-plugin/hooks.h"
+
+#include "gcc-plugin/trees.h"
+
+namespace calltape::gcc_plugin {
+namespace {
+
+using instrument::HookValue;
+
+std::string operand(std::string_view modifier, size_t number) {
+  return "%" + std::string(modifier) + std::to_string(number);
+}
+
+std::map<int, tree> find_register_variables() {
+  std::map<int, tree> variables;
+  for (tree variable : cfun->local_decls) {
+    if (!VAR_P(variable) || !DECL_HARD_REGISTER(variable) || is_global_var(variable)) continue;
+    tree& widest = variables[decode_reg_name(std::string(symbol_name(variable)).c_str())];
+    if (widest == NULL_TREE || tree_int_cst_lt(DECL_SIZE(widest), DECL_SIZE(variable))) widest = variable;
+  }
+  return variables;
+}
+
+}  // namespace
+
+HookBuilder::HookBuilder(const instrument::FunctionModel& function)
+    : function_(function), frame_(build_frame_variable()), register_variables_(find_register_variables()) {
+  syntax_.escaped = "%{|}";
+  syntax_.escape = '%';
+  syntax_.function = symbol_name(current_function_decl);
+  syntax_.unique = "%=";
+  if (uses_intel_syntax()) {
+    syntax_.begin_att = ".att_syntax";
+    syntax_.end_att = ".intel_syntax noprefix";
+  }
+}
+
+// GCC does not protect `register long r10 asm("r10")` from an asm statement that overwrites r10.
+void HookBuilder::append(gimple_seq& statements, const instrument::Site& site,
+                         const HookOperands& operands) const {
+  std::vector<std::string_view> overwritten = instrument::hook_clobbers(site.hook);
+  if (operands.token != NULL_TREE) overwritten.emplace_back("rax");
+  gimple_seq restore = nullptr;
+  for (const auto& [number, variable] : register_variables_) {
+    const auto is_its_register = [number](std::string_view name) {
+      return decode_reg_name(std::string(name).c_str()) == number;
+    };
+    if (std::ranges::none_of(overwritten, is_its_register) || !is_gimple_reg_type(TREE_TYPE(variable)))
+      continue;
+    tree saved = make_ssa_name(TREE_TYPE(variable));
+    gimple_seq_add_stmt_without_update(&statements, gimple_build_assign(saved, variable));
+    gimple_seq_add_stmt_without_update(&restore, gimple_build_assign(variable, saved));
+  }
+  gimple_seq_add_stmt_without_update(&statements, build(site, operands));
+  gimple_seq_add_seq_without_update(&statements, restore);
+}
+
+gasm* HookBuilder::build(const instrument::Site& site, const HookOperands& operands) const {
+  std::vector<AsmOperand> outputs;
+  std::vector<AsmOperand> inputs;
+  instrument::AsmSyntax syntax = syntax_;
+  syntax.callee = operands.callee;
+  switch (instrument::hook_value(site.hook)) {
+    case HookValue::kNone:
+      break;
+    case HookValue::kAnyRegister:
+      // The register is named in the AT&T part of the text, but Intel syntax prints it without its sign.
+      syntax.value = (uses_intel_syntax() ? "%%" : "") + operand("q", 0);
+      inputs.push_back({"r", operands.value});
+      break;
+    case HookValue::kRaxInOut:
+      outputs.push_back({"=a", operands.token});
+      inputs.push_back({"0", operands.value});
+      break;
+  }
+  const std::string frame = operand("", outputs.size() + inputs.size());
+  syntax.load_frame = uses_intel_syntax() ? "lea r10," + frame : "leaq " + frame + ",%%r10";
+  inputs.push_back({"m", frame_});
+
+  // On x86 every asm statement overwrites the flags.
+  gasm* hook = build_asm(instrument::hook_text(function_, site, syntax), outputs, inputs,
+                         instrument::hook_clobbers(site.hook));
+  gimple_asm_set_volatile(hook, true);
+  gimple_set_location(hook, operands.location);
+  return hook;
+}
+
+}  // namespace calltape::gcc_plugin
