@@ -6,7 +6,7 @@ target_link_libraries(calltape_driver PRIVATE calltape_instrument absl::strings 
 # -lcalltape_static_pie is a pair of linker scripts; static_pie.S says why.
 set(static_pie_object ${CALLTAPE_BUILD_PARTS_DIR}/calltape_static_pie.o)
 set(static_pie_scripts ${CALLTAPE_BUILD_PARTS_DIR}/libcalltape_static_pie)
-file(CONFIGURE OUTPUT ${static_pie_scripts}.a CONTENT "INPUT(-l:calltape_static_pie.o)\n")
+file(CONFIGURE OUTPUT ${static_pie_scripts}.a CONTENT "INPUT(calltape_static_pie.o)\n")
 file(CONFIGURE OUTPUT ${static_pie_scripts}.so CONTENT "/* A dynamic link needs nothing. */\n")
 add_custom_command(OUTPUT ${static_pie_object} DEPENDS static_pie.S VERBATIM
   COMMAND ${CMAKE_ASM_COMPILER} -fcf-protection -c ${CMAKE_CURRENT_SOURCE_DIR}/static_pie.S -o ${static_pie_object})
