@@ -7,27 +7,44 @@ namespace calltape {
 CallGraph::CallGraph(const Catalog& catalog)
     : open_calls_(catalog.threads.size()), edges_(1), cache_(size_t{1} << kCacheBits) {}
 
-void CallGraph::open(const Call& call) { ++open_calls_[call.thread][call.function]; }
+// open() and close() leave all that is rare to functions of their own, and so need to save no registers.
+void CallGraph::open(const Call& call) {
+  uint32_t* open_calls = open_calls_[call.thread].find(call.function);
+  if (open_calls == nullptr) [[unlikely]] {
+    grow_and_open(call);
+    return;
+  }
+  ++*open_calls;
+}
+
+[[gnu::noinline]] void CallGraph::grow_and_open(const Call& call) {
+  open_calls_[call.thread].allocate(call.function);
+  open(call);
+}
+
+inline uint32_t& CallGraph::cached_edge(const Call& call) {
+  const uint32_t hash = call.caller * 0x9e3779b1U + call.function * 0x85ebca6bU + call.site * 0xc2b2ae35U;
+  return cache_[hash >> (32 - kCacheBits)];
+}
 
 void CallGraph::close(const Call& call) {
-  const uint32_t hash = call.caller * 0x9e3779b1U + call.function * 0x85ebca6bU + call.site * 0xc2b2ae35U;
-  uint32_t& cached = cache_[hash >> (32 - kCacheBits)];
-  if (const Edge& guess = edges_[cached];
-      guess.callee != call.function || guess.caller != call.caller || guess.site != call.site) [[unlikely]] {
-    cached = find_or_add(call);
+  Edge& edge = edges_[cached_edge(call)];
+  if (edge.callee != call.function || edge.caller != call.caller || edge.site != call.site) [[unlikely]] {
+    fill_cache_and_close(call);
+    return;
   }
-  Edge& edge = edges_[cached];
   edge.calls += static_cast<uint64_t>(call.is_new());
   if (--open_calls_[call.thread][call.function] == 0) {
     edge.time.add(MeasuredTime{call.end_ns - call.opened_ns, call.estimated});
   }
 }
 
-[[gnu::noinline]] uint32_t CallGraph::find_or_add(const Call& call) {
+[[gnu::noinline]] void CallGraph::fill_cache_and_close(const Call& call) {
   const auto [entry, added] =
       index_.try_emplace({call.caller, call.function, call.site}, static_cast<uint32_t>(edges_.size()));
   if (added) edges_.push_back({call.caller, call.function, call.site, 0, {}});
-  return entry->second;
+  cached_edge(call) = entry->second;
+  close(call);
 }
 
 void CallGraph::thread_ended(ThreadId thread) { open_calls_[thread] = {}; }

@@ -36,7 +36,9 @@ class CallGraph final : public CallSink {
  private:
   static constexpr unsigned kCacheBits = 14;
 
-  uint32_t find_or_add(const Call& call);
+  void grow_and_open(const Call& call);
+  uint32_t& cached_edge(const Call& call);
+  void fill_cache_and_close(const Call& call);
 
   std::vector<FunctionTable<uint32_t>> open_calls_;  // By thread.
   std::vector<Edge> edges_;                          // The first matches no call, and fills the empty cache.

@@ -22,7 +22,7 @@ void Filter::open(const Call& call) {
 }
 
 void Filter::add_candidate(ThreadState& thread, const Call& call, FunctionId nearest_unhidden) {
-  Call& shown = thread.candidates.emplace_back(Candidate{.call = call}).call;
+  Call& shown = thread.candidates.emplace_back(call).call;
   shown.depth = static_cast<uint32_t>(thread.candidates.size() - 1);
   if (call.caller != kNone && selection_.is_hidden(call.caller)) shown.caller = nearest_unhidden;
   if (call.start == Call::Start::kResumed) {

@@ -35,6 +35,8 @@ class Filter final : public CallSink {
   };
   // An open call that only its times can still rule out.
   struct Candidate {
+    explicit Candidate(const Call& opened) : call(opened) {}
+
     Call call;
     int64_t shown_callees_ns = 0;
   };

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 
@@ -22,9 +23,9 @@ struct Unit {
 // A number that is not negative, followed by one of the units in any case. Zero needs no unit.
 std::optional<int64_t> parse_scaled(std::string_view text, std::initializer_list<Unit> units) {
   constexpr double kLargest = 9e18;
-  const char* end = text.data() + text.size();
+  const char* end = std::to_address(text.end());
   double number = 0;
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
+  const auto [rest, error] = std::from_chars(std::to_address(text.begin()), end, number);
   if (error != std::errc() || !(number >= 0)) return std::nullopt;
   std::string suffix(rest, end);
   absl::StripAsciiWhitespace(&suffix);

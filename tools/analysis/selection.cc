@@ -93,6 +93,7 @@ std::string Selection::complaint_about(const Pattern& pattern) const {
 
 std::vector<std::string> Selection::complaints() const {
   std::vector<std::string> sentences;
+  sentences.reserve(unknown_threads_.size() + patterns_.size());
   for (const std::string& pattern : unknown_threads_) {
     sentences.push_back(fmt::format("--thread '{}' matches no thread. `calltape info` lists them.", pattern));
   }

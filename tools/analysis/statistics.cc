@@ -22,16 +22,34 @@ Statistics::Statistics(const Catalog& catalog, StatisticsOptions options)
       threads_(catalog.threads.size()),
       shared_rows_(catalog.functions.size()) {}
 
+// open() and close() leave all that is rare to functions of their own, and so need to save no registers.
 void Statistics::open(const Call& call) {
   ThreadState& thread = threads_[call.thread];
-  Slot& slot = thread.slots[call.function];
-  ++slot.open_calls;
-  thread.frames.push_back({.slot = &slot});
+  Slot* slot = thread.slots.find(call.function);
+  if (slot == nullptr || thread.top == thread.last) [[unlikely]] {
+    grow_and_open(call);
+    return;
+  }
+  ++slot->open_calls;
+  *++thread.top = {.slot = slot};
+}
+
+[[gnu::noinline]] void Statistics::grow_and_open(const Call& call) {
+  constexpr size_t kFirstFrames = 16;
+  ThreadState& thread = threads_[call.thread];
+  thread.slots.allocate(call.function);
+  if (thread.top == thread.last) {
+    const size_t used = std::max<size_t>(thread.frames.size(), 1);
+    thread.frames.resize(std::max(2 * used, kFirstFrames));
+    thread.top = &thread.frames[used - 1];
+    thread.last = &thread.frames.back();
+  }
+  open(call);
 }
 
 // Pops the call's frame and adds its times to its row.
 [[gnu::always_inline]] inline void Statistics::add_stretch(ThreadState& thread, const Call& call) {
-  const Frame& frame = thread.frames.back();
+  const Frame& frame = *thread.top--;
   Row& row = *frame.slot->row;
   const int64_t length_ns = call.end_ns - call.opened_ns;
   const int64_t estimated_ns = length_ns * static_cast<int64_t>(call.estimated);
@@ -39,13 +57,12 @@ void Statistics::open(const Call& call) {
   row.self.add(self_ns, std::min(self_ns, std::max(estimated_ns, frame.estimated_callees_ns)));
   if (--frame.slot->open_calls == 0) row.total.add(length_ns, estimated_ns);
   row.note_duration(duration_of(call), call.begin_ns);
-  thread.frames.pop_back();
-  if (!thread.frames.empty()) thread.frames.back().estimated_callees_ns += estimated_ns;
+  thread.top->estimated_callees_ns += estimated_ns;
 }
 
 void Statistics::close(const Call& call) {
   ThreadState& thread = threads_[call.thread];
-  Row* row = thread.frames.back().slot->row;
+  Row* row = thread.top->slot->row;
   if (row == nullptr || !call.is_new() || !call.is_over() || call.end == Call::End::kUnfinished)
       [[unlikely]] {
     close_unusual(call);
@@ -58,13 +75,12 @@ void Statistics::close(const Call& call) {
 
 [[gnu::noinline]] void Statistics::close_unusual(const Call& call) {
   ThreadState& thread = threads_[call.thread];
-  const Frame frame = thread.frames.back();
+  const Frame frame = *thread.top;
   if (!options_.untraced_rows && !catalog_.functions[call.function].traced) {
     --frame.slot->open_calls;
-    thread.frames.pop_back();
-    if (thread.frames.empty()) return;
-    thread.frames.back().untraced_callees_ns += call.self_ns + frame.untraced_callees_ns;
-    thread.frames.back().estimated_callees_ns += frame.estimated_callees_ns;
+    --thread.top;
+    thread.top->untraced_callees_ns += call.self_ns + frame.untraced_callees_ns;
+    thread.top->estimated_callees_ns += frame.estimated_callees_ns;
     return;
   }
   if (frame.slot->row == nullptr) frame.slot->row = row_for(call);

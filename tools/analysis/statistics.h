@@ -77,7 +77,9 @@ class Statistics final : public CallSink {
   };
   struct ThreadState {
     FunctionTable<Slot> slots;
-    std::vector<Frame> frames;
+    std::vector<Frame> frames;  // The first stands for the thread, so that every call has a frame around it.
+    Frame* top = nullptr;
+    Frame* last = nullptr;
   };
   // A call that may go on. Its duration is not known yet.
   struct Suspended {
@@ -85,6 +87,7 @@ class Statistics final : public CallSink {
     MeasuredTime duration;
   };
 
+  void grow_and_open(const Call& call);
   Row* row_for(const Call& call);
   void close_unusual(const Call& call);
   static void add_stretch(ThreadState& thread, const Call& call);

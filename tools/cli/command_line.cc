@@ -76,7 +76,7 @@ uint32_t parse_count(const std::string& text) {
 template <typename Value, typename Parser>
 CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& placeholder,
                         Value& target, Parser parse, const std::string& help) {
-  const auto store = [name, parse, &target](const std::string& text) {
+  const auto store = [name, parse = std::move(parse), &target](const std::string& text) {
     try {
       target = parse(text);
     } catch (const std::runtime_error& error) {

@@ -136,8 +136,9 @@ void print_endings(const Query& query, std::string& out) {
   }
   if (many) {
     // One crash matters more than any number of failed commands.
-    std::ranges::stable_partition(
-        listed, [&](ProcessId id) { return processes[id].ending.kind == Ending::Kind::kSignal; });
+    std::ranges::sort(listed, {}, [&](ProcessId id) {
+      return std::pair(processes[id].ending.kind != Ending::Kind::kSignal, id);
+    });
     listed.resize(std::min(listed.size(), kMostProcessLines));
   }
   for (const ProcessId id : listed) {

@@ -22,7 +22,7 @@ struct Node {
   std::vector<const Edge*> callees;  // Direct calls first, then site by site.
 };
 
-// The functions at either end of an edge, the longest first.
+// The functions at either end of an edge, the longest first. (`~` makes a sort key descend.)
 std::vector<Node> nodes_of(const Query& query, const std::vector<Edge>& edges) {
   std::vector<Node> nodes(query.catalog().functions.size());
   for (const Edge& edge : edges) {
@@ -38,13 +38,13 @@ std::vector<Node> nodes_of(const Query& query, const std::vector<Edge>& edges) {
     nodes[edge.caller].callees.push_back(&edge);
   }
   std::erase_if(nodes, [](const Node& node) { return node.function == kNone; });
-  std::ranges::stable_sort(nodes, std::greater(), [](const Node& node) { return node.total.ns; });
+  std::ranges::sort(nodes, {}, [](const Node& node) { return std::pair(~node.total.ns, node.function); });
   for (Node& node : nodes) {
-    std::ranges::stable_sort(node.callers, std::greater(), &Edge::calls);
-    std::ranges::stable_sort(node.callees, {}, [&](const Edge* edge) {
+    std::ranges::sort(node.callers, {}, [](const Edge* edge) { return std::pair(~edge->calls, edge); });
+    std::ranges::sort(node.callees, {}, [&](const Edge* edge) {
       const bool direct = edge->site == kNone;
       return std::tuple(!direct, direct ? 0 : query.catalog().call_sites[edge->site].line, edge->site,
-                        ~edge->calls);
+                        ~edge->calls, edge);
     });
   }
   return nodes;
