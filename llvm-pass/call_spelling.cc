@@ -2,6 +2,8 @@
 
 #include <clang/AST/ExprCXX.h>
 
+#include "instrument/names.h"
+
 namespace calltape::llvm_pass {
 namespace {
 
@@ -9,7 +11,7 @@ using llvm::dyn_cast;
 using llvm::isa;
 
 std::string method_name(const clang::CXXMethodDecl& method) {
-  return method.getParent()->getNameAsString() + "::" + method.getNameAsString();
+  return instrument::short_name(method.getQualifiedNameAsString());
 }
 
 const clang::Expr* without_wrappers(const clang::Expr* expression) {
@@ -22,6 +24,17 @@ const clang::Expr* without_wrappers(const clang::Expr* expression) {
 
 std::string spell(const clang::Expr* expression);
 
+// For the left side of `[]`, `.` or `->`.
+std::string as_operand(const std::string& text) { return text.starts_with('*') ? "(" + text + ")" : text; }
+
+std::string spell_element(const clang::Expr* array) { return as_operand(spell(array)) + "[]"; }
+
+std::string spell_target(const clang::Expr* pointer, clang::QualType target) {
+  const std::string text = spell(pointer);
+  const bool is_element = isa<clang::BinaryOperator>(without_wrappers(pointer)) && text.ends_with("[]");
+  return target->isFunctionType() || is_element ? text : "*" + text;
+}
+
 std::string spell_member(const clang::MemberExpr& member) {
   std::string name = member.getMemberDecl()->getNameAsString();
   // The way to a field of an anonymous struct or union has steps that the source does not show.
@@ -32,15 +45,16 @@ std::string spell_member(const clang::MemberExpr& member) {
   }
   const clang::Expr* base = without_wrappers(access->getBase());
   if (base->isImplicitCXXThis()) return name;
-  const auto* unary = dyn_cast<clang::UnaryOperator>(base);
-  const bool arrow = access->isArrow() || (unary != nullptr && unary->getOpcode() == clang::UO_Deref);
   const std::string object = spell(base);
-  return object.empty() ? name : object + (arrow ? "->" : ".") + name;
+  if (object.empty()) return name;
+  if (!access->isArrow() && object.starts_with('*')) return as_operand(object.substr(1)) + "->" + name;
+  return as_operand(object) + (access->isArrow() ? "->" : ".") + name;
 }
 
 std::string spell_call(const clang::CallExpr& call) {
   if (const auto* overloaded = dyn_cast<clang::CXXOperatorCallExpr>(&call)) {
-    if (overloaded->getOperator() == clang::OO_Subscript) return spell(call.getArg(0)) + "[]";
+    if (overloaded->getOperator() == clang::OO_Subscript) return spell_element(call.getArg(0));
+    if (overloaded->getOperator() == clang::OO_Star) return spell_target(call.getArg(0), call.getType());
     return spell(call.getArg(0)) + (overloaded->getOperator() == clang::OO_Call ? "()" : "");
   }
   if (const auto* method_call = dyn_cast<clang::CXXMemberCallExpr>(&call);
@@ -53,12 +67,12 @@ std::string spell_call(const clang::CallExpr& call) {
 std::string spell_binary(const clang::BinaryOperator& binary) {
   if (binary.isPtrMemOp() || binary.isCommaOp()) return spell(binary.getRHS());
   if (binary.isAdditiveOp() && binary.getType()->isPointerType()) {
-    return spell(binary.getLHS()->getType()->isPointerType() ? binary.getLHS() : binary.getRHS()) + "[]";
+    return spell_element(binary.getLHS()->getType()->isPointerType() ? binary.getLHS() : binary.getRHS());
   }
   return spell(binary.getLHS());
 }
 
-// Leaves out what does not say which pointer is meant: casts, `*`, `&`, indices and arguments.
+// Leaves out what does not say which pointer is meant: casts, `&`, indices and arguments.
 std::string spell(const clang::Expr* expression) {
   expression = without_wrappers(expression);
   if (const auto* reference = dyn_cast<clang::DeclRefExpr>(expression)) {
@@ -66,9 +80,12 @@ std::string spell(const clang::Expr* expression) {
   }
   if (const auto* member = dyn_cast<clang::MemberExpr>(expression)) return spell_member(*member);
   if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(expression)) {
-    return spell(element->getBase()) + "[]";
+    return spell_element(element->getBase());
   }
-  if (const auto* unary = dyn_cast<clang::UnaryOperator>(expression)) return spell(unary->getSubExpr());
+  if (const auto* unary = dyn_cast<clang::UnaryOperator>(expression)) {
+    return unary->getOpcode() == clang::UO_Deref ? spell_target(unary->getSubExpr(), unary->getType())
+                                                 : spell(unary->getSubExpr());
+  }
   if (const auto* binary = dyn_cast<clang::BinaryOperator>(expression)) return spell_binary(*binary);
   if (const auto* call = dyn_cast<clang::CallExpr>(expression)) return spell_call(*call);
   if (const auto* choice = dyn_cast<clang::ConditionalOperator>(expression)) {

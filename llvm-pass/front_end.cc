@@ -127,7 +127,8 @@ class FactGatherer : public clang::ASTConsumer {
       return {mangle({constructor, clang::Ctor_Base}), mangle({constructor, clang::Ctor_Complete})};
     }
     if (const auto* destructor = dyn_cast<clang::CXXDestructorDecl>(&function)) {
-      return {mangle({destructor, clang::Dtor_Base}), mangle({destructor, clang::Dtor_Complete})};
+      return {mangle({destructor, clang::Dtor_Base}), mangle({destructor, clang::Dtor_Complete}),
+              mangle({destructor, clang::Dtor_Deleting})};
     }
     if (!mangler_->shouldMangleDeclName(&function)) return {function.getNameAsString()};
     return {mangle(&function)};

@@ -75,10 +75,21 @@ class Modeller {
         if (!current().operations.empty() && current().operations.back().tail) break;
       }
     }
+    // One destruction counts once: here if the call of the destructor proper was inlined, or else in that.
+    if (calls_own_destructor()) result_.model.name += ".deleting";
     return std::move(result_);
   }
 
  private:
+  [[nodiscard]] bool calls_own_destructor() const {
+    const llvm::StringRef name = result_.model.name;
+    return name.ends_with("D0Ev") && llvm::any_of(result_.model.blocks, [&](const instrument::Block& block) {
+             return llvm::any_of(block.operations, [&](const Operation& call) {
+               return are_destructor_variants(name, call.name);
+             });
+           });
+  }
+
   instrument::Block& current() { return result_.model.blocks.back(); }
 
   Operation& add(Kind kind, llvm::Instruction& instruction, llvm::StringRef name = "") {

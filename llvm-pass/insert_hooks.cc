@@ -156,12 +156,10 @@ class HookInserter {
     syntax.escape = '$';
     syntax.unique = "${:uid}";
     syntax.load_frame = "leaq " + operands.add_input("*m", frame_address()) + ",%r10";
-    // Symbols are operands, since LTO renames them. Under control-flow integrity the plain one is a jump
-    // table.
-    syntax.function = operands.add_input("^Ws", llvm::NoCFIValue::get(&function_), ":c");
+    // Symbols are operands, since LTO renames them.
+    syntax.function = operands.add_input("^Ws", &function_, ":c");
     if (site.hook == Hook::kCheckedOut) {
-      syntax.callee =
-          operands.add_input("^Ws", llvm::NoCFIValue::get(llvm::cast<llvm::GlobalValue>(value)), ":c");
+      syntax.callee = refer_to_callee(*llvm::cast<llvm::GlobalValue>(value), operands);
     } else if (value_kind != HookValue::kNone) {
       syntax.value = operands.add_input(has_output ? "0" : "r", value);
     }
@@ -172,6 +170,14 @@ class HookInserter {
     // LLVM prints the operands in AT&T syntax too, but does not tell an external assembler.
     if (intel_syntax_) text = ".att_syntax\n" + text + "\t.intel_syntax noprefix";
     return create_statement(text, has_output ? builder_.getPtrTy() : builder_.getVoidTy(), operands);
+  }
+
+  static std::string refer_to_callee(llvm::GlobalValue& callee, Operands& operands) {
+    if (!llvm::isa<llvm::GlobalIFunc>(callee.stripPointerCastsAndAliases())) {
+      return operands.add_input("^Ws", &callee, ":c");
+    }
+    // LLVM 19's LTO crashes on any use of an ifunc other than a call.
+    return llvm::join(llvm::split(callee.getName().ltrim('\1'), "$"), "$$");
   }
 
   llvm::CallInst* create_statement(const std::string& text, llvm::Type* result, const Operands& operands) {

@@ -1,7 +1,7 @@
 #include "llvm-pass/mark_functions.h"
 
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -33,6 +33,13 @@ std::vector<std::pair<llvm::CallBase*, llvm::Function*>> local_calls(llvm::Funct
   return calls;
 }
 
+// Hooks name an ifunc in their text, so the optimiser must not replace it with the function that it chooses.
+void pin_choice(llvm::Function& resolver) {
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(resolver.getContext()), /*isVarArg=*/false);
+  llvm::CallInst::Create(llvm::InlineAsm::get(type, "", "", /*hasSideEffects=*/true), "",
+                         resolver.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+}
+
 // A resolver runs during relocation, before hooks can. So do the functions that it calls: it gets untraced
 // copies of them, and other callers keep the traced ones.
 void exempt_ifunc_resolvers(llvm::Module& module) {
@@ -41,6 +48,7 @@ void exempt_ifunc_resolvers(llvm::Module& module) {
     llvm::Function* resolver = ifunc.getResolverFunction();
     if (resolver == nullptr || stage(*resolver) != Stage::kUnseen) continue;
     set_stage(*resolver, Stage::kSkipped);
+    pin_choice(*resolver);
     pending.push_back(resolver);
   }
   llvm::DenseMap<llvm::Function*, llvm::Function*> copies;
@@ -65,30 +73,22 @@ void exempt_ifunc_resolvers(llvm::Module& module) {
 
 bool is_thunk(llvm::StringRef name) { return starts_with_any(name, {"_ZTh", "_ZTv", "_ZTc"}); }
 
-bool is_structor(llvm::StringRef name) {
-  llvm::ItaniumPartialDemangler demangler;
-  const std::string terminated = name.str();
-  return !demangler.partialDemangle(terminated.c_str()) && demangler.isCtorOrDtor();
-}
-
-// The deleting destructor, and the complete one of a class with virtual bases, call the variant that holds
-// the body. Tracing them too would count one destruction twice.
-bool is_destructor_wrapper(llvm::Function& function) {
-  const llvm::StringRef name = source_name(function.getName());
-  if (name.ends_with("D0Ev")) return is_structor(name);
-  if (!name.ends_with("D1Ev") || !is_structor(name)) return false;
-  const std::string base_variant = (name.drop_back(3) + "2Ev").str();
-  return llvm::any_of(llvm::instructions(function), [&](const llvm::Instruction& instruction) {
-    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    return call != nullptr && source_name(call->getCalledOperand()->getName()) == base_variant;
-  });
-}
-
-// A wrapper has no hooks, so a function that was inlined into it would vanish from the trace.
-void exempt_wrapper(llvm::Function& wrapper) {
-  set_stage(wrapper, Stage::kSkipped);
-  for (const auto& [call, callee] : local_calls(wrapper)) {
+// A thunk has no hooks, so a function that was inlined into it would vanish from the trace.
+void exempt_thunk(llvm::Function& thunk) {
+  set_stage(thunk, Stage::kSkipped);
+  for (const auto& [call, callee] : local_calls(thunk)) {
     if (!callee->hasFnAttribute(Attribute::AlwaysInline)) call->setIsNoInline();
+  }
+}
+
+// The complete destructor of a class with virtual bases calls the variant that holds the body. It gets its
+// own copy instead, as with GCC, so that one destruction counts once.
+void absorb_base_destructor(llvm::Function& function) {
+  if (!source_name(function.getName()).ends_with("D1Ev")) return;
+  for (const auto& [call, callee] : local_calls(function)) {
+    if (!are_destructor_variants(source_name(function.getName()), source_name(callee->getName()))) continue;
+    llvm::InlineFunctionInfo unused;
+    llvm::InlineFunction(*call, unused);
   }
 }
 
@@ -120,7 +120,7 @@ class Marker {
 
   void mark(llvm::Function& function) {
     const std::string name = source_name(function.getName()).str();
-    if (is_thunk(name) || is_destructor_wrapper(function)) return exempt_wrapper(function);
+    if (is_thunk(name)) return exempt_thunk(function);
     const Identity source = identify(function, name);
     set_identity(function, source);
     // Also in a function that is skipped, since a traced one may inline it.
@@ -164,11 +164,13 @@ class Marker {
 }  // namespace
 
 void mark_functions(llvm::Module& module, const instrument::Selection& selection) {
+  const auto is_new = [](const llvm::Function& function) {
+    return !function.isDeclaration() && stage(function) == Stage::kUnseen;
+  };
+  for (llvm::Function& function : llvm::make_filter_range(module, is_new)) absorb_base_destructor(function);
   exempt_ifunc_resolvers(module);
   Marker marker(module, selection);
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration() && stage(function) == Stage::kUnseen) marker.mark(function);
-  }
+  for (llvm::Function& function : llvm::make_filter_range(module, is_new)) marker.mark(function);
 }
 
 }  // namespace calltape::llvm_pass

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "instrument/hook_text.h"
+#include "instrument/names.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -143,6 +144,12 @@ llvm::StringRef source_name(llvm::StringRef symbol) {
   const bool has_own_dots =
       symbol.starts_with(".") || symbol.contains(".omp") || symbol.starts_with("_GLOBAL__");
   return has_own_dots ? symbol : symbol.split('.').first;
+}
+
+bool are_destructor_variants(llvm::StringRef first, llvm::StringRef second) {
+  // They end in D0Ev, D1Ev and D2Ev. So may other methods, but those do not demangle to one name.
+  return first != second && first.ends_with("Ev") && first.size() == second.size() &&
+         first.take_back(4).starts_with("D") && instrument::demangle(first) == instrument::demangle(second);
 }
 
 }  // namespace calltape::llvm_pass

@@ -63,4 +63,7 @@ void set_pointer_site(llvm::CallBase& call, const PointerSite& site);
 // A symbol's linkage name without the suffixes that Clang and LLVM give to versions and clones.
 llvm::StringRef source_name(llvm::StringRef symbol);
 
+// Whether two source names are different variants (deleting, complete, base) of one destructor.
+bool are_destructor_variants(llvm::StringRef first, llvm::StringRef second);
+
 }  // namespace calltape::llvm_pass

@@ -40,17 +40,23 @@ std::optional<std::string> read_options(instrument::Selection& selection) {
   return std::nullopt;
 }
 
-std::optional<std::string> check_target(const llvm::Module& module) {
+std::optional<std::string> check_support(const llvm::Module& module) {
   const llvm::Triple target(module.getTargetTriple());
-  if (target.getArch() == llvm::Triple::x86_64 && !target.isX32() && target.isOSBinFormatELF()) {
-    return std::nullopt;
+  if (target.getArch() != llvm::Triple::x86_64 || target.isX32() || !target.isOSBinFormatELF()) {
+    return "cannot trace code for " + target.str() + ": only 64-bit x86-64 with ELF is supported";
   }
-  return "cannot trace code for " + target.str() + ": only 64-bit x86-64 with ELF is supported";
+  // The link would put a jump table in place of each function that a hook names.
+  if (llvm::any_of(module, [](const llvm::Function& function) {
+        return function.hasMetadata(llvm::LLVMContext::MD_type);
+      })) {
+    return "cannot trace code that checks function pointers; add -fno-sanitize=cfi-icall,cfi-mfcall";
+  }
+  return std::nullopt;
 }
 
 void check_and_mark(llvm::Module& module) {
   instrument::Selection selection;
-  std::optional<std::string> error = check_target(module);
+  std::optional<std::string> error = check_support(module);
   if (!error) error = read_options(selection);
   if (error) {
     module.getContext().emitError("calltape: " + *error);
