@@ -62,6 +62,21 @@ edge edge_for_case(function* fn, gswitch* choice, tree constant) {
   return gimple_switch_default_edge(fn, choice);
 }
 
+// Tries one constant at a time where that takes few tries, so that `size & (size - 1)` sees the same `size`.
+std::vector<Arguments> combinations(const Arguments& arguments) {
+  std::vector<Arguments> all = {arguments};
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].size() < 2 || all.size() * arguments[i].size() > kMostConstants) continue;
+    for (Arguments& combination : std::exchange(all, {})) {
+      for (tree constant : arguments[i]) {
+        combination[i] = {constant};
+        all.push_back(combination);
+      }
+    }
+  }
+  return all;
+}
+
 // Old-style C lets a call disagree with the definition.
 bool call_fits(const gcall* call, const Body& callee) {
   const std::vector<tree>& parameters = callee.parameters();
@@ -80,15 +95,14 @@ bool is_transparent(tree decl) {
 
 bool all_calls_are_visible(cgraph_node* node) {
   tree decl = node->decl;
-  return !TREE_PUBLIC(decl) && !node->force_output && !node->referred_to_p() && !DECL_VIRTUAL_P(decl) &&
-         !DECL_STATIC_CONSTRUCTOR(decl) && !DECL_STATIC_DESTRUCTOR(decl) && !DECL_FUNCTION_VERSIONED(decl) &&
-         is_transparent(decl);
+  return !TREE_PUBLIC(decl) && !node->force_output && node->ref_list.first_referring() == nullptr &&
+         !DECL_VIRTUAL_P(decl) && !DECL_STATIC_CONSTRUCTOR(decl) && !DECL_STATIC_DESTRUCTOR(decl) &&
+         !DECL_FUNCTION_VERSIONED(decl) && is_transparent(decl);
 }
 
 }  // namespace
 
-Activation::Activation(ConstantAnalysis& analysis, const Body& body,
-                       std::optional<std::vector<Constants>> arguments)
+Activation::Activation(ConstantAnalysis& analysis, const Body& body, std::optional<Arguments> arguments)
     : analysis_(analysis),
       body_(body),
       arguments_(std::move(arguments)),
@@ -98,6 +112,7 @@ Activation::Activation(ConstantAnalysis& analysis, const Body& body,
 void Activation::solve() {
   for (bool shrank = true; shrank;) {
     std::vector<bool> reached(live_.size());
+    reached[ENTRY_BLOCK] = true;
     std::vector<basic_block> pending = {ENTRY_BLOCK_PTR_FOR_FN(body_.fn())};
     dead_edges_.clear();
     variables_.clear();
@@ -203,9 +218,21 @@ Constants Activation::call_value(gcall* call) {
   }
   const Body& callee_body = analysis_.bodies_.of(callee);
   if (!call_fits(call, callee_body)) return {};
-  std::vector<Constants> arguments(callee_body.parameters().size());
+  Union results;
+  for (const Arguments& arguments : combinations(arguments_of(call, callee_body))) {
+    if (!results.is_unknown()) results.add(analysis_.returned_by(callee, arguments));
+  }
+  return results.get();
+}
+
+Arguments Activation::arguments_of(const gcall* call, const Body& callee) {
+  Arguments arguments(callee.parameters().size());
   for (unsigned i = 0; i < arguments.size(); ++i) arguments[i] = value(gimple_call_arg(call, i));
-  return analysis_.returned_by(callee, arguments);
+  return arguments;
+}
+
+bool Activation::may_take(edge exit) const {
+  return live_[exit->src->index] && std::ranges::find(dead_edges_, exit) == dead_edges_.end();
 }
 
 Constants Activation::result() {
@@ -223,6 +250,41 @@ Activation& ConstantAnalysis::any_call_of(cgraph_node* node) {
   return activation;
 }
 
+std::vector<edge> ConstantAnalysis::dead_edges(cgraph_node* node) {
+  const std::optional<std::set<Arguments>> calls = calls_of(node);
+  if (!calls || calls->size() > kMostConstants) return any_call_of(node).dead_edges();
+
+  std::vector<Activation> activations;
+  for (const Arguments& arguments : *calls)
+    activations.emplace_back(*this, bodies_.of(node), arguments).solve();
+  std::vector<edge> dead;
+  for (const Activation& activation : activations) {
+    for (edge exit : activation.dead_edges()) {
+      const auto takes_it = [exit](const Activation& other) { return other.may_take(exit); };
+      if (std::ranges::none_of(activations, takes_it) && std::ranges::find(dead, exit) == dead.end()) {
+        dead.push_back(exit);
+      }
+    }
+  }
+  return dead;
+}
+
+// The arguments of every call that may run, if all calls are known.
+std::optional<std::set<Arguments>> ConstantAnalysis::calls_of(cgraph_node* node) {
+  if (assume_ == Assume::kNothingIsInlined || !all_calls_are_visible(node)) return std::nullopt;
+  const Body& body = bodies_.of(node);
+  std::set<Arguments> calls;
+  for (const cgraph_edge* call = node->callers; call != nullptr; call = call->next_caller) {
+    if (call->call_stmt == nullptr || !call_fits(call->call_stmt, body)) return std::nullopt;
+    Activation& caller = any_call_of(call->caller);
+    if (!caller.is_live(call->call_stmt)) continue;
+    for (Arguments& arguments : combinations(caller.arguments_of(call->call_stmt, body))) {
+      calls.insert(std::move(arguments));
+    }
+  }
+  return calls;
+}
+
 Constants ConstantAnalysis::passed_to(cgraph_node* node, unsigned parameter) {
   if (assume_ == Assume::kNothingIsInlined || !all_calls_are_visible(node)) return {};
   Union all;
@@ -234,7 +296,7 @@ Constants ConstantAnalysis::passed_to(cgraph_node* node, unsigned parameter) {
   return all.get();
 }
 
-Constants ConstantAnalysis::returned_by(cgraph_node* node, const std::vector<Constants>& arguments) {
+Constants ConstantAnalysis::returned_by(cgraph_node* node, const Arguments& arguments) {
   if (open_calls_.contains(node)) return {};
   const auto [entry, is_new] = results_.try_emplace({node, arguments});
   if (is_new) {

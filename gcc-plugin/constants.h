@@ -9,6 +9,7 @@ namespace calltape::gcc_plugin {
 
 // All the integers that an expression can yield. Empty means that it may yield anything.
 using Constants = std::vector<tree>;
+using Arguments = std::vector<Constants>;
 
 class ConstantAnalysis;
 
@@ -16,7 +17,7 @@ class ConstantAnalysis;
 class Activation {
  public:
   // With no `arguments`, they are those that the unit's calls pass.
-  Activation(ConstantAnalysis& analysis, const Body& body, std::optional<std::vector<Constants>> arguments);
+  Activation(ConstantAnalysis& analysis, const Body& body, std::optional<Arguments> arguments);
 
   void solve();
 
@@ -24,6 +25,8 @@ class Activation {
   [[nodiscard]] const std::vector<edge>& dead_edges() const { return dead_edges_; }
   Constants value(tree expression);
   Constants result();
+  Arguments arguments_of(const gcall* call, const Body& callee);
+  [[nodiscard]] bool may_take(edge exit) const;
 
  private:
   Constants variable_value(tree variable);
@@ -33,7 +36,7 @@ class Activation {
 
   ConstantAnalysis& analysis_;
   const Body& body_;
-  std::optional<std::vector<Constants>> arguments_;
+  std::optional<Arguments> arguments_;
   std::vector<bool> live_;
   std::vector<edge> dead_edges_;
   std::unordered_map<tree, Constants> variables_;
@@ -51,16 +54,20 @@ class ConstantAnalysis {
   // Holds for every call of the function.
   Activation& any_call_of(cgraph_node* node);
 
+  // The edges that no call of the function takes. Looks at each call on its own, so it finds more.
+  std::vector<edge> dead_edges(cgraph_node* node);
+
  private:
   friend class Activation;
 
+  std::optional<std::set<Arguments>> calls_of(cgraph_node* node);
   Constants passed_to(cgraph_node* node, unsigned parameter);
-  Constants returned_by(cgraph_node* node, const std::vector<Constants>& arguments);
+  Constants returned_by(cgraph_node* node, const Arguments& arguments);
 
   Bodies& bodies_;
   Assume assume_;
   std::unordered_map<cgraph_node*, Activation> activations_;
-  std::map<std::pair<cgraph_node*, std::vector<Constants>>, Constants> results_;
+  std::map<std::pair<cgraph_node*, Arguments>, Constants> results_;
   std::unordered_set<cgraph_node*> open_calls_;  // Recursion is not followed.
   unsigned depth_ = 0;                           // Of nested questions about variables.
 };

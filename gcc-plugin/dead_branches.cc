@@ -59,8 +59,8 @@ void remove_dead_branches() {
   for (cgraph_node* node : defined_functions()) {
     if (!users.contains(node) || !opt_for_fn(node->decl, optimize) || is_from_system_header(node->decl))
       continue;
-    const std::vector<edge>& dead = analysis.any_call_of(node).dead_edges();
-    if (!dead.empty()) cuts.emplace_back(DECL_STRUCT_FUNCTION(node->decl), dead);
+    std::vector<edge> dead = analysis.dead_edges(node);
+    if (!dead.empty()) cuts.emplace_back(DECL_STRUCT_FUNCTION(node->decl), std::move(dead));
   }
 
   for (const auto& [fn, dead_edges] : cuts) {

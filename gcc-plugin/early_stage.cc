@@ -5,6 +5,7 @@
 #include "gcc-plugin/inline_only.h"
 #include "gcc-plugin/marks.h"
 #include "gcc-plugin/pointer_names.h"
+#include "gcc-plugin/resolvers.h"
 #include "gcc-plugin/trees.h"
 #include "instrument/hook_text.h"
 
@@ -14,25 +15,6 @@ namespace {
 using instrument::Level;
 using instrument::Selection;
 using instrument::Treatment;
-
-// Resolvers run while the program is being relocated, when a hook cannot, and so does all that they call.
-std::unordered_set<cgraph_node*> find_resolver_code() {
-  std::vector<cgraph_node*> pending;
-  cgraph_node* node = nullptr;
-  FOR_EACH_DEFINED_FUNCTION(node) {
-    if (node->ifunc_resolver) pending.push_back(node);
-  }
-  std::unordered_set<cgraph_node*> found;
-  while (!pending.empty()) {
-    node = pending.back()->ultimate_alias_target();
-    pending.pop_back();
-    if (!found.insert(node).second) continue;
-    for (cgraph_edge* call = node->callees; call != nullptr; call = call->next_callee) {
-      pending.push_back(call->callee);
-    }
-  }
-  return found;
-}
 
 // A thunk that adjusts its result has a body like any function.
 bool is_thunk(tree decl) {
@@ -131,6 +113,25 @@ void prepare_indirect_calls(cgraph_node* node, bool hide) {
   }
 }
 
+// Whether `reference` reads a member or an element of a constant with static storage.
+bool is_in_constant_table(tree reference) {
+  if (TREE_CODE(reference) != COMPONENT_REF && TREE_CODE(reference) != ARRAY_REF) return false;
+  tree table = get_base_address(reference);
+  return table != NULL_TREE && VAR_P(table) && TREE_READONLY(table) && is_global_var(table);
+}
+
+tree make_table_read_volatile(tree* node, int* /*walk_subtrees*/, void* /*user*/) {
+  if (TREE_CODE(*node) != CALL_EXPR || CALL_EXPR_FN(*node) == NULL_TREE) return NULL_TREE;
+  tree* pointer = &CALL_EXPR_FN(*node);
+  while (CONVERT_EXPR_P(*pointer) || location_wrapper_p(*pointer)) pointer = &TREE_OPERAND(*pointer, 0);
+  if (is_in_constant_table(*pointer)) {
+    *pointer = copy_node(*pointer);
+    TREE_THIS_VOLATILE(*pointer) = 1;
+    TREE_SIDE_EFFECTS(*pointer) = 1;
+  }
+  return NULL_TREE;
+}
+
 void list_as_left_inline(const TraceMark& mark, abi::InlineReason reason) {
   symtab->finalize_toplevel_asm(build_text(instrument::left_inline_text(mark.name, mark.location, reason)));
 }
@@ -143,13 +144,18 @@ void adjust_compiler_options(const Selection& selection) {
   if (selection.level() == Level::kSource) flag_devirtualize = flag_devirtualize_speculatively = 0;
 }
 
+void protect_table_calls(tree decl) {
+  if (is_from_system_header(decl)) return;
+  walk_tree_without_duplicates(&DECL_SAVED_TREE(decl), make_table_read_volatile, nullptr);
+}
+
 bool run_early_stage(const Selection& selection) {
   InlineOnlyFunctions inline_only;
   if (selection.may_keep()) {
     remove_dead_branches();
     inline_only = find_inline_only_functions();
   }
-  const std::unordered_set<cgraph_node*> resolver_code = find_resolver_code();
+  const std::unordered_set<cgraph_node*> resolver_code = isolate_resolvers();
 
   bool any_traced = false;
   for (cgraph_node* node : defined_functions()) {

@@ -55,6 +55,10 @@ void check_target(void* /*event*/, void* /*user*/) {
   }
 }
 
+void finish_parsing_function(void* decl, void* /*user*/) {
+  if (selection.level() == instrument::Level::kSource) protect_table_calls(static_cast<tree>(decl));
+}
+
 void start_optimising(void* /*event*/, void* /*user*/) {
   if (asm_out_file != nullptr) fputs(kAnnouncement, asm_out_file);
   if (in_lto_p) return;
@@ -81,6 +85,7 @@ bool start(const char* name, const plugin_gcc_version& running) {
   register_pass_info late_pass = {make_late_pass(), "optimized", 1, PASS_POS_INSERT_AFTER};
   register_callback(name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &late_pass);
   register_callback(name, PLUGIN_START_UNIT, check_target, nullptr);
+  register_callback(name, PLUGIN_PRE_GENERICIZE, finish_parsing_function, nullptr);
   register_callback(name, PLUGIN_ALL_IPA_PASSES_START, start_optimising, nullptr);
   register_callback(name, PLUGIN_OVERRIDE_GATE, forbid_splitting, nullptr);
   return true;

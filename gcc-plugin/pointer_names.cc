@@ -28,18 +28,22 @@ bool is_temporary(tree value) {
 // A base class or an anonymous member, which the source does not mention.
 bool is_unspelled_field(tree field) { return DECL_NAME(field) == NULL_TREE || DECL_ARTIFICIAL(field); }
 
-// Leaves out what does not say which pointer is meant: casts, `*`, `&`, indices and arguments.
+// Leaves out what does not say which pointer is meant: casts, `&`, indices and arguments.
 struct Spelling {
   std::string text;
-  bool through_pointer = false;  // Its members are reached with `->`.
+  bool through_pointer = false;  // The object is `*text`.
+
+  [[nodiscard]] std::string object() const { return through_pointer && !text.empty() ? "*" + text : text; }
 
   [[nodiscard]] Spelling member(std::string_view name) const {
     if (text.empty() || text == "this") return {std::string(name)};
-    return followed_by((through_pointer ? "->" : ".") + std::string(name));
+    return Spelling{text}.followed_by((through_pointer ? "->" : ".") + std::string(name));
   }
 
   [[nodiscard]] Spelling followed_by(std::string_view suffix) const {
-    return {text.empty() ? text : text + std::string(suffix)};
+    const std::string operand = object();
+    if (operand.empty()) return {};
+    return {(operand.starts_with('*') ? "(" + operand + ")" : operand) + std::string(suffix)};
   }
 };
 
@@ -90,8 +94,8 @@ class Speller {
     }
     Spelling choices;
     for (gimple* statement : body_.assignments(temporary)) {
-      const std::string choice = spell_result(statement).text;
-      if (!choice.empty()) choices.text = choices.followed_by(" or ").text + choice;
+      const std::string choice = spell_result(statement).object();
+      if (!choice.empty()) choices.text += choices.text.empty() ? choice : " or " + choice;
     }
     return choices;
   }
@@ -119,7 +123,8 @@ class Speller {
     const std::string_view name = callee != NULL_TREE ? declared_name(callee) : "";
     if (gimple_call_num_args(call) != 0) {
       if (name == "operator[]") return spell(gimple_call_arg(call, 0)).followed_by("[]");
-      if (name == "operator->" || name == "operator*") return spell(gimple_call_arg(call, 0));
+      if (name == "operator->") return spell(gimple_call_arg(call, 0));
+      if (name == "operator*") return {spell(gimple_call_arg(call, 0)).object(), true};
     }
     if (callee == NULL_TREE) return spell(gimple_call_fn(call)).followed_by("()");
     const bool is_method = TREE_CODE(TREE_TYPE(callee)) == METHOD_TYPE;
@@ -143,7 +148,7 @@ class Speller {
                                : TREE_CODE(pointer);
     if (code == POINTER_PLUS_EXPR) return spell(pointer).followed_by("[]");
     if (code == ADDR_EXPR || TREE_CODE(TREE_TYPE(pointer)) == REFERENCE_TYPE) return spell(pointer);
-    return {spell(pointer).text, true};
+    return {spell(pointer).object(), true};
   }
 
   const Body& body_;
@@ -153,7 +158,7 @@ class Speller {
 }  // namespace
 
 std::string spell_pointer(const Body& body, const gcall* call) {
-  return Speller(body).spell(gimple_call_fn(call)).text;
+  return Speller(body).spell(gimple_call_fn(call)).object();
 }
 
 }  // namespace calltape::gcc_plugin
