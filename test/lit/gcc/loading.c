@@ -1,0 +1,20 @@
+// The plugin says what is wrong with its options and its target, and can be named twice.
+//
+// DEFINE: %{gcc} = %compiler -fplugin=%parts/calltape_gcc12.so -S %s -o -
+// DEFINE: %{option} = -fplugin-arg-calltape_gcc12
+// RUN: not %{gcc} %{option}-levle=source 2>&1 | FileCheck %s --check-prefix=OPTION
+// RUN: not %{gcc} %{option}-level=all 2>&1 | FileCheck %s --check-prefix=LEVEL
+// RUN: not %{gcc} %{option}-skip 2>&1 | FileCheck %s --check-prefix=PATTERN
+// RUN: not %{gcc} -m32 2>&1 | FileCheck %s --check-prefix=TARGET
+// RUN: not %{gcc} -mx32 2>&1 | FileCheck %s --check-prefix=TARGET
+// OPTION:  error: calltape: unknown option 'levle'
+// LEVEL:   error: calltape: unknown level 'all'
+// PATTERN: error: calltape: option 'skip' needs a pattern
+// TARGET:  error: calltape: this plugin supports only x86-64
+//
+// RUN: %{gcc} %{option}-only=main -fplugin=%parts/calltape_gcc12.so %{option}-only=main \
+// RUN:   | FileCheck %s --implicit-check-not='call __calltape'
+// CHECK: call __calltape_event
+// CHECK: call __calltape_exit
+
+int main(void) { return 0; }

@@ -1,0 +1,1 @@
+int in_other_unit(int value) { return value + 1; }
