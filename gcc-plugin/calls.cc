@@ -77,6 +77,11 @@ bool takes_little_time(const gcall* call, tree callee, std::string_view name) {
 std::string_view library_name(tree callee) {
   if (fndecl_built_in_p(callee, BUILT_IN_MEMCMP_EQ)) return "memcmp";
   if (fndecl_built_in_p(callee, BUILT_IN_STRNCMP_EQ)) return "strncmp";
+  // A weak reference is a local name for a function that is defined elsewhere.
+  tree alias = lookup_attribute("alias", DECL_ATTRIBUTES(callee));
+  if (alias != NULL_TREE && has_attribute(callee, "weakref")) {
+    return TREE_STRING_POINTER(TREE_VALUE(TREE_VALUE(alias)));
+  }
   return symbol_name(callee);
 }
 
