@@ -102,7 +102,7 @@ class TextGraph {
     }
     if (nodes.empty()) out_ += "No calls.\n";
     if (any_estimate_) painter_.paint(out_, Style::kFaint, kEstimateLegend);
-    query_.finish_text(out_);
+    write_output(out_);
   }
 
  private:
@@ -166,16 +166,17 @@ class TextGraph {
 }  // namespace
 
 void show_graph(const ViewOptions& options) {
-  Query query(options, Untraced::kIndirectTargets);
-  CallGraph graph(query.catalog());
-  query.read(graph);
-  const std::vector<Edge> edges = graph.finish();
-  const std::vector<Node> nodes = nodes_of(query, edges);
-  if (options.json) {
-    write_json(query, nodes);
-  } else {
-    TextGraph(query).print(nodes);
-  }
+  Query::run(options, Untraced::kIndirectTargets, [&](Query& query) {
+    CallGraph graph(query.catalog());
+    query.read(graph);
+    const std::vector<Edge> edges = graph.finish();
+    const std::vector<Node> nodes = nodes_of(query, edges);
+    if (options.json) {
+      write_json(query, nodes);
+    } else {
+      TextGraph(query).print(nodes);
+    }
+  });
 }
 
 }  // namespace calltape

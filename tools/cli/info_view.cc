@@ -218,20 +218,21 @@ void print_text(const Query& query, const Totals& totals) {
     out += fmt::format("  {}  {}: {}\n", printable(function.name),
                        short_location(function.file, function.line), printable(function.reason));
   }
-  query.finish_text(out);
+  write_output(out);
 }
 
 }  // namespace
 
 void show_info(const ViewOptions& options) {
-  Query query(options, Untraced::kNone);
-  CallCounter counter(query.catalog());
-  query.read(counter);
-  if (options.json) {
-    write_json(query, counter.totals());
-  } else {
-    print_text(query, counter.totals());
-  }
+  Query::run(options, Untraced::kNone, [&](Query& query) {
+    CallCounter counter(query.catalog());
+    query.read(counter);
+    if (options.json) {
+      write_json(query, counter.totals());
+    } else {
+      print_text(query, counter.totals());
+    }
+  });
 }
 
 }  // namespace calltape

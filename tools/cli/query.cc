@@ -31,23 +31,25 @@ void Query::read(CallSink& sink, std::vector<ThreadId> threads, bool show_progre
     Filter filter(catalog(), selection_, sink);
     trace_.read(filter, options);
   }
+  read_to_end_ = true;
 }
 
 std::vector<std::string> Query::problems() const {
   std::vector<std::string> sentences = catalog().problems;
-  std::ranges::move(selection_.complaints(), std::back_inserter(sentences));
+  if (read_to_end_) std::ranges::move(selection_.complaints(), std::back_inserter(sentences));
   return sentences;
 }
 
-void Query::finish_text(const std::string& out) const {
-  const auto warn = [this] { std::ranges::for_each(problems(), print_warning); };
+void Query::run(const ViewOptions& options, Untraced untraced, const std::function<void(Query&)>& view) {
+  Query query(options, untraced);
   try {
-    write_output(out);
+    view(query);
   } catch (const OutputClosed&) {
-    warn();  // They also hold for the part that was read.
+    // The warnings also hold for the part that `head` took.
+    std::ranges::for_each(query.problems(), print_warning);
     throw;
   }
-  warn();
+  std::ranges::for_each(query.problems(), print_warning);
 }
 
 void Query::finish_json(JsonWriter& json, std::string& out) const {
@@ -57,7 +59,7 @@ void Query::finish_json(JsonWriter& json, std::string& out) const {
   json.field("problems", problems());
   json.end_object();
   out += '\n';
-  finish_text(out);
+  write_output(out);
 }
 
 void Query::write_function(JsonWriter& json, FunctionId id) const {

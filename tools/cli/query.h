@@ -1,6 +1,7 @@
 // What every view starts from: open tapes, names, filters, and the duty to say what is wrong with them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,9 @@ namespace calltape {
 
 class Query {
  public:
-  // `untraced` is what the view shows without --library-calls.
-  Query(const ViewOptions& options, Untraced untraced);
+  // Runs `view`, then warns of loss, damage and filters that selected nothing. `untraced` is what the view
+  // shows without --library-calls.
+  static void run(const ViewOptions& options, Untraced untraced, const std::function<void(Query&)>& view);
 
   [[nodiscard]] const Catalog& catalog() const { return trace_.catalog(); }
   [[nodiscard]] const DisplayNames& names() const { return names_; }
@@ -28,9 +30,7 @@ class Query {
   // The sink needs only `threads`, but may get others too.
   void read(CallSink& sink, std::vector<ThreadId> threads, bool show_progress);
 
-  // Each view ends with one of these, after reading. They write the rest of its output, then its warnings.
-  void finish_text(const std::string& out) const;
-  // Adds the keys on loss and damage, and ends the outermost object.
+  // Adds the keys on loss and damage, ends the outermost object and writes `out`. Call it after reading.
   void finish_json(JsonWriter& json, std::string& out) const;
 
   // Keys that several views share.
@@ -44,6 +44,7 @@ class Query {
   void print_place(std::string& out, FunctionId id) const;       // Appends `  ip.c:10` or `  (untraced)`.
 
  private:
+  Query(const ViewOptions& options, Untraced untraced);
   [[nodiscard]] std::vector<std::string> problems() const;
 
   bool library_calls_;
@@ -51,6 +52,7 @@ class Query {
   DisplayNames names_;
   Selection selection_;
   Painter painter_;
+  bool read_to_end_ = false;
 };
 
 }  // namespace calltape

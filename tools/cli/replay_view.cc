@@ -280,20 +280,21 @@ void print_text(Query& query, SequencerOptions options) {
   std::string out = context.any_line ? "\n" : "No calls.\n";
   print_endings(query, out);
   if (context.any_estimate) query.painter().paint(out, Style::kFaint, kEstimateLegend);
-  query.finish_text(out);
+  write_output(out);
 }
 
 }  // namespace
 
 void show_replay(const ViewOptions& options, const ReplayOptions& replay) {
-  Query query(options, Untraced::kIndirectTargets);
-  SequencerOptions sequencing;
-  sequencing.folding.fold = !replay.no_fold;
-  if (options.json) {
-    write_json(query, std::move(sequencing));
-  } else {
-    print_text(query, std::move(sequencing));
-  }
+  Query::run(options, Untraced::kIndirectTargets, [&](Query& query) {
+    SequencerOptions sequencing;
+    sequencing.folding.fold = !replay.no_fold;
+    if (options.json) {
+      write_json(query, std::move(sequencing));
+    } else {
+      print_text(query, std::move(sequencing));
+    }
+  });
 }
 
 }  // namespace calltape

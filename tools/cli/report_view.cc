@@ -125,7 +125,7 @@ class TextReport {
     }
     if (!notes.empty()) out_ += '\n';
     painter_.paint(out_, Style::kFaint, notes);
-    query_.finish_text(out_);
+    write_output(out_);
   }
 
  private:
@@ -203,17 +203,18 @@ class TextReport {
 }  // namespace
 
 void show_report(const ViewOptions& options, const ReportOptions& report) {
-  Query query(options, Untraced::kNone);
-  Statistics statistics(query.catalog(),
-                        {.by_thread = report.by_thread, .untraced_rows = options.library_calls});
-  query.read(statistics);
-  std::vector<FunctionStatistics> rows = statistics.finish();
-  sort_rows(rows, report.sort, query.names());
-  if (options.json) {
-    write_json(query, rows, report.top);
-  } else {
-    TextReport(query, report.top).print(rows);
-  }
+  Query::run(options, Untraced::kNone, [&](Query& query) {
+    Statistics statistics(query.catalog(),
+                          {.by_thread = report.by_thread, .untraced_rows = options.library_calls});
+    query.read(statistics);
+    std::vector<FunctionStatistics> rows = statistics.finish();
+    sort_rows(rows, report.sort, query.names());
+    if (options.json) {
+      write_json(query, rows, report.top);
+    } else {
+      TextReport(query, report.top).print(rows);
+    }
+  });
 }
 
 }  // namespace calltape
