@@ -1,0 +1,59 @@
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# The runtime runs inside other people's programs, at any moment. So it is built one way, whatever the flags of
+# this build: optimised, without LTO, sanitizers or the C++ library, and with no lazy binding.
+set(CMAKE_CXX_FLAGS "")
+set(CMAKE_ASM_FLAGS "")
+set(CMAKE_SHARED_LINKER_FLAGS "")
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CALLTAPE_BUILD_PARTS_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CALLTAPE_BUILD_PARTS_DIR})
+add_compile_options(-fcf-protection)
+set(runtime_flags -O2 -DNDEBUG -U_FORTIFY_SOURCE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
+                  -fno-stack-protector -fvisibility=hidden -ftls-model=initial-exec)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${runtime_flags}>")
+
+add_library(calltape_module STATIC module/module.cc arch/x86_64/hooks.S)
+
+# Also used by the recorder and the tests.
+add_library(calltape_runtime_core OBJECT core/packet_writer.cc port/linux/elf_symbols.cc)
+target_include_directories(calltape_runtime_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+
+add_library(calltape_runtime_port OBJECT
+  port/linux/crash.cc
+  port/linux/entry.cc
+  port/linux/flight_rings.cc
+  port/linux/flight_tape.cc
+  port/linux/modules.cc
+  port/linux/process.cc
+  port/linux/recorder_link.cc
+  port/linux/string_functions.cc
+  port/linux/system.cc
+  port/linux/targets.cc
+  port/linux/threads.cc)
+target_link_libraries(calltape_runtime_port PRIVATE calltape_runtime_core)
+set_source_files_properties(port/linux/string_functions.cc PROPERTIES COMPILE_OPTIONS -ffreestanding)
+set_source_files_properties(port/linux/flight_rings.cc PROPERTIES COMPILE_OPTIONS -O3)
+
+# One object in which all symbols but three are local. Otherwise the linker could replace one of the runtime's
+# inline functions with the program's traced copy.
+set(object ${CMAKE_CURRENT_BINARY_DIR}/calltape_runtime.o)
+set(parts $<TARGET_OBJECTS:calltape_runtime_core> $<TARGET_OBJECTS:calltape_runtime_port>)
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/port/linux/runtime.ld)
+find_program(CALLTAPE_GNU_LD ld.bfd REQUIRED)
+add_custom_command(
+  OUTPUT ${object}
+  COMMAND ${CALLTAPE_GNU_LD} -r --force-group-allocation -T ${script} ${parts} -o ${object}
+  COMMAND ${CMAKE_OBJCOPY} -G __calltape_runtime -G __calltape_targets -G __calltape_thread ${object}
+  DEPENDS calltape_runtime_core calltape_runtime_port ${parts} ${script}
+  COMMAND_EXPAND_LISTS)
+
+add_library(calltape_runtime_static STATIC ${object})
+add_library(calltape_runtime_shared SHARED ${object})
+add_dependencies(calltape_runtime_shared calltape_runtime_static)
+set_target_properties(calltape_runtime_static calltape_runtime_shared PROPERTIES
+  OUTPUT_NAME calltape_runtime LINKER_LANGUAGE C)
+target_link_options(calltape_runtime_shared PRIVATE -Wl,-z,nodelete,-z,now,-z,defs)
+
+install(TARGETS calltape_module calltape_runtime_static calltape_runtime_shared DESTINATION ${CALLTAPE_PARTS_DIR})

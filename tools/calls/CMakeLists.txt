@@ -1,0 +1,3 @@
+add_library(calltape_calls STATIC clock.cc event_feed.cc parked_frames.cc problems.cc sites.cc stack_builder.cc
+                                  thread_reader.cc trace.cc)
+target_link_libraries(calltape_calls PUBLIC calltape_tape PRIVATE calltape_instrument Threads::Threads)

@@ -15,7 +15,8 @@ struct RecordOptions {
 };
 
 // Returns the status to exit with: the program's, 128+N for signal N, or 126 or 127 if it could not be run.
-// Throws std::runtime_error if recording cannot start. Later trouble goes to stderr and never stops the program.
+// Throws std::runtime_error if recording cannot start. Later trouble goes to stderr and never stops the
+// program.
 int record(const RecordOptions& options);
 
 }  // namespace calltape

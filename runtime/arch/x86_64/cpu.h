@@ -1,0 +1,73 @@
+// What the runtime needs of an x86-64 processor.
+#pragma once
+
+#include <cpuid.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/core/word.h"
+
+namespace calltape::runtime::cpu {
+
+inline constexpr size_t kPageBytes = 4096;
+
+inline uint64_t ticks() { return __builtin_ia32_rdtsc() & kTickMask; }
+
+// Adds in one step as far as this thread's signal handlers can tell, and returns the old value.
+inline uintptr_t fetch_add_local(uintptr_t& value, uintptr_t amount) {
+  asm volatile("xaddq %0, %1" : "+r"(amount), "+m"(value));
+  return amount;
+}
+
+// Returns the kernel's result, a negated error number on failure, and leaves errno alone.
+inline long system_call(long number, long first, long second, long third, long fourth, long fifth,
+                        long sixth) {
+  register long r10 asm("r10") = fourth;
+  register long r8 asm("r8") = fifth;
+  register long r9 asm("r9") = sixth;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+inline void copy_bytes(void* to, const void* from, size_t size) {
+  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+inline void fill_bytes(void* to, int byte, size_t size) {
+  asm volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(byte) : "memory");
+}
+
+// Slow in a virtual machine: ask once.
+inline bool has_avx2() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;  // NOLINT(readability-isolate-declaration)
+  if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) == 0 || (ecx & bit_OSXSAVE) == 0) return false;
+  constexpr unsigned kSseAndAvxState = 6;
+  asm("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+  return (eax & kSseAndAvxState) == kSseAndAvxState && __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 &&
+         (ebx & bit_AVX2) != 0;
+}
+
+inline const uint8_t* skip_branch_target_mark(uintptr_t address) {
+  const auto* code = reinterpret_cast<const uint8_t*>(address);
+  const bool endbr64 = code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa;
+  return endbr64 ? code + 4 : code;
+}
+
+// Where the PLT entry at `address` leads now, or 0 if the code there is no PLT entry.
+inline uintptr_t plt_destination(uintptr_t address) {
+  const uint8_t* code = skip_branch_target_mark(address);
+  if (code[0] == 0xf2) ++code;                       // bnd
+  if (code[0] != 0xff || code[1] != 0x25) return 0;  // jmp *offset(%rip)
+  int32_t offset = 0;
+  __builtin_memcpy(&offset, code + 2, sizeof offset);
+  return *reinterpret_cast<const uintptr_t*>(code + 6 + offset);
+}
+
+// Whether this is where a PLT entry leads until its first call binds it: a push of the entry's number.
+inline bool is_lazy_binding_stub(uintptr_t address) { return *skip_branch_target_mark(address) == 0x68; }
+
+}  // namespace calltape::runtime::cpu

@@ -1,0 +1,332 @@
+// The x86-64 hooks. runtime/core/hooks.h says what each does, and instrument/hook_text.cc calls them.
+//
+// In:  r10 the canonical frame address, r11 the address of the site record, rax a value where there is one.
+// Out: r10, r11, the flags and one of rax and r9 are overwritten. Everything else is kept.
+#include <cet.h>
+
+#include "runtime/core/layout.h"
+
+#define MODULE(field) (__calltape_module + CALLTAPE_MODULE_##field)(%rip)
+
+	.hidden __calltape_module, __calltape_hook
+
+// The hot path of a hook runs straight through, and what is rare goes to a section of its own. Both keep the
+// stack as it was at the call, so the default unwind rule covers them.
+#define HOT .text
+#define RARE .section .text.unlikely, "ax", @progbits
+
+.macro HOOK name
+	.p2align 6
+	.globl \name
+	.hidden \name
+	.type \name, @function
+\name:
+.endm
+
+.macro END name
+	.size \name, . - \name
+.endm
+
+// Calls the portable hook, which answers in r10.
+.macro PORTABLE op
+	call portable_\op
+.endm
+
+.macro LOAD_RING ring
+	movq __calltape_thread@gottpoff(%rip), \ring
+	movq %fs:CALLTAPE_THREAD_RING(\ring), \ring
+.endm
+
+// Makes the event word in r11. If the module is not recording, leaves the whole hook to the portable one.
+.macro MAKE_WORD op
+	addq MODULE(BIAS), %r11
+	js not_recording_\op
+	shlq $29, %r10
+	orq %r10, %r11
+.endm
+
+// Writes r11 to the ring and leaves the slot's address in r10. xadd needs no lock: only a signal handler
+// competes for the ring, and a signal cannot split an instruction.
+.macro PUT ring
+	movl $8, %r10d
+	xaddq %r10, CALLTAPE_RING_POSITION(\ring)
+	testl $CALLTAPE_CHUNK_BYTES, %r10d
+	jz .Lfull\@
+	movq %r11, (%r10)
+.Lwritten\@:
+	RARE
+.Lfull\@:
+	PORTABLE PUT
+	LOAD_RING \ring
+	xorl %r10d, %r10d  // As at the end of a chunk: a stamp is due.
+	jmp .Lwritten\@
+	HOT
+.endm
+
+// Writes a stamp, which stays in r11.
+.macro PUT_STAMP ring
+	movq %rax, %r10
+	movq %rdx, %r11
+	rdtsc
+	shlq $35, %rdx
+	leaq 1(%rdx,%rax,8), %rax
+	movq %r11, %rdx
+	movq %rax, %r11
+	movq %r10, %rax
+	PUT \ring
+.endm
+
+.macro STAMP ring
+	PUT_STAMP \ring
+	movl CALLTAPE_RING_PACE(\ring), %r10d
+	movl %r10d, CALLTAPE_RING_STAMP_MASK(\ring)
+	movq $CALLTAPE_BUDGET, CALLTAPE_RING_BUDGET(\ring)
+.endm
+
+.macro STAMP_AND_SPEND ring
+	PUT_STAMP \ring
+	movl $0, CALLTAPE_RING_STAMP_MASK(\ring)
+	movq $0, CALLTAPE_RING_BUDGET(\ring)
+	movq __calltape_thread@gottpoff(%rip), %r10
+	movq %r11, %fs:CALLTAPE_THREAD_LAST_OUT(%r10)
+.endm
+
+.macro PACED_EVENT name, ring
+HOOK \name
+	MAKE_WORD EVENT
+	LOAD_RING \ring
+	PUT \ring
+	testl %r10d, CALLTAPE_RING_STAMP_MASK(\ring)
+	jz 1f
+	ret
+1:	STAMP \ring
+	ret
+END \name
+.endm
+
+	RARE
+	.type __calltape_rare, @function
+__calltape_rare:
+	.cfi_startproc
+	HOT
+	.p2align 6
+	.cfi_startproc
+
+PACED_EVENT __calltape_event, %rax
+PACED_EVENT __calltape_exit, %r9
+
+HOOK __calltape_stamped
+	MAKE_WORD STAMPED
+	LOAD_RING %r9
+	PUT %r9
+	STAMP %r9
+	ret
+END __calltape_stamped
+
+// rax points to the callee's abi::CalleeState, which was not kTraced.
+HOOK __calltape_checked_out
+	cmpb $1, (%rax)
+	jne unsure_of_callee
+END __calltape_checked_out
+
+	.globl __calltape_out
+	.hidden __calltape_out
+	.type __calltape_out, @function
+__calltape_out:
+	MAKE_WORD OUT
+	LOAD_RING %rax
+	PUT %rax
+	STAMP_AND_SPEND %rax
+	ret
+END __calltape_out
+
+// rax is the target, and comes back as whether the target is untraced. Overwrites r9 too.
+HOOK __calltape_indirect
+	MAKE_WORD INDIRECT
+	movq __calltape_targets@GOTPCREL(%rip), %r9
+	movq %rax, %r10
+	shrq $CALLTAPE_TARGET_HASH_SHIFT, %r10
+	andq CALLTAPE_TARGETS_MASK(%r9), %r10
+	movq CALLTAPE_TARGETS_BUCKETS(%r9), %r9
+	leaq -CALLTAPE_TARGET_NEXT(%r9,%r10,8), %r9
+1:	movq CALLTAPE_TARGET_NEXT(%r9), %r9
+	testq %r9, %r9
+	jz new_target
+	cmpq CALLTAPE_TARGET_ADDRESS(%r9), %rax
+	jne 1b
+	movq CALLTAPE_TARGET_WORD(%r9), %rax
+	LOAD_RING %r9
+	PUT %r9
+	movq %rax, %r11
+	PUT %r9
+	andl $1, %eax
+	jnz 3f
+	andl CALLTAPE_RING_STAMP_MASK(%r9), %r10d
+	cmpl $8, %r10d
+	jbe 2f
+	ret
+2:	STAMP %r9
+	ret
+3:	STAMP_AND_SPEND %r9
+	ret
+END __calltape_indirect
+
+// rax is the work.
+HOOK __calltape_charge
+	MAKE_WORD CHARGE
+	LOAD_RING %r10
+	subq %rax, CALLTAPE_RING_BUDGET(%r10)
+	js 1f
+	ret
+1:	movq %r10, %rax
+	PUT %rax
+	STAMP %rax
+	ret
+END __calltape_charge
+	.cfi_endproc
+
+	RARE
+.macro NOT_RECORDING op
+not_recording_\op:
+	cmpb $0, MODULE(OFF)
+	jne 1f
+	btrq $63, %r11
+	jmp portable_\op
+1:	ret
+.endm
+NOT_RECORDING EVENT
+NOT_RECORDING STAMPED
+NOT_RECORDING OUT
+NOT_RECORDING CHARGE
+
+not_recording_INDIRECT:
+	xorl %r9d, %r9d
+	cmpb $0, MODULE(OFF)
+	cmovneq %r9, %rax
+	jne 1f
+	btrq $63, %r11
+	PORTABLE INDIRECT
+	movq %r10, %rax
+1:	ret
+
+new_target:
+	PORTABLE NEW_TARGET
+	movq %r10, %rax
+	ret
+
+unsure_of_callee:
+	cmpb $0, MODULE(OFF)
+	je portable_CHECKED_OUT
+	movb $2, (%rax)  // As if traced, so that its callers skip these hooks from now on.
+	ret
+	.size __calltape_rare, . - __calltape_rare
+	.cfi_endproc
+
+	.type __calltape_portable, @function
+__calltape_portable:
+	.cfi_startproc
+.macro PORTABLE_ENTRY op, number
+portable_\op:
+	pushq $\number
+	.cfi_adjust_cfa_offset 8
+	jmp call_portable
+	.cfi_adjust_cfa_offset -8
+.endm
+PORTABLE_ENTRY EVENT, CALLTAPE_OP_EVENT
+PORTABLE_ENTRY STAMPED, CALLTAPE_OP_STAMPED
+PORTABLE_ENTRY OUT, CALLTAPE_OP_OUT
+PORTABLE_ENTRY CHECKED_OUT, CALLTAPE_OP_CHECKED_OUT
+PORTABLE_ENTRY INDIRECT, CALLTAPE_OP_INDIRECT
+PORTABLE_ENTRY CHARGE, CALLTAPE_OP_CHARGE
+PORTABLE_ENTRY PUT, CALLTAPE_OP_PUT
+PORTABLE_ENTRY NEW_TARGET, CALLTAPE_OP_NEW_TARGET
+
+// The XSAVE components that C code may change: SSE, AVX and AVX-512. Nothing in the runtime uses the x87.
+#define VECTOR_STATE 0xe6
+#define AVX512_STATE 0xe0
+#define FXSAVE_BYTES 512
+#define AVX_BYTES 832
+#define AVX512_BYTES 2688
+
+// Calls __calltape_hook(the op on the stack, r11, r10, rax) and keeps all but r10, which gets the result.
+call_portable:
+	.cfi_adjust_cfa_offset 8
+	pushq %rbp
+	.cfi_adjust_cfa_offset 8
+	.cfi_rel_offset %rbp, 0
+	movq %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	pushq %rbx
+	.cfi_offset %rbx, -32
+	.irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r11
+	pushq %\register
+	.endr
+	movq %rax, %r8
+
+	movl vector_bytes(%rip), %ebx
+	testl %ebx, %ebx
+	jnz 2f
+	movl $1, %eax
+	cpuid
+	movl $FXSAVE_BYTES, %ebx
+	btl $27, %ecx  // OSXSAVE
+	jnc 1f
+	xorl %ecx, %ecx
+	xgetbv
+	movl $AVX_BYTES, %ebx
+	testb $AVX512_STATE, %al
+	jz 1f
+	movl $AVX512_BYTES, %ebx
+1:	movl %ebx, vector_bytes(%rip)
+
+2:	subq %rbx, %rsp
+	andq $-64, %rsp
+	cmpl $FXSAVE_BYTES, %ebx
+	je 3f
+	xorl %edx, %edx
+	.irp offset, 512, 520, 528, 536, 544, 552, 560, 568  // XRSTOR wants the rest of the header zero.
+	movq %rdx, \offset(%rsp)
+	.endr
+	movl $VECTOR_STATE, %eax
+	xsave (%rsp)
+	jmp 4f
+3:	fxsave (%rsp)
+
+4:	movl 8(%rbp), %edi
+	movq %r11, %rsi
+	movq %r10, %rdx
+	movq %r8, %rcx
+	call __calltape_hook
+	movq %rax, %r10
+
+	cmpl $FXSAVE_BYTES, %ebx
+	je 5f
+	xorl %edx, %edx
+	movl $VECTOR_STATE, %eax
+	xrstor (%rsp)
+	jmp 6f
+5:	fxrstor (%rsp)
+
+6:	leaq -72(%rbp), %rsp
+	.irp register, r11, r9, r8, rdi, rsi, rdx, rcx, rax, rbx
+	popq %\register
+	.endr
+	.cfi_restore %rbx
+	popq %rbp
+	.cfi_restore %rbp
+	.cfi_def_cfa %rsp, 16
+	addq $8, %rsp
+	.cfi_adjust_cfa_offset -8
+	ret
+	.cfi_endproc
+	.size __calltape_portable, . - __calltape_portable
+
+	.lcomm vector_bytes, 4
+
+// So that the linker defines the bounds of both sections in a module that has no records.
+	.section calltape_sites, "aR", @progbits
+	.balign 8
+	.section calltape_notes, "aR", @progbits
+	.balign 8
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,66 @@
+// Encodes the packets of proto/calltape.proto without libprotobuf, a heap or a buffer.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+#include "runtime/core/chunk.h"
+#include "runtime/core/records.h"
+
+namespace calltape::runtime {
+
+inline constexpr std::string_view kTapeMagic = "calltape";
+inline constexpr uint32_t kTapeVersion = 1;
+
+enum class LossCause : uint8_t { kNoMemory = 1, kOldThreads = 2, kTooEarly = 3, kOtherVersion = 5 };
+
+struct ClockReading {
+  uint64_t ticks;
+  uint64_t monotonic_ns;
+  uint64_t unix_ns;
+};
+
+struct ProcessFacts {
+  uint64_t id;
+  uint32_t pid;
+  uint64_t parent;
+  std::string_view command;
+  bool exact;
+  bool flight_recorder;
+};
+
+struct EndingFacts {
+  uint32_t thread = 0;
+  std::optional<uint32_t> status;
+  uint32_t signal = 0;
+  uint64_t ticks = 0;
+};
+
+// Each function writes the packet that it is named after.
+class PacketWriter {
+ public:
+  void header();
+  void trailer();
+  void clock(const ClockReading& reading);
+  void process(const ProcessFacts& facts);
+  void image(uint64_t id, std::string_view path, Bytes sites, Bytes notes);
+  void load(uint64_t process, uint64_t image, uint32_t base);
+  void target(uint64_t process, uint32_t index, std::string_view object, uint64_t address,
+              std::string_view name);
+  void events(uint64_t process, const ChunkHeader& header, std::span<const Word> words);
+  void ending(uint64_t process, const EndingFacts& facts);
+  void loss(LossCause cause, uint64_t events);
+
+ protected:
+  ~PacketWriter() = default;
+
+ private:
+  class Field;
+
+  virtual void write(Bytes bytes) = 0;
+  void packet(uint32_t number, std::initializer_list<Field> fields);
+};
+
+}  // namespace calltape::runtime

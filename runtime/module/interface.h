@@ -1,0 +1,95 @@
+// What the hooks in each executable and shared object use of the one runtime in their process.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/core/hooks.h"
+#include "runtime/core/layout.h"
+
+namespace calltape::runtime {
+
+// Changes with anything in this file or in layout.h.
+inline constexpr uint32_t kInterfaceVersion = 1;
+
+enum class Op : uint8_t {
+  kEvent = CALLTAPE_OP_EVENT,
+  kStamped = CALLTAPE_OP_STAMPED,
+  kOut = CALLTAPE_OP_OUT,
+  kCheckedOut = CALLTAPE_OP_CHECKED_OUT,  // The value is the address of the callee's abi::CalleeState.
+  kIndirect = CALLTAPE_OP_INDIRECT,       // The value is the target. Returns whether it is untraced.
+  kCharge = CALLTAPE_OP_CHARGE,           // The value is the work.
+  kPut = CALLTAPE_OP_PUT,                 // An assembly hook reserved a slot outside any chunk.
+  kNewTarget = CALLTAPE_OP_NEW_TARGET,    // kIndirect, from an assembly hook that has made the word already.
+  kLoadIfReady,                           // kLoad, unless the process is still being linked.
+  kLoad,
+  kUnload
+};
+
+// One executable or shared object.
+struct Module {
+  static constexpr uint64_t kNotRecording = uint64_t{1} << 63;
+
+  // Added to the address of a site record it gives the site's id, or else something negative.
+  std::atomic<uint64_t> bias = kNotRecording;
+  std::atomic<bool> off = false;  // For good.
+  uint32_t version = kInterfaceVersion;
+  const std::byte* sites_begin = nullptr;
+  const std::byte* sites_end = nullptr;
+  const std::byte* notes_begin = nullptr;
+  const std::byte* notes_end = nullptr;
+  // Events from before the runtime could start, with the offsets of their records as site ids.
+  const Word* early_events = nullptr;
+  uint64_t early_count = 0;
+  uint64_t early_lost = 0;
+};
+static_assert(offsetof(Module, bias) == CALLTAPE_MODULE_BIAS && offsetof(Module, off) == CALLTAPE_MODULE_OFF);
+
+// Thread-local. Unlike the ring that it points to, it survives a fork.
+struct ThreadLink {
+  Ring* ring;
+  Word last_out;     // The stamp of the latest out event.
+  uint64_t process;  // The Process and thread number that `ring` was made for.
+  uint32_t thread;
+  uint32_t inside_tid;  // Not 0 while that thread runs the runtime's own code.
+  uint32_t drops_before_retry;
+  bool shared;  // clone() may have given another thread this same storage.
+};
+static_assert(offsetof(ThreadLink, ring) == CALLTAPE_THREAD_RING);
+static_assert(offsetof(ThreadLink, last_out) == CALLTAPE_THREAD_LAST_OUT);
+
+// A function that may be called through a pointer, and the word that names it.
+struct Target {
+  std::atomic<Target*> next;
+  std::atomic<uintptr_t> address;
+  Word word;
+};
+static_assert(offsetof(Target, next) == CALLTAPE_TARGET_NEXT);
+static_assert(offsetof(Target, address) == CALLTAPE_TARGET_ADDRESS);
+static_assert(offsetof(Target, word) == CALLTAPE_TARGET_WORD);
+
+// A chained hash table that hooks read without a lock. They read `mask` first, so it grows last. A reader may
+// miss an entry while the table changes, and then asks again under the lock.
+struct TargetTable {
+  std::atomic<uintptr_t> mask;
+  std::atomic<std::atomic<Target*>*> buckets;
+};
+static_assert(offsetof(TargetTable, mask) == CALLTAPE_TARGETS_MASK);
+static_assert(offsetof(TargetTable, buckets) == CALLTAPE_TARGETS_BUCKETS);
+
+}  // namespace calltape::runtime
+
+extern "C" {
+[[gnu::visibility("default"),
+  gnu::tls_model(
+      "initial-exec")]] extern constinit thread_local calltape::runtime::ThreadLink __calltape_thread;
+[[gnu::visibility("default")]] extern constinit calltape::runtime::TargetTable __calltape_targets;
+[[gnu::visibility("default")]] uint64_t __calltape_runtime(calltape::runtime::Op op,
+                                                           calltape::runtime::Module* module,
+                                                           calltape::runtime::Word word, uint64_t value);
+
+// The portable hook of a module. For kPut and kNewTarget `site` is the word.
+[[gnu::visibility("hidden")]] uint64_t __calltape_hook(calltape::runtime::Op op, uint64_t site,
+                                                       uintptr_t frame, uint64_t value);
+}

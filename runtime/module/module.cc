@@ -1,0 +1,72 @@
+// Linked into every traced executable and shared object: announces it to the runtime, and is the way from its
+// hooks to there.
+//
+// An ifunc resolver can call traced code before relocation, thread-local storage or the C library. So nothing
+// here needs any of those until the runtime has said that it is ready.
+#include <array>
+
+#include "runtime/module/interface.h"
+
+using calltape::runtime::Module;
+using calltape::runtime::Op;
+using calltape::runtime::Word;
+
+#pragma GCC visibility push(hidden)
+extern "C" {
+extern const std::byte __start_calltape_sites[], __stop_calltape_sites[];  // NOLINT(*-avoid-c-arrays)
+extern const std::byte __start_calltape_notes[], __stop_calltape_notes[];  // NOLINT(*-avoid-c-arrays)
+constinit Module __calltape_module;
+}
+#pragma GCC visibility pop
+
+namespace {
+
+std::array<Word, 512> early_events;
+
+bool is_recording() {
+  return __calltape_module.bias.load(std::memory_order_acquire) != Module::kNotRecording;
+}
+
+void load(Op op) {
+  auto* runtime = &__calltape_runtime;
+  asm("" : "+r"(runtime));  // Null until this module is relocated, whatever the compiler believes.
+  if (runtime == nullptr) return;
+  __calltape_module.sites_begin = __start_calltape_sites;
+  __calltape_module.sites_end = __stop_calltape_sites;
+  __calltape_module.notes_begin = __start_calltape_notes;
+  __calltape_module.notes_end = __stop_calltape_notes;
+  __calltape_module.early_events = early_events.data();
+  runtime(op, &__calltape_module, 0, 0);
+}
+
+void hold_early_event(Op op, uint64_t site, uintptr_t frame) {
+  // An indirect event is of no use without its target, nor a charge without a clock.
+  if (op == Op::kIndirect || op == Op::kCharge) return;
+  if (__calltape_module.early_count == early_events.size()) {
+    ++__calltape_module.early_lost;
+    return;
+  }
+  const uint64_t offset = site - reinterpret_cast<uintptr_t>(__start_calltape_sites);
+  early_events[__calltape_module.early_count++] = calltape::runtime::event_word(offset, frame);
+}
+
+void on_load() { load(Op::kLoad); }
+void on_unload() { __calltape_runtime(Op::kUnload, &__calltape_module, 0, 0); }
+
+// Before and after the module's own constructors and destructors, whatever their priority.
+[[gnu::used, gnu::section(".init_array.00001")]] void (*load_entry)() = on_load;
+[[gnu::used, gnu::section(".fini_array.00001")]] void (*unload_entry)() = on_unload;
+
+}  // namespace
+
+uint64_t __calltape_hook(Op op, uint64_t site, uintptr_t frame, uint64_t value) {
+  if (op == Op::kPut || op == Op::kNewTarget) return __calltape_runtime(op, &__calltape_module, site, value);
+  if (!is_recording() && !__calltape_module.off) load(Op::kLoadIfReady);
+  const uint64_t bias = __calltape_module.bias.load(std::memory_order_acquire);
+  if (bias != Module::kNotRecording) {
+    return __calltape_runtime(op, &__calltape_module, calltape::runtime::event_word(site + bias, frame),
+                              value);
+  }
+  if (!__calltape_module.off) hold_early_event(op, site, frame);
+  return 0;
+}

@@ -1,0 +1,42 @@
+// Names addresses from the symbol tables of an ELF file. Uses no heap, so that a crash handler can.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "runtime/core/records.h"
+
+namespace calltape::runtime {
+
+struct SymbolQuery {
+  uint64_t address = 0;
+  std::string_view name = {};  // NOLINT(readability-redundant-member-init): lets braces leave it out.
+  bool weak = false;
+};
+
+class ElfSymbols {
+ public:
+  // A file that cannot be read, or is no ELF file, has no symbols.
+  explicit ElfSymbols(const char* path);
+  ~ElfSymbols();
+  ElfSymbols(const ElfSymbols&) = delete;
+  ElfSymbols& operator=(const ElfSymbols&) = delete;
+
+  // Sorts the queries and names those at which a function starts. The names last as long as this object.
+  // If the file is loaded in this process at `load_bias`, what its ifuncs choose is named after them: that
+  // is the only name that strlen and the like have in a stripped C library.
+  void name(std::span<SymbolQuery> queries, std::optional<uintptr_t> load_bias) const;
+
+ private:
+  template <typename T>
+  [[nodiscard]] std::span<const T> array_at(uint64_t offset, uint64_t bytes) const;
+
+  Bytes file_;
+};
+
+// Looks in queries that ElfSymbols::name() has sorted.
+std::string_view name_at(std::span<const SymbolQuery> queries, uint64_t address);
+
+}  // namespace calltape::runtime

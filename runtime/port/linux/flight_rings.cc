@@ -1,0 +1,129 @@
+#include "runtime/port/linux/flight_rings.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/port/linux/process.h"
+
+namespace calltape::runtime {
+namespace {
+
+// Of the rings of ended threads. A chunk counts as at least this much, to bound the address space as well.
+constexpr size_t kMostEndedBytes = 64 << 20;
+constexpr size_t kLeastChunkCost = 8 << 10;
+
+struct Chunks {
+  void* area;
+  size_t area_chunks;
+  size_t area_used;
+  Chunk* spare;
+  Chunk* first_ended;
+  Chunk* last_ended;
+  size_t ended_bytes;
+  uint64_t dropped_events;
+};
+CALLTAPE_PER_PROCESS Chunks chunks{};
+
+Chunk* new_chunk() {
+  const Locked locked(process.mutex);
+  if (chunks.spare != nullptr) return std::exchange(chunks.spare, std::exchange(chunks.spare->next, nullptr));
+  if (chunks.area_used == chunks.area_chunks) {
+    size_t count = std::clamp<size_t>(2 * chunks.area_chunks, 16, 1024);
+    void* area = nullptr;
+    while (count != 0 && (area = map_memory(area_bytes(count), AfterFork::kZeroed, area_bytes(1))) == nullptr)
+      count /= 2;
+    if (area == nullptr) return nullptr;
+    chunks.area = area;
+    chunks.area_chunks = count;
+    chunks.area_used = 0;
+  }
+  return chunk_at(chunks.area, chunks.area_used++);
+}
+
+struct Contents {
+  uint32_t events;
+  uint32_t holes;
+};
+
+// One pass, in a form that compilers vectorise. Any written word has a bit set in its low half.
+[[gnu::always_inline]] inline Contents count_and_clear(Chunk& chunk) {
+  uint64_t counts = 0;
+  for (Word& word : chunk.words) {
+    counts += ((word & kTagMask) - 1) >> 63 | (((word & UINT32_MAX) - 1) >> 63) << 32;
+    word = 0;
+  }
+  const auto holes = static_cast<uint32_t>(counts >> 32);
+  return {static_cast<uint32_t>(counts) - holes, holes};
+}
+[[gnu::target("avx2")]] Contents count_and_clear_with_avx2(Chunk& chunk) { return count_and_clear(chunk); }
+
+Contents clear(Chunk& chunk) {
+  enum Answer : uint8_t { kUnknown, kNo, kYes };
+  static std::atomic<Answer> avx2 = kUnknown;
+  if (avx2 == kUnknown) avx2 = cpu::has_avx2() ? kYes : kNo;
+  return avx2 == kYes ? count_and_clear_with_avx2(chunk) : count_and_clear(chunk);
+}
+
+void give_back_pages(Chunk* chunk) { sys(SYS_madvise, chunk, kChunkBytes, MADV_DONTNEED); }
+
+// Takes the thread's oldest chunk, which is full. Returns null if it cannot be used again.
+Chunk* recycle_oldest(Thread& thread) {
+  Chunk* chunk = std::exchange(thread.oldest, thread.oldest->next);
+  --thread.chunks;
+  const Contents contents = clear(*chunk);
+  if (thread.oldest == nullptr) thread.current = nullptr;
+  ChunkHeader& successor = thread.oldest != nullptr ? thread.oldest->header : thread.header;
+  successor.lost_before += chunk->header.lost_before + contents.events;
+  chunk->next = nullptr;
+  if (contents.holes == 0) return chunk;
+  // A hook that a signal interrupted owns the hole, and may yet fill it. Its address is never used again.
+  give_back_pages(chunk);
+  return nullptr;
+}
+
+size_t cost_of(const Chunk& chunk) { return std::max(kLeastChunkCost, used_words(chunk) * sizeof(Word)); }
+
+void drop_oldest_ended_chunk() {
+  Chunk* chunk = std::exchange(chunks.first_ended, chunks.first_ended->next);
+  chunks.ended_bytes -= cost_of(*chunk);
+  const std::span words(chunk->words.data(), used_words(*chunk));
+  chunks.dropped_events += chunk->header.lost_before + std::ranges::count_if(words, is_event);
+  give_back_pages(chunk);
+  chunk->next = std::exchange(chunks.spare, chunk);
+}
+
+}  // namespace
+
+bool advance_flight_ring(Thread& thread) {
+  Chunk* chunk = thread.chunks >= settings().ring_chunks ? recycle_oldest(thread) : nullptr;
+  if (chunk == nullptr) {
+    chunk = new_chunk();
+    // Page faults in the hooks would look like the program's time. Most threads never fill their first chunk.
+    if (chunk != nullptr && thread.chunks != 0) sys(SYS_madvise, chunk, kChunkBytes, MADV_POPULATE_WRITE);
+  }
+  while (chunk == nullptr && thread.oldest != nullptr) chunk = recycle_oldest(thread);
+  if (chunk == nullptr) return false;
+  (thread.current != nullptr ? thread.current->next : thread.oldest) = chunk;
+  thread.current = chunk;
+  ++thread.chunks;
+  return true;
+}
+
+void keep_ring_of_ended_thread(Thread& thread) {
+  chunks.dropped_events += thread.header.lost_before;
+  if (thread.oldest == nullptr) return;
+  for (const Chunk* chunk = thread.oldest; chunk != nullptr; chunk = chunk->next)
+    chunks.ended_bytes += cost_of(*chunk);
+  (chunks.first_ended != nullptr ? chunks.last_ended->next : chunks.first_ended) = thread.oldest;
+  chunks.last_ended = thread.current;
+  const size_t limit = std::max(kMostEndedBytes, size_t{settings().ring_chunks} * kChunkBytes * 4);
+  while (chunks.ended_bytes > limit) drop_oldest_ended_chunk();
+}
+
+Chunk* first_chunk_of_ended_threads() { return chunks.first_ended; }
+
+uint64_t events_dropped_with_ended_threads() { return chunks.dropped_events; }
+
+}  // namespace calltape::runtime

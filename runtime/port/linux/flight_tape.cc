@@ -1,0 +1,163 @@
+#include "runtime/port/linux/flight_tape.h"
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+#include <utility>
+
+#include "runtime/port/linux/flight_rings.h"
+#include "runtime/port/linux/modules.h"
+#include "runtime/port/linux/process.h"
+#include "runtime/port/linux/targets.h"
+
+namespace calltape::runtime {
+namespace {
+
+constexpr mode_t kOwnerOnly = 0600;
+
+// The path is `before_pid`, and if `has_pid` the pid and `after_pid`.
+std::string_view before_pid;
+std::string_view after_pid;
+bool has_pid = false;
+struct stat file_at_start;
+ClockReading clocks_at_start;
+
+// Static, since the program may be dying for lack of memory or stack.
+std::array<char, PATH_MAX + 32> path;
+std::array<Word, Chunk::kWords> still_words;
+
+CALLTAPE_PER_PROCESS Mutex writing{};
+
+auto version_of(const struct stat& file) {
+  return std::tuple(file.st_ino, file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+}
+
+void make_path() {
+  const Decimal pid(process.pid);
+  auto* end = path.begin();
+  for (const std::string_view piece : {before_pid, has_pid ? pid.text() : "", after_pid}) {
+    end = std::copy_n(piece.begin(), std::min<size_t>(piece.size(), path.end() - 1 - end), end);
+  }
+  *end = '\0';
+}
+
+class TapeFile final : public PacketWriter {
+ public:
+  // An older run's tape is replaced. One that was written during this run, by a forked process, is added to.
+  TapeFile()
+      : descriptor_(sys(SYS_open, path.data(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kOwnerOnly)) {
+    if (descriptor_ < 0) {
+      error_ = static_cast<int>(-descriptor_);
+      return;
+    }
+    sys(SYS_flock, descriptor_, LOCK_EX);
+    struct stat file{};
+    if (sys(SYS_fstat, descriptor_, &file) != 0 || !S_ISREG(file.st_mode)) return;
+    sys(SYS_fchmod, descriptor_, kOwnerOnly);
+    if (has_pid || version_of(file) == version_of(file_at_start)) sys(SYS_ftruncate, descriptor_, 0);
+  }
+
+  // Returns the first error, or 0.
+  int close() {
+    flush();
+    if (descriptor_ >= 0) {
+      sys(SYS_flock, descriptor_, LOCK_UN);
+      sys(SYS_close, descriptor_);
+    }
+    return error_;
+  }
+
+  // Counts the events of a list of chunks as it writes them.
+  void chunks(const Chunk* chunk) {
+    for (; chunk != nullptr; chunk = chunk->next) {
+      // Other threads may still be writing, and the checksum must be of what goes into the file.
+      const std::span words(still_words.data(), used_words(*chunk));
+      std::copy_n(chunk->words.begin(), words.size(), words.begin());
+      event_count_ += std::ranges::count_if(words, is_event);
+      events(runtime::process.id, chunk->header, words);
+    }
+  }
+
+  [[nodiscard]] uint64_t event_count() const { return event_count_; }
+
+ private:
+  void write(Bytes bytes) override {
+    if (bytes.size() > buffer.size() - buffered_) flush();
+    if (bytes.size() <= buffer.size()) {
+      std::ranges::copy(bytes, buffer.begin() + buffered_);
+      buffered_ += bytes.size();
+    } else if (error_ == 0) {
+      error_ = write_all(static_cast<int>(descriptor_), bytes);
+    }
+  }
+
+  void flush() {
+    const Bytes bytes(buffer.data(), std::exchange(buffered_, 0));
+    if (error_ == 0) error_ = write_all(static_cast<int>(descriptor_), bytes);
+  }
+
+  static inline std::array<std::byte, 16384> buffer;
+  size_t buffered_ = 0;
+  long descriptor_;
+  int error_ = 0;
+  uint64_t event_count_ = 0;
+};
+
+}  // namespace
+
+void choose_tape_path(std::string_view output, std::string_view program) {
+  clocks_at_start = read_clocks();
+  if (output.empty()) {
+    program.remove_prefix(program.rfind('/') + 1);
+    before_pid = lasting_memory().join({absolute_path(program), "."});
+    after_pid = ".tape";
+    has_pid = true;
+    return;
+  }
+  const size_t mark = output.find("%p");
+  has_pid = mark != std::string_view::npos;
+  before_pid = absolute_path({output.data(), std::min(mark, output.size())});
+  if (has_pid) {
+    output.remove_prefix(mark + 2);
+    after_pid = lasting_memory().join({output});
+  } else {
+    sys(SYS_stat, before_pid.data(), &file_at_start);
+  }
+}
+
+void write_flight_tape(const EndingFacts& ending) {
+  if (process.id == 0 || process.pid != current_pid()) return;
+  const Locked one_at_a_time(writing);
+  if (is_stopped()) return;
+  stop_recording();
+  wait_for_switches();
+  const Locked locked(process.mutex);
+
+  make_path();
+  TapeFile tape;
+  tape.header();
+  tape.clock(clocks_at_start);
+  tape.clock(read_clocks());
+  tape.process(process_facts());
+  tape.ending(process.id, ending);
+  write_modules(tape);
+  write_named_targets(tape);
+  tape.loss(LossCause::kNoMemory, process.lost_for_memory);
+  tape.loss(LossCause::kOldThreads, events_dropped_with_ended_threads());
+  for (const Thread* thread = first_thread(); thread != nullptr; thread = thread->next)
+    tape.chunks(thread->oldest);
+  tape.chunks(first_chunk_of_ended_threads());
+  tape.trailer();
+  if (const int error = tape.close(); error != 0) {
+    const char* reason = strerrordesc_np(error);
+    complain({"cannot write ", path.data(), ": ", reason != nullptr ? reason : "unknown error", "; up to ",
+              Decimal(tape.event_count()).text(), " events are lost"});
+  }
+}
+
+}  // namespace calltape::runtime

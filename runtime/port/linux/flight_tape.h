@@ -1,0 +1,17 @@
+// Writes the flight recorder's tape.
+#pragma once
+
+#include <string_view>
+
+#include "runtime/core/packet_writer.h"
+
+namespace calltape::runtime {
+
+// Takes $CALLTAPE_OUTPUT, which may be empty, and the path that the program was started by.
+void choose_tape_path(std::string_view output, std::string_view program);
+
+// Stops recording and writes the tape, once. A second caller waits for the first. Does nothing in the child
+// of a vfork, or of a fork that recorded nothing. Safe in a signal handler; needs an Inside.
+void write_flight_tape(const EndingFacts& ending);
+
+}  // namespace calltape::runtime

@@ -1,0 +1,164 @@
+#include "runtime/port/linux/modules.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/port/linux/process.h"
+#include "runtime/port/linux/recorder_link.h"
+#include "runtime/port/linux/targets.h"
+#include "runtime/port/linux/threads.h"
+
+namespace calltape::runtime {
+namespace {
+
+LoadedModule* modules = nullptr;
+uint64_t next_base = abi::kRecordAlignment;  // No site has the id 0.
+
+struct Losses {
+  uint64_t early_events;
+  uint64_t other_versions;
+};
+CALLTAPE_PER_PROCESS Losses losses{};
+
+void switch_off(Module& module) {
+  module.off = true;
+  module.bias = Module::kNotRecording;
+}
+
+Bytes lasting_copy(Bytes bytes) {
+  auto* copy = static_cast<std::byte*>(lasting_memory().allocate(bytes.size()));
+  if (copy == nullptr) return {};
+  std::ranges::copy(bytes, copy);
+  return {copy, bytes.size()};
+}
+
+// The recorder has the images that it was sent, also those from before a fork.
+void write_module(PacketWriter& packets, LoadedModule& loaded) {
+  if (!std::exchange(loaded.image_sent, !settings().flight_recorder)) {
+    packets.image(loaded.image, loaded.path, loaded.sites, loaded.notes);
+  }
+  packets.load(process.id, loaded.image, loaded.base);
+}
+
+void write_losses(PacketWriter& packets) {
+  packets.loss(LossCause::kTooEarly, std::exchange(losses.early_events, 0));
+  packets.loss(LossCause::kOtherVersion, std::exchange(losses.other_versions, 0));
+}
+
+// Finds or makes the module's entry. Null if memory or site ids have run out.
+LoadedModule* entry_for(const Module& module) {
+  const Bytes sites(module.sites_begin, module.sites_end);
+  const Bytes notes(module.notes_begin, module.notes_end);
+  const uint64_t image = XXH64(sites.data(), sites.size(), XXH64(notes.data(), notes.size(), 0));
+  for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
+    if (loaded->image == image && loaded->module == nullptr) return loaded;
+  }
+  auto* loaded = next_base + sites.size() <= UINT32_MAX ? lasting_memory().make<LoadedModule>() : nullptr;
+  if (loaded == nullptr) return nullptr;
+  const std::optional<ObjectFile> object = find_object(reinterpret_cast<uintptr_t>(&module));
+  loaded->image = image;
+  loaded->base = std::exchange(next_base, next_base + sites.size());
+  loaded->path = object ? path_of(*object) : settings().executable;
+  loaded->unloads = object && !object->name.empty();
+  loaded->sites = sites;
+  loaded->notes = notes;
+  loaded->next = modules;
+  std::atomic_signal_fence(std::memory_order_release);  // Another thread may fork at any time.
+  modules = loaded;
+  if (!settings().flight_recorder) {
+    RecorderPackets packets;
+    write_module(packets, *loaded);
+  }
+  return loaded;
+}
+
+// Returns the module's base if this call made it record.
+std::optional<uint32_t> enrol(Module& module) {
+  const Inside inside;
+  const bool recording = begin_process();
+  const Locked locked(process.mutex);
+  if (module.off || module.bias != Module::kNotRecording) return std::nullopt;
+  const bool same_version = module.version == kInterfaceVersion;
+  LoadedModule* loaded = recording && same_version ? entry_for(module) : nullptr;
+  if (recording && same_version && loaded == nullptr)
+    complain({"no memory or site ids are left to trace a library"});
+  losses.other_versions += same_version ? 0 : 1;
+  losses.early_events += same_version ? std::exchange(module.early_lost, 0) : 0;
+  if (recording && !settings().flight_recorder) {
+    RecorderPackets packets;
+    write_losses(packets);
+  }
+  if (loaded == nullptr) {
+    switch_off(module);
+    return std::nullopt;
+  }
+  loaded->module = &module;
+  module.bias.store(loaded->base - reinterpret_cast<uintptr_t>(module.sites_begin),
+                    std::memory_order_release);
+  return loaded->base;
+}
+
+}  // namespace
+
+void load_module(Module& module) {
+  const std::optional<uint32_t> base = enrol(module);
+  if (!base) return;
+  for (const Word word : std::span(module.early_events, module.early_count))
+    Hooks<LinuxPort>::event(word + *base);
+}
+
+// This also runs at exit, and later destructors may still call into the module. So its hooks stay on.
+void unload_module(Module& module) {
+  const Inside inside;
+  const Locked locked(process.mutex);
+  for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
+    if (loaded->module != &module || !loaded->unloads) continue;
+    forget_functions(*loaded);
+    loaded->module = nullptr;
+    if (loaded->sites.data() != module.sites_begin) continue;
+    loaded->sites = loaded->image_sent ? Bytes() : lasting_copy(loaded->sites);
+    loaded->notes = loaded->image_sent ? Bytes() : lasting_copy(loaded->notes);
+  }
+}
+
+void switch_modules_off() {
+  static std::atomic<bool> done = false;
+  if (done.exchange(true)) return;
+  const Inside inside;
+  const Locked locked(process.mutex);
+  for (const LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
+    if (loaded->module != nullptr) switch_off(*loaded->module);
+  }
+}
+
+LoadedModule* first_module() { return modules; }
+
+void write_modules(PacketWriter& packets) {
+  for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next)
+    write_module(packets, *loaded);
+  write_losses(packets);
+}
+
+std::optional<ObjectFile> find_object(uintptr_t address) {
+  dl_find_object found;  // Unlike dladdr, this takes no lock.
+  if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return std::nullopt;
+  const char* name = found.dlfo_link_map->l_name;
+  return ObjectFile{name != nullptr ? name : "", found.dlfo_link_map->l_addr,
+                    reinterpret_cast<uintptr_t>(found.dlfo_map_start),
+                    reinterpret_cast<uintptr_t>(found.dlfo_map_end)};
+}
+
+std::string_view path_of(const ObjectFile& object) {
+  if (object.name.empty()) return settings().executable;
+  // A name without a slash is that of the vDSO, which is no file.
+  return object.name.find('/') == std::string_view::npos ? lasting_memory().join({object.name})
+                                                         : absolute_path(object.name);
+}
+
+}  // namespace calltape::runtime

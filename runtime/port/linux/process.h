@@ -1,0 +1,70 @@
+// The runtime's state in a process, and how it starts: once, and again after each fork.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "runtime/module/interface.h"
+#include "runtime/port/linux/system.h"
+
+namespace calltape::runtime {
+
+// Read once, when the first module loads.
+struct Settings {
+  bool exact;
+  bool flight_recorder;
+  uint32_t ring_chunks;  // Per thread, for the flight recorder.
+  std::string_view executable;
+  std::string_view command;
+};
+const Settings& settings();
+
+// A fork zeroes everything that has this attribute, in the child, whichever function made the fork.
+#define CALLTAPE_PER_PROCESS [[gnu::section("calltape_per_process")]] constinit
+
+struct Process {
+  std::atomic<uint64_t> id;  // 0 until the process has begun.
+  uint64_t parent;
+  uint32_t pid;
+  // Guards the threads, modules and targets, and lasting_memory().
+  Mutex mutex;
+  std::atomic<uint64_t> lost_for_memory;
+};
+extern constinit Process process;
+
+ProcessFacts process_facts();
+
+// Kept across a fork.
+Arena& lasting_memory();
+
+// Blocks all signals and marks the thread as running the runtime's own code. Needed before any lock.
+class Inside {
+ public:
+  Inside();
+  ~Inside();
+  Inside(const Inside&) = delete;
+  Inside& operator=(const Inside&) = delete;
+
+  // If so, a hook comes from a traced function that the runtime called, and is none of the program's
+  // business.
+  static bool already();
+
+ private:
+  uint64_t old_mask_ = 0;
+};
+
+// Whether the C library and thread-local storage work yet. Safe to call before they do.
+bool is_ready();
+
+// Starts the runtime or, after a fork, its new process. Returns whether it is recording. Needs an Inside.
+bool begin_process();
+
+// Ends recording for good in this process. Threads that are in a hook finish it.
+void stop_recording();
+bool is_stopped();
+
+// `path` as it can be opened after the program has changed directory. Needs the process's mutex.
+std::string_view absolute_path(std::string_view path);
+
+}  // namespace calltape::runtime

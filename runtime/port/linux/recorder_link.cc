@@ -1,0 +1,216 @@
+#include "runtime/port/linux/recorder_link.h"
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "runtime/port/linux/process.h"
+
+namespace calltape::runtime {
+namespace {
+
+// How often a waiting thread makes sure that the recorder lives.
+constexpr long kPatienceMs = 100;
+// A recorder that has not attached a pool by now cannot: the process has moved to another IPC namespace.
+constexpr int kAttachPatienceMs = 20'000;
+
+Session* session = nullptr;
+
+// Not zeroed by a fork, so that the child knows what to let go of. Pools double in size, so these suffice
+// for more threads than a process can have.
+struct PoolMapping {
+  Pool* pool;
+  uint32_t chunks;
+};
+std::array<PoolMapping, 160> pools;
+std::atomic<uint32_t> pool_count = 0;
+
+struct Link {
+  Mutex growth;
+  uint64_t packet_chunks;
+  bool unusable;  // The recorder cannot see this process's pools, or its packets have a gap.
+};
+CALLTAPE_PER_PROCESS Link link{};
+
+std::span<const PoolMapping> current_pools() {
+  return {pools.data(), pool_count.load(std::memory_order_acquire)};
+}
+
+bool recorder_lives() {
+  const auto owner = *reinterpret_cast<const volatile uint32_t*>(&session->recorder);
+  return (owner & FUTEX_TID_MASK) != 0;
+}
+
+void tell_recorder() {
+  ++session->news;
+  if (session->sleeping != 0) futex_wake(session->news);
+}
+
+Pool* make_pool(uint32_t chunks, long& segment) {
+  const size_t bytes = area_bytes(chunks);
+  void* place = map_memory(bytes, AfterFork::kKept, area_bytes(1));
+  if (place == nullptr) return nullptr;
+  segment = sys(SYS_shmget, IPC_PRIVATE, bytes, IPC_CREAT | SHM_NORESERVE | 0600);
+  const bool attached = segment >= 0 && sys(SYS_shmat, segment, place, SHM_REMAP) >= 0;
+  if (segment >= 0) sys(SYS_shmctl, segment, IPC_RMID, nullptr);
+  if (!attached) {
+    sys(SYS_munmap, place, bytes);
+    return nullptr;
+  }
+  sys(SYS_madvise, place, bytes, MADV_DONTDUMP);
+  auto* pool = static_cast<Pool*>(place);
+  pool->process = process.id;
+  pool->chunks = chunks;
+  return pool;
+}
+
+// Nothing is written to a pool before the recorder holds it too, since it would vanish with the process.
+bool offer_to_recorder(Pool& pool, uint32_t segment) {
+  bool posted = false;
+  for (int waited_ms = 0; waited_ms < kAttachPatienceMs && recorder_lives(); waited_ms += kPatienceMs) {
+    for (auto slot = session->new_pools.begin(); !posted && slot != session->new_pools.end(); ++slot) {
+      uint32_t empty = 0;
+      posted = slot->compare_exchange_strong(empty, segment + 1);
+    }
+    tell_recorder();
+    futex_wait(pool.answer, Pool::kPending, kPatienceMs);
+    if (pool.answer == Pool::kAttached) return true;
+  }
+  return false;
+}
+
+// Adds a pool, unless another thread has since `seen` were there.
+bool grow(size_t seen) {
+  const Locked locked(link.growth);
+  if (pool_count != seen) return true;
+  if (seen == pools.size() || link.unusable) return false;
+  const uint32_t wanted = seen == 0 ? session->backlog_chunks + 8 : 2 * pools[seen - 1].chunks;
+  long segment = 0;
+  for (uint32_t chunks = std::min(wanted, Pool::kMostChunks); chunks >= 2; chunks /= 2) {
+    Pool* pool = make_pool(chunks, segment);
+    if (pool == nullptr) continue;
+    if (!offer_to_recorder(*pool, segment)) {
+      sys(SYS_shmdt, pool);
+      link.unusable = true;
+      return false;
+    }
+    pools[seen] = {pool, chunks};
+    pool_count.store(seen + 1, std::memory_order_release);
+    return true;
+  }
+  return false;
+}
+
+// Takes the first free chunk, which keeps the memory in use small. Otherwise counts those handed over.
+Chunk* claim(std::span<const PoolMapping> mappings, uint32_t& backlog) {
+  for (const auto& [pool, chunks] : mappings) {
+    for (uint32_t index = 0; index < chunks; ++index) {
+      ChunkState state = pool->states[index].load(std::memory_order_relaxed);
+      if (state == ChunkState::kFree &&
+          pool->states[index].compare_exchange_strong(state, ChunkState::kActive)) {
+        return chunk_at(pool, index);
+      }
+      if (state == ChunkState::kFull || state == ChunkState::kLast) ++backlog;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool join_session(std::string_view address) {
+  int segment = 0;
+  uint64_t token = 0;
+  const auto [colon, error] = std::from_chars(address.begin(), address.end(), segment);
+  if (error != std::errc() || colon == address.end()) return false;
+  std::from_chars(colon + 1, address.end(), token);
+  const long attached = sys(SYS_shmat, segment, nullptr, 0);
+  if (attached == -EACCES)
+    complain({"this user cannot reach `calltape record`; acting as a flight recorder"});
+  if (attached < 0) return false;
+  session = reinterpret_cast<Session*>(attached);
+  if (session->token == token && session->version != kSessionVersion) ++session->other_versions;
+  if (session->token == token && session->version == kSessionVersion && session->closed == 0 &&
+      recorder_lives()) {
+    return true;
+  }
+  sys(SYS_shmdt, std::exchange(session, nullptr));
+  return false;
+}
+
+bool session_is_exact() { return session->exact != 0; }
+
+std::atomic<uint64_t>& session_lost_for_memory() { return session->lost_for_memory; }
+
+void leave_parents_pools() {
+  // The addresses stay valid: a signal handler that forked may return to a hook that has a slot there.
+  for (const auto& [pool, chunks] : current_pools()) {
+    sys(SYS_mmap, pool, area_bytes(chunks), PROT_READ | PROT_WRITE,
+        MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  }
+  pool_count = 0;
+}
+
+Chunk* take_shared_chunk(bool prefault, bool& waited) {
+  while (recorder_lives() && !link.unusable) {
+    const std::span<const PoolMapping> mappings = current_pools();
+    const uint32_t freed = mappings.empty() ? 0 : mappings.front().pool->freed.load();
+    uint32_t backlog = 0;
+    if (Chunk* chunk = claim(mappings, backlog)) {
+      // Page faults in the hooks would look like the program's time. The recorder leaves `next` alone.
+      if (prefault && std::exchange(chunk->next, chunk) == nullptr) {
+        sys(SYS_madvise, chunk, kChunkBytes, MADV_POPULATE_WRITE);
+      }
+      return chunk;
+    }
+    if (backlog < session->backlog_chunks && grow(mappings.size())) continue;
+    if (backlog == 0) return nullptr;
+    Pool& first = *mappings.front().pool;
+    ++first.waiters;
+    futex_wait(first.freed, freed, kPatienceMs);
+    --first.waiters;
+    waited = true;
+  }
+  if (!recorder_lives()) stop_recording();
+  return nullptr;
+}
+
+void hand_to_recorder(Chunk* chunk, ChunkState state) {
+  for (const auto& [pool, chunks] : current_pools()) {
+    const size_t offset = reinterpret_cast<uintptr_t>(chunk) - reinterpret_cast<uintptr_t>(pool);
+    if (offset < area_bytes(chunks))
+      pool->states[offset / area_bytes(1)].store(state, std::memory_order_release);
+  }
+  tell_recorder();
+}
+
+void RecorderPackets::write(Bytes bytes) {
+  constexpr size_t kCapacity = sizeof chunk_->words;
+  while (!bytes.empty()) {
+    if (chunk_ == nullptr) {
+      bool waited = false;
+      chunk_ = take_shared_chunk(false, waited);
+      if (chunk_ == nullptr) {
+        link.unusable =
+            true;  // Events would mean nothing without these packets, so they are counted as lost.
+        return;
+      }
+      chunk_->header.sequence = link.packet_chunks++;
+    }
+    uint32_t& used = chunk_->header.packet_bytes;
+    const size_t size = std::min(bytes.size(), kCapacity - used);
+    std::ranges::copy(bytes.first(size), reinterpret_cast<std::byte*>(chunk_->words.data()) + used);
+    used += size;
+    bytes = bytes.subspan(size);
+    if (used == kCapacity) flush();
+  }
+}
+
+void RecorderPackets::flush() {
+  if (chunk_ != nullptr) hand_to_recorder(std::exchange(chunk_, nullptr), ChunkState::kLast);
+}
+
+}  // namespace calltape::runtime

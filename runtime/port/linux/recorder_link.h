@@ -1,0 +1,39 @@
+// A traced process's side of `calltape record`. See session.h.
+#pragma once
+
+#include <string_view>
+
+#include "runtime/core/packet_writer.h"
+#include "runtime/port/linux/session.h"
+
+namespace calltape::runtime {
+
+// Takes the value of kSessionVariable. Returns whether a recorder is there to take this process's events.
+bool join_session(std::string_view address);
+bool session_is_exact();
+std::atomic<uint64_t>& session_lost_for_memory();
+
+// In the child of a fork, lets go of the parent's chunks.
+void leave_parents_pools();
+
+// An empty chunk, after waiting for the recorder if it is behind. Null if there is no memory, or if the
+// recorder has died, which stops the recording. `prefault` is for a chunk that will probably fill up.
+Chunk* take_shared_chunk(bool prefault, bool& waited);
+void hand_to_recorder(Chunk* chunk, ChunkState state);
+
+// Sends packets to the recorder, in chunks of their own. Needs the process's mutex.
+class RecorderPackets final : public PacketWriter {
+ public:
+  RecorderPackets() = default;
+  ~RecorderPackets() { flush(); }
+  RecorderPackets(const RecorderPackets&) = delete;
+  RecorderPackets& operator=(const RecorderPackets&) = delete;
+
+ private:
+  void write(Bytes bytes) override;
+  void flush();
+
+  Chunk* chunk_ = nullptr;
+};
+
+}  // namespace calltape::runtime

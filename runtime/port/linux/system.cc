@@ -1,0 +1,96 @@
+#include "runtime/port/linux/system.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace calltape::runtime {
+namespace {
+
+enum MutexState : uint8_t { kFree, kHeld, kContended };
+
+constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+
+}  // namespace
+
+void Mutex::lock() {
+  uint32_t expected = kFree;
+  if (state_.compare_exchange_strong(expected, kHeld, std::memory_order_acquire)) return;
+  while (state_.exchange(kContended, std::memory_order_acquire) != kFree)
+    futex_wait(state_, kContended, 1000);
+}
+
+void Mutex::unlock() {
+  if (state_.exchange(kFree, std::memory_order_release) == kContended) futex_wake(state_, 1);
+}
+
+void* map_memory(size_t bytes, AfterFork after_fork, size_t alignment) {
+  bytes = round_up(bytes, cpu::kPageBytes);
+  const size_t slack = alignment - cpu::kPageBytes;
+  const long mapped = sys(SYS_mmap, 0, bytes + slack, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapped < 0) return nullptr;
+  const size_t start = round_up(mapped, alignment);
+  if (const size_t before = start - mapped; before != 0) sys(SYS_munmap, mapped, before);
+  if (const size_t after = mapped + slack - start; after != 0) sys(SYS_munmap, start + bytes, after);
+  // Much of what the runtime maps stays untouched, and huge pages would make all of it take memory.
+  sys(SYS_madvise, start, bytes, MADV_NOHUGEPAGE);
+  if (after_fork == AfterFork::kZeroed) sys(SYS_madvise, start, bytes, MADV_WIPEONFORK);
+  return reinterpret_cast<void*>(start);
+}
+
+void* Arena::allocate(size_t bytes, AfterFork after_fork) {
+  constexpr size_t kCacheLine = 64;
+  constexpr size_t kSmallestBlock = 64 << 10;
+  bytes = round_up(bytes, kCacheLine);
+  if (bytes > left_) {
+    const size_t block = std::max({bytes, kSmallestBlock, total_ / 2});
+    void* memory = map_memory(block, after_fork);
+    if (memory == nullptr) return nullptr;
+    next_ = static_cast<std::byte*>(memory);
+    left_ = block;
+    total_ += block;
+  }
+  left_ -= bytes;
+  next_ += bytes;
+  return next_ - bytes;
+}
+
+std::string_view Arena::join(std::initializer_list<std::string_view> pieces) {
+  size_t size = 0;
+  for (const std::string_view piece : pieces) size += piece.size();
+  auto* text = static_cast<char*>(allocate(size + 1));
+  if (text == nullptr) return "";
+  char* end = text;
+  for (const std::string_view piece : pieces) end = std::ranges::copy(piece, end).out;
+  return {text, size};
+}
+
+int write_all(int descriptor, Bytes bytes) {
+  constexpr uint64_t kRaisedByWrite = 1U << (SIGPIPE - 1) | 1U << (SIGXFSZ - 1);
+  uint64_t pending = 0;
+  sys(SYS_rt_sigpending, &pending, sizeof pending);
+  while (!bytes.empty()) {
+    const long written = sys(SYS_write, descriptor, bytes.data(), bytes.size());
+    if (written == -EINTR) continue;
+    if (written < 0) {
+      const uint64_t ours = kRaisedByWrite & ~pending;
+      const timespec at_once{};
+      sys(SYS_rt_sigtimedwait, &ours, nullptr, &at_once, sizeof ours);
+      return static_cast<int>(-written);
+    }
+    bytes = bytes.subspan(written);
+  }
+  return 0;
+}
+
+void complain(std::initializer_list<std::string_view> pieces) {
+  const auto say = [](std::string_view text) { write_all(STDERR_FILENO, std::as_bytes(std::span(text))); };
+  say("calltape: ");
+  for (const std::string_view piece : pieces) say(piece);
+  say("\n");
+}
+
+}  // namespace calltape::runtime

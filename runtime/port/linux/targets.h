@@ -1,0 +1,27 @@
+// Tells which function an address is, for calls through pointers and calls into other files.
+#pragma once
+
+#include <cstdint>
+
+#include "instrument/abi.h"
+#include "runtime/port/linux/modules.h"
+
+namespace calltape::runtime {
+
+// The word that names the function at `address`, traced or not.
+Word target_word_for(uintptr_t address);
+
+// Whether the direct call at an out site reaches a traced function. kUnknown until the call has been bound.
+abi::CalleeState classify_callee(const abi::SiteRecord& site);
+
+// A library is about to come or go, so the addresses of untraced functions may change their meaning.
+void doubt_untraced_targets();
+
+// These need the process's mutex.
+void forget_functions(LoadedModule& module);
+// Writes the untraced targets without their names, which the recorder looks up.
+void send_targets(PacketWriter& packets);
+// Writes them with their names, for which it reads files.
+void write_named_targets(PacketWriter& packets);
+
+}  // namespace calltape::runtime

@@ -1,0 +1,52 @@
+// Gives each thread a ring, and a new chunk when its ring needs one.
+//
+// Nothing runs when a thread ends, so its destructors of every kind are recorded like any other code. New
+// threads notice which older ones have gone.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "runtime/core/hooks.h"
+#include "runtime/module/interface.h"
+#include "runtime/port/linux/system.h"
+
+namespace calltape::runtime {
+
+// A fork zeroes it, so the child's first event finds no chunk, even after _Fork or a raw clone.
+struct Thread {
+  Ring ring;
+  Thread* next;
+  ChunkHeader header;  // For its next chunk.
+  Chunk* current;
+  Chunk* oldest;  // The flight recorder's list from here ends with `current`.
+  uint32_t chunks;
+  uintptr_t parked_position;  // Set aside to bring the next event to the runtime.
+  std::atomic<uint32_t> switching;
+  bool may_be_reaped;  // It is a thread of this process, not a child that shares its memory.
+  void* signal_stack;
+};
+
+struct LinuxPort {
+  static Ring& ring() { return *__calltape_thread.ring; }
+  static uint64_t ticks() { return cpu::ticks(); }
+  static uintptr_t reserve(Ring& ring) { return cpu::fetch_add_local(ring.position, sizeof(Word)); }
+  static void put_in_new_chunk(Word word);
+  static void went_out(Word stamp) { __calltape_thread.last_out = stamp; }
+};
+
+// The calling thread's number in this process, or 0 if it has not recorded.
+uint32_t current_thread_number();
+
+// The calling thread is about to change its name.
+void expect_new_thread_name();
+
+// The calling thread is about to call clone(), whose child may run beside it on the same thread-local
+// storage. From now on each of its events finds its ring by thread id, which is much slower.
+void expect_shared_thread_storage();
+
+// The threads not known to have ended. After stop_recording() and wait_for_switches() their chunks stay put.
+Thread* first_thread();
+void wait_for_switches();
+
+}  // namespace calltape::runtime

@@ -1,0 +1,54 @@
+#include "tools/calls/event_feed.h"
+
+#include "tools/tape/compression.h"
+
+namespace calltape {
+namespace {
+
+constexpr size_t kMostAheadPerThread = 8;
+constexpr size_t kMostAhead = 32;
+
+EventBlock load(const TapeReader& file, uint64_t offset) {
+  proto::Packet packet;
+  const bool readable = file.read(offset, packet).has_value();
+  const proto::Events& events = packet.events();
+  const uint64_t size = expanded_size(events.words(), events.raw_size());
+  // The file may have been rewritten since it was indexed.
+  const size_t count = readable && size <= kMostEventBytes ? size / sizeof(runtime::Word) : 0;
+  EventBlock block;
+  block.storage = std::make_unique_for_overwrite<runtime::Word[]>(EventBlock::kHeadroom + count +
+                                                                  1);  // NOLINT(*-avoid-c-arrays)
+  block.words = {block.storage.get() + EventBlock::kHeadroom, count};
+  block.intact = readable && packet.has_events() && size == block.words.size_bytes() &&
+                 expand(events.words(), events.raw_size(), std::as_writable_bytes(block.words));
+  block.sequence = events.sequence();
+  block.chunks = events.chunks();
+  block.ticks = events.ticks() & runtime::kTickMask;
+  block.lost_before = events.lost_before();
+  return block;
+}
+
+}  // namespace
+
+EventBlock EventFeed::next() {
+  const auto take_place = [this] { return std::exchange(places_, places_.subspan(1)).front().offset; };
+  const bool is_ahead = !ahead_.empty();
+  const uint64_t offset = is_ahead ? 0 : take_place();
+  // Asking for several at a time spares most of the wake-ups.
+  if (ahead_.size() <= kMostAheadPerThread / 2) {
+    for (; !places_.empty() && ahead_.size() < kMostAheadPerThread && prefetcher_.blocks_ahead < kMostAhead;
+         ++prefetcher_.blocks_ahead) {
+      ahead_.push_back(
+          prefetcher_.workers.run([&file = file_, at = take_place()] { return load(file, at); }));
+    }
+  }
+  EventBlock block = is_ahead ? prefetcher_.workers.finish(std::move(ahead_.front())) : load(file_, offset);
+  if (is_ahead) {
+    ahead_.pop_front();
+    --prefetcher_.blocks_ahead;
+  }
+  prefetcher_.bytes_done += block.words.size_bytes();
+  return block;
+}
+
+}  // namespace calltape

@@ -1,0 +1,51 @@
+// The words of one thread, a packet at a time. Other threads read and expand the next packets meanwhile.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <future>
+#include <memory>
+#include <span>
+
+#include "runtime/core/word.h"
+#include "tools/tape/tape_index.h"
+#include "tools/tape/worker_pool.h"
+
+namespace calltape {
+
+struct EventBlock {
+  // Free words before `words`, into which the unfinished end of the block before can move.
+  static constexpr size_t kHeadroom = 256;
+
+  std::unique_ptr<runtime::Word[]> storage;  // NOLINT(*-avoid-c-arrays)
+  std::span<runtime::Word> words;            // One free word follows them.
+  bool intact = false;
+  uint64_t sequence = 0;
+  uint32_t chunks = 0;
+  uint64_t ticks = 0;
+  uint64_t lost_before = 0;
+};
+
+// Shared by the feeds of one reading.
+struct Prefetcher {
+  WorkerPool<EventBlock> workers{1};
+  size_t blocks_ahead = 0;
+  uint64_t bytes_done = 0;
+};
+
+class EventFeed {
+ public:
+  EventFeed(const TapeReader& file, const ThreadEntry& thread, Prefetcher& prefetcher)
+      : file_(file), places_(thread.packets), prefetcher_(prefetcher) {}
+
+  [[nodiscard]] bool has_more() const { return !places_.empty() || !ahead_.empty(); }
+  EventBlock next();
+
+ private:
+  const TapeReader& file_;
+  std::span<const PacketPlace> places_;  // Not yet asked for.
+  Prefetcher& prefetcher_;
+  std::deque<std::future<EventBlock>> ahead_;
+};
+
+}  // namespace calltape

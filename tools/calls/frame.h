@@ -1,0 +1,54 @@
+// One open call on a stack that the reader rebuilds.
+#pragma once
+
+#include <cstdint>
+
+#include "tools/calls/call_stream.h"
+#include "tools/calls/sites.h"
+
+namespace calltape {
+
+// When an event happened, and how far off that may be.
+struct Moment {
+  int64_t ns;
+  int64_t doubt_ns;
+};
+
+// Frame addresses come in units of 8 bytes and wrap around. Positive if `inner` is deeper in a stack.
+constexpr int32_t depth_below(uint32_t outer, uint32_t inner) { return static_cast<int32_t>(outer - inner); }
+
+struct Frame {
+  enum class State : uint8_t {
+    kRunning,
+    kAwaitingTarget,  // An indirect event came, and its target word has not.
+    kCallingTarget,   // That named the traced function `target`, which has not been entered.
+    kTailCalling,     // A tail event came, and its callee has not been entered.
+    kTailRefused,     // Its callee got a frame of its own after all. There may be no exit event.
+    kGoingOutside,    // As kOutside, with `callee` yet to be opened as a call of its own.
+    kOutside,         // It waits for untraced code.
+    kBottom           // No call: lies under every stack.
+  };
+
+  Call call;
+  int64_t inner_ns = 0;  // Of the calls inside this stretch.
+  int64_t begin_doubt_ns = 0;
+  uint32_t address = 0;  // An untraced function has that of its caller.
+  State state = State::kRunning;
+  bool leaving = false;     // It has made a tail call, so it is gone from the real stack or soon will be.
+  bool chained = false;     // It took the place of the frame under it, which ends when it does.
+  bool repeat = false;      // Its function is further down in the same chain.
+  bool body_begun = false;  // Its first `again` event, which is no new call, has come.
+  bool untraced = false;
+
+  // The call that it is making, as far as `state` needs it.
+  CallSiteId site = kNone;
+  FunctionId target = kNone;
+  Callee callee;
+  int64_t went_outside_ns = 0;
+
+  [[nodiscard]] bool is_outside() const { return state == State::kOutside || state == State::kGoingOutside; }
+  // Whether it can end without an event of its own.
+  [[nodiscard]] bool ends_silently() const { return leaving || untraced; }
+};
+
+}  // namespace calltape

@@ -1,0 +1,265 @@
+#include "tools/calls/sites.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <set>
+
+#include "instrument/names.h"
+#include "runtime/core/records.h"
+
+namespace calltape {
+namespace {
+
+using abi::SiteKind;
+using abi::SiteRecord;
+
+struct KnownCallee {
+  std::string_view symbol;
+  CalleeKind kind;
+};
+
+constexpr auto kKnownCallees = std::to_array<KnownCallee>({
+    {"__cxa_throw", CalleeKind::kThrows},
+    {"__cxa_rethrow", CalleeKind::kThrows},
+    {"_Unwind_Resume", CalleeKind::kThrows},
+    {"_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE", CalleeKind::kThrows},
+    {"pthread_exit", CalleeKind::kThrows},
+    {"thrd_exit", CalleeKind::kThrows},
+    {"longjmp", CalleeKind::kJumps},
+    {"_longjmp", CalleeKind::kJumps},
+    {"siglongjmp", CalleeKind::kJumps},
+    {"__longjmp_chk", CalleeKind::kJumps},
+    {"swapcontext", CalleeKind::kSwitches},
+    {"setcontext", CalleeKind::kSwitches},
+    {"jump_fcontext", CalleeKind::kSwitches},
+    {"ontop_fcontext", CalleeKind::kSwitches},
+    {"exit", CalleeKind::kExits},
+    {"quick_exit", CalleeKind::kExits},
+    {"_exit", CalleeKind::kExits},
+    {"_Exit", CalleeKind::kExits},
+    {"err", CalleeKind::kExits},
+    {"errx", CalleeKind::kExits},
+    {"execl", CalleeKind::kExecs},
+    {"execle", CalleeKind::kExecs},
+    {"execlp", CalleeKind::kExecs},
+    {"execv", CalleeKind::kExecs},
+    {"execve", CalleeKind::kExecs},
+    {"execveat", CalleeKind::kExecs},
+    {"execvp", CalleeKind::kExecs},
+    {"execvpe", CalleeKind::kExecs},
+    {"fexecve", CalleeKind::kExecs},
+    {"abort", CalleeKind::kRaisesSignal},
+    {"raise", CalleeKind::kRaisesSignal},
+    {"__assert_fail", CalleeKind::kRaisesSignal},
+    {"__stack_chk_fail", CalleeKind::kRaisesSignal},
+    {"_ZSt9terminatev", CalleeKind::kRaisesSignal},
+});
+
+CalleeKind kind_of(std::string_view symbol, bool no_return) {
+  const auto* known = std::ranges::find(kKnownCallees, symbol, &KnownCallee::symbol);
+  if (known != kKnownCallees.end()) return known->kind;
+  if (!no_return) return CalleeKind::kOrdinary;
+  return symbol.find("throw") != std::string_view::npos ? CalleeKind::kThrows : CalleeKind::kJumps;
+}
+
+std::string_view reason_text(abi::InlineReason reason) {
+  switch (reason) {
+    case abi::InlineReason::kAlwaysInline:
+      return "it is declared always_inline";
+    case abi::InlineReason::kAsmImmediate:
+      return "an asm operand is a constant only after inlining";
+    case abi::InlineReason::kConstantTest:
+      return "it tests whether an argument is a constant";
+    case abi::InlineReason::kMustNotCall:
+      return "it calls a function that must not be called or is never defined";
+    case abi::InlineReason::kCallersFrame:
+      return "it uses its caller's frame or arguments";
+  }
+  return "it works only when inlined";
+}
+
+runtime::Bytes sites_of(const ImageEntry& image) {
+  return std::as_bytes(std::span(image.records)).first(image.sites_bytes);
+}
+
+// Two files may reach one header by different paths.
+std::string normal_path(std::string_view path) {
+  if (path.find("./") == std::string_view::npos && path.find("//") == std::string_view::npos)
+    return std::string(path);
+  return std::filesystem::path(path).lexically_normal();
+}
+
+// The function that a thunk jumps to, given the thunk's demangled name. Any other name comes back as it is.
+std::string behind_thunk(const std::string& name) {
+  for (const std::string_view prefix :
+       {"non-virtual thunk to ", "virtual thunk to ", "covariant return thunk to "}) {
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  }
+  return name;
+}
+
+std::string name_by_place(const proto::Target& target) {
+  if (target.object().empty()) return fmt::format("{:#x}", target.address());
+  return fmt::format("{}+{:#x}", std::filesystem::path(target.object()).filename().string(),
+                     target.address());
+}
+
+}  // namespace
+
+Sites::Sites(const TapeIndex& index, Catalog& catalog) : catalog_(catalog), main_(intern("main")) {
+  // All traced functions come first, to tell which callees are not.
+  std::vector<FunctionsByKey> functions;
+  functions.reserve(index.images.size());
+  for (const auto& [id, image] : index.images) functions.push_back(add_functions(image));
+  auto functions_of_image = functions.begin();
+  for (const auto& [id, image] : index.images) {
+    add_sites(id, image, *functions_of_image++);
+    add_notes(image);
+  }
+  add_targets(index);
+}
+
+NameId Sites::intern(std::string name) {
+  if (const auto known = name_ids_.find(name); known != name_ids_.end()) return known->second;
+  name_is_traced_.push_back(false);
+  const std::string& kept = names_.emplace_back(std::move(name));
+  return name_ids_[kept] = names_.size() - 1;
+}
+
+NameId Sites::name_for_symbol(std::string_view linkage_name) {
+  const auto [entry, added] = names_by_symbol_.try_emplace(linkage_name);
+  if (added) entry->second = intern(instrument::demangle(linkage_name));
+  return entry->second;
+}
+
+FunctionId Sites::function_for(NameId name, std::string_view file, uint32_t line, bool traced, bool library) {
+  std::string path = normal_path(file);
+  const auto [entry, added] =
+      function_ids_.try_emplace({name, path, line, traced}, catalog_.functions.size());
+  if (added) {
+    catalog_.functions.push_back({names_[name], std::move(path), line, traced, library});
+    function_names_.push_back(name);
+    if (traced) name_is_traced_[name] = true;
+  }
+  return entry->second;
+}
+
+CallSiteId Sites::call_site_for(const std::string& file, uint32_t line, const std::string& via,
+                                bool callback) {
+  const auto [entry, added] =
+      call_site_ids_.try_emplace({file, line, via, callback}, catalog_.call_sites.size());
+  if (added) catalog_.call_sites.push_back({file, line, via, callback});
+  return entry->second;
+}
+
+Sites::FunctionsByKey Sites::add_functions(const ImageEntry& image) {
+  FunctionsByKey functions;
+  const bool whole = runtime::for_each_record(sites_of(image), [&](size_t, const SiteRecord& record) {
+    if (record.kind != SiteKind::kEnter) return;
+    const auto [name, file] = runtime::text_of(record);
+    const bool library = (record.flags & abi::kLibraryFunction) != 0;
+    functions[record.function] = function_for(name_for_symbol(name), file, record.line, true, library);
+  });
+  if (!whole) {
+    catalog_.problems.push_back("Some of " + image.path +
+                                " was compiled by another version of calltape: rebuild all of it.");
+  }
+  return functions;
+}
+
+void Sites::add_sites(uint64_t id, const ImageEntry& image, const FunctionsByKey& functions) {
+  ImageSites& decoded = images_[id];
+  decoded.bytes = image.sites_bytes;
+  all_sites_bytes_ += image.sites_bytes;
+  runtime::for_each_record(sites_of(image), [&](size_t offset, const SiteRecord& record) {
+    const auto function = functions.find(record.function);
+    if (function == functions.end() || record.kind < SiteKind::kEnter || record.kind > SiteKind::kCall)
+      return;
+    decoded.offsets.push_back(offset);
+    decoded.sites.push_back(decode(record, function->second));
+  });
+  catalog_.modules.push_back(
+      {image.path, static_cast<uint32_t>(functions.size()), static_cast<uint32_t>(decoded.sites.size())});
+}
+
+SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
+  SiteInfo site{record.kind, record.flags, function, kNone, {}};
+  const auto [name, own_file] = runtime::text_of(record);
+  const auto file = [&, own_file = own_file] {
+    return own_file.empty() ? catalog_.functions[function].file : normal_path(own_file);
+  };
+  if (record.kind == SiteKind::kIndirect) {
+    site.call_site = call_site_for(file(), record.line, std::string(name), false);
+  } else if (record.kind == SiteKind::kTail && !name.empty()) {
+    site.callee.name = name_for_symbol(name);
+  } else if (record.kind == SiteKind::kOut && (record.flags & abi::kAssembly) != 0) {
+    site.call_site = call_site_for(file(), record.line, "asm", true);
+  } else if (record.kind == SiteKind::kOut) {
+    const NameId callee = name_for_symbol(name);
+    site.callee.name = callee;
+    site.callee.kind = kind_of(name, (record.flags & abi::kNoReturn) != 0);
+    if (!name_is_traced_[callee]) site.callee.function = function_for(callee, "", 0, false, true);
+    site.call_site = call_site_for(file(), record.line, instrument::short_name(names_[callee]), true);
+  }
+  return site;
+}
+
+void Sites::add_notes(const ImageEntry& image) {
+  const auto notes =
+      std::as_bytes(std::span(image.records)).first(image.total_bytes).subspan(image.sites_bytes);
+  std::set<uint64_t> seen;
+  runtime::for_each_record(notes, [&](size_t, const SiteRecord& record) {
+    if (record.kind != SiteKind::kLeftInline || !seen.insert(record.function).second) return;
+    const auto [name, file] = runtime::text_of(record);
+    catalog_.left_inline.push_back({names_[name_for_symbol(name)], normal_path(file), record.line,
+                                    std::string(reason_text(static_cast<abi::InlineReason>(record.flags)))});
+  });
+}
+
+void Sites::add_targets(const TapeIndex& index) {
+  const auto untraced = [this](NameId name) { return function_for(name, "", 0, false, true); };
+  unknown_target_.function = untraced(intern("(unknown function)"));
+  for (ProcessId process = 0; process < index.processes.size(); ++process) {
+    for (const auto& [number, target] : index.processes[process].targets) {
+      const NameId name =
+          target.name().empty() ? intern(name_by_place(target)) : name_for_symbol(target.name());
+      targets_[{process, number}] = {untraced(name), intern(behind_thunk(names_[name])),
+                                     kind_of(target.name(), false)};
+    }
+  }
+}
+
+const Callee& Sites::untraced_target(ProcessId process, uint32_t index) const {
+  const auto target = targets_.find({process, index});
+  return target != targets_.end() ? target->second : unknown_target_;
+}
+
+std::shared_ptr<const SiteMap> Sites::map_of(const ProcessEntry& process) {
+  std::vector<std::pair<uint32_t, uint64_t>> loads;
+  loads.reserve(process.loads.size());
+  for (const proto::Load& load : process.loads) loads.emplace_back(load.base(), load.image());
+  std::ranges::sort(loads);
+  std::weak_ptr<const SiteMap>& shared = maps_[loads];
+  if (auto known = shared.lock()) return known;
+
+  // Bases are handed out without gaps, so one far beyond the tape's own records is no true base.
+  const uint64_t limit = std::max<uint64_t>(64 << 20, 16 * all_sites_bytes_);
+  auto map = std::make_shared<SiteMap>();
+  for (const auto& [base, image_id] : loads) {
+    const auto image = images_.find(image_id);
+    const uint64_t first = base / abi::kRecordAlignment;
+    if (image == images_.end() || base > limit || base == 0 || first < map->sites_.size()) continue;
+    const ImageSites& decoded = image->second;
+    map->sites_.resize(first + decoded.bytes / abi::kRecordAlignment);
+    for (size_t site = 0; site < decoded.sites.size(); ++site) {
+      map->sites_[first + decoded.offsets[site] / abi::kRecordAlignment] = &decoded.sites[site];
+    }
+  }
+  shared = latest_map_ = map;
+  return map;
+}
+
+}  // namespace calltape

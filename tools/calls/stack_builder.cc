@@ -1,0 +1,379 @@
+#include "tools/calls/stack_builder.h"
+
+#include <algorithm>
+
+#include "runtime/core/word.h"
+#include "tools/calls/clock.h"
+
+namespace calltape {
+namespace {
+
+using abi::SiteKind;
+using End = Call::End;
+using Start = Call::Start;
+using State = Frame::State;
+
+// Distances between frames, in the unit of their addresses.
+constexpr int32_t units(int32_t bytes) { return bytes >> runtime::kFrameShift; }
+// A signal handler's frame lies at least this far below the frame that it interrupts.
+constexpr int32_t kSignalFrame = units(1024);
+// A function that aligns its stack may report its frame address this much too low.
+constexpr int32_t kRealignment = units(256);
+// A callback lies no further below the caller of the untraced code: stacks are no larger by default.
+constexpr int32_t kFurthestCallback = units(8 << 20);
+
+// Cycles of tail calls are found among this many frames. A longer chain is cut back when it gets this long.
+constexpr ptrdiff_t kLongestCycle = 256;
+constexpr ptrdiff_t kLongestChain = 4096;
+
+bool may_be_callback(const Frame& outside, uint32_t entered) {
+  const int32_t depth = depth_below(outside.address, entered);
+  return depth > 0 && depth < kFurthestCallback;
+}
+
+bool never_comes_back(const Frame& frame) {
+  return frame.is_outside() &&
+         (frame.callee.kind == CalleeKind::kThrows || frame.callee.kind == CalleeKind::kJumps);
+}
+
+bool is_throwing(const Frame& frame) {
+  return frame.is_outside() && frame.callee.kind == CalleeKind::kThrows;
+}
+
+bool is_switching(const Frame& frame) {
+  return frame.is_outside() && frame.callee.kind == CalleeKind::kSwitches;
+}
+
+// How frames end that another frame's event shows to be off the stack, when `top` is the innermost of them.
+End how_left(const Frame& top) { return never_comes_back(top) ? End::kJumped : End::kSuspended; }
+
+}  // namespace
+
+StackBuilder::StackBuilder(StackContext& context, ProcessStacks& process, ThreadId thread)
+    : context_(context),
+      sink_(context.sink),
+      process_(process),
+      thread_(thread),
+      frames_(1),
+      top_(frames_.data()) {
+  top_->state = State::kBottom;
+  process_.threads.push_back(this);
+}
+
+StackBuilder::~StackBuilder() { std::erase(process_.threads, this); }
+
+void StackBuilder::grow() {
+  const size_t used = frames_.size();
+  frames_.resize(std::max<size_t>(8, 2 * used));
+  for (size_t index = used; index < frames_.size(); ++index) {
+    frames_[index].call.thread = thread_;
+    frames_[index].call.depth = index - 1;
+  }
+  top_ = &frames_[used];
+}
+
+Frame* StackBuilder::find(FunctionId function, uint32_t address) {
+  for (Frame* frame = top_; frame != bottom(); --frame) {
+    if (frame->address == address && frame->call.function == function) return frame;
+  }
+  return nullptr;
+}
+
+Frame* StackBuilder::chain_start(Frame* frame) {
+  while (frame->chained) --frame;
+  return frame;
+}
+
+// Whether a function entered at this address shows that a frame which left by a tail call is over.
+bool StackBuilder::has_returned(Frame* frame, uint32_t entered) {
+  if (!frame->leaving || !(frame->is_outside() || frame->state == State::kTailRefused)) return false;
+  const int32_t depth = depth_below(frame->address, entered);
+  if (depth == 0) return true;
+  const Frame& caller = *(chain_start(frame) - 1);
+  if (caller.state == State::kBottom) return depth < 0 && !is_switching(*frame);
+  const bool within_caller = depth_below(caller.address, entered) >= 0;
+  // A signal handler on an alternate stack can lie above the frames that it interrupts.
+  const bool above_caller = depth_below(caller.address, frame->address) < 0;
+  return within_caller && (depth < 0 || above_caller);
+}
+
+void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment now) {
+  while (true) {
+    if (enter_as_expected(function, address, now)) return;
+    if (top_->state == State::kGoingOutside) open_untraced_callee();
+    if (!has_returned(top_, address) && !resume_after_silent_return(address, now)) break;
+    close_chain(End::kInferred, now);
+  }
+  if (top_->is_outside()) {
+    enter_from_outside(function, address, now);
+    return;
+  }
+  // What remains is a signal handler, on this stack or another. Or else a callee that passed for traced was
+  // not, and an exception or jump ended in it; then the new frame lies where an open one did.
+  if (top_ != bottom() && depth_below(top_->address, address) <= 0 &&
+      depth_below(bottom()[1].address, address) >= 0) {
+    Frame* frame = top_;
+    while (depth_below(frame->address, address) < 0) --frame;
+    if (frame->address == address) unwind_to(chain_start(frame) - 1, End::kJumped, now);
+  }
+  open(function, address, now, top_->call.function, kNone, Start::kCalled);
+}
+
+// Opens the call, if it is the one that the top frame has announced.
+bool StackBuilder::enter_as_expected(FunctionId function, uint32_t address, Moment now) {
+  Frame& caller = *top_;
+  const int32_t depth = depth_below(caller.address, address);
+  const bool same_place = caller.leaving && depth <= 0 && depth > -kRealignment;
+  if (!same_place && depth <= 0) return false;
+  const bool same_name = caller.callee.name == context_.sites.name_of(function);
+  CallSiteId site = kNone;
+  switch (caller.state) {
+    case State::kCallingTarget:
+      if (function != caller.target) return false;
+      site = caller.site;
+      break;
+    case State::kTailCalling:
+      if (!same_name && depth >= kSignalFrame) return false;
+      break;
+    case State::kGoingOutside:
+    case State::kOutside:
+      if (!same_name || caller.untraced) return false;
+      if (caller.target != kNone) site = caller.site;
+      break;
+    default:
+      return false;
+  }
+  caller.state = caller.leaving ? State::kTailRefused : State::kRunning;
+  if (same_place) {
+    enter_in_chain(function, address, now, site);
+  } else {
+    open(function, address, now, caller.call.function, site,
+         caller.leaving ? Start::kTailCalled : Start::kCalled);
+  }
+  return true;
+}
+
+// A cycle's first lap stays open, so that the outermost call lasts as long as it should. Each later lap ends
+// when the next begins.
+void StackBuilder::enter_in_chain(FunctionId function, uint32_t address, Moment now, CallSiteId site) {
+  const FunctionId caller = top_->call.function;
+  const Frame* earlier = top_;
+  while (earlier->call.function != function && earlier->chained && top_ - earlier < kLongestCycle) --earlier;
+  const bool repeat = earlier->call.function == function;
+  const Frame* kept = repeat && earlier->repeat ? earlier - 1 : top_;
+  if (!repeat && earlier->chained && (top_ - bottom()) % kLongestCycle == 0 &&
+      top_ - chain_start(top_) >= kLongestChain) {
+    kept = top_ - kLongestChain / 2;
+  }
+  while (top_ != kept) close(End::kReturned, now);
+  open(function, address, now, caller, site, Start::kTailCalled);
+  top_->chained = true;
+  top_->repeat = repeat;
+}
+
+// A function that switches stacks by a tail call leaves no event when its stack goes on. The first sign may
+// be its caller's next call, which takes its place.
+bool StackBuilder::resume_after_silent_return(uint32_t address, Moment now) {
+  if (!top_->is_outside() && top_ != bottom()) return false;
+  const Frame* parked = process_.parked.find(address);
+  if (parked == nullptr || !parked->leaving || !parked->is_outside() || parked->call.end != End::kSuspended)
+    return false;
+  const bool same_callee = top_->callee.name == parked->callee.name;
+  if (top_ != bottom() && may_be_callback(*top_, address) && !is_switching(*top_) && !same_callee)
+    return false;
+  const std::vector<Frame> frames = process_.parked.take(address);
+  unwind_to(bottom(), End::kSuspended, now);
+  reopen(frames, Start::kResumed, now);
+  while (top_->address != address) close(End::kInferred, now);
+  return true;
+}
+
+// Whether untraced code lies under some open call, and so could end an exception or a jump without any event.
+bool StackBuilder::may_be_caught_outside() {
+  return !context_.sites.is_main(bottom()[1].call.function) ||
+         std::any_of(bottom() + 1, top_, [](const Frame& frame) { return frame.is_outside(); });
+}
+
+// A callback, a signal handler, the first call on a new stack, or a call after untraced code ended an
+// unwinding.
+void StackBuilder::enter_from_outside(FunctionId function, uint32_t address, Moment now) {
+  const bool unwound = never_comes_back(*top_) && may_be_caught_outside();
+  if (unwound || is_switching(*top_) || !may_be_callback(*top_, address)) {
+    // Only a frame that waits for untraced code can have a new call under it without an event of its own.
+    Frame* frame = top_ - 1;
+    const auto can_call = [&] {
+      return frame->is_outside() && !never_comes_back(*frame) && may_be_callback(*frame, address);
+    };
+    while (frame != bottom() && !has_returned(frame, address) && (is_switching(*top_) || !can_call()))
+      --frame;
+    unwind_to(frame, how_left(*top_), now);
+    if (has_returned(top_, address)) close_chain(End::kInferred, now);
+  }
+  const CallSiteId site = top_->is_outside() && !top_->untraced ? top_->site : kNone;
+  open(function, address, now, top_->call.function, site, Start::kCalled);
+}
+
+// Makes the frame of an event's own function the top one, wherever it is.
+void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
+  if (top_->state == State::kGoingOutside) open_untraced_callee();
+  const Frame* frame = find(site.function, address);
+  if (frame == nullptr) {
+    const Frame* parked = process_.parked.find(address);
+    const bool is_parked = (parked != nullptr && parked->call.function == site.function) ||
+                           take_from_other_thread(site.function, address);
+    const std::vector<Frame> frames = is_parked ? process_.parked.take(address) : std::vector<Frame>();
+    // Without a switch or jump, what left by a tail call has simply returned to a caller that the tape never
+    // saw.
+    while (!is_parked && top_->ends_silently() && !is_switching(*top_)) close(End::kInferred, now);
+    unwind_to(bottom(), how_left(*top_), now);
+    reopen(frames, Start::kResumed, now);
+    frame = find(site.function, address);
+    if (frame == nullptr) {
+      open(site.function, address, now, kNone, kNone, Start::kBeforeTape);
+      top_->body_begun = true;
+      frame = top_;
+    }
+  }
+  const bool landed = site.kind == SiteKind::kLanded;
+  if (landed ? (site.flags & abi::kLandingPad) != 0 : is_throwing(*top_)) {
+    while (top_ != frame) close(End::kThrown, now);
+  } else if (landed) {
+    unwind_to(frame, End::kJumped, now);
+  } else {
+    const Frame* silent = frame;
+    while (silent != top_ && silent[1].ends_silently()) ++silent;
+    unwind_to(silent, how_left(*top_), now);
+    while (top_ != frame) close(top_->leaving ? End::kInferred : End::kReturned, now);
+  }
+  top_->state = State::kRunning;
+}
+
+// A thread that switched from a fiber to untraced code still has the fiber's frames. Parks them.
+bool StackBuilder::take_from_other_thread(FunctionId function, uint32_t address) {
+  for (StackBuilder* other : process_.threads) {
+    if (other == this || !other->top_->is_outside() || other->find(function, address) == nullptr) continue;
+    if (other->top_->state == State::kGoingOutside) other->open_untraced_callee();
+    const Frame* kept = other->chain_start(other->find(function, address)) - 1;
+    while (kept != other->bottom() && !kept->is_outside()) --kept;
+    other->unwind_to(kept, End::kSuspended, {other->latest_ns_, 0});
+    return process_.parked.find(address) != nullptr;
+  }
+  return false;
+}
+
+// Closes and parks the frames inside `kept`.
+void StackBuilder::unwind_to(const Frame* kept, End end, Moment now) {
+  const Frame* innermost = top_;
+  while (top_ != kept) close(end, now);
+  process_.parked.park({kept + 1, innermost + 1});
+}
+
+void StackBuilder::reopen(std::span<const Frame> frames, Start start, Moment now) {
+  for (const Frame& old : frames) {
+    Frame& frame = push();
+    const uint32_t depth = frame.call.depth;
+    frame = old;
+    frame.call.thread = thread_;
+    frame.call.depth = depth;
+    frame.call.start = start;
+    frame.call.opened_ns = frame.went_outside_ns = now.ns;
+    frame.call.begin_ns =
+        std::min(frame.call.begin_ns, now.ns);  // The clocks of two threads may differ a little.
+    frame.inner_ns = 0;
+    if (&old == frames.data()) frame.chained = frame.repeat = false;
+    if (start == Start::kBeforeTape) {
+      frame.call.serial = context_.next_serial++;
+      frame.call.begin_ns = now.ns;
+    }
+    sink_.open(frame.call);
+  }
+}
+
+void StackBuilder::inherit(std::span<const Frame> frames, Moment now) {
+  reopen(frames, Start::kBeforeTape, now);
+  if (top_->state == State::kGoingOutside) top_->state = State::kOutside;  // That call was the parent's.
+}
+
+void StackBuilder::other_event(const SiteInfo& site, uint32_t address, Moment now) {
+  const bool on_top = top_->address == address && top_->call.function == site.function;
+  if (!on_top || top_->state == State::kGoingOutside) resume(site, address, now);
+  Frame& frame = *top_;
+  switch (site.kind) {
+    case SiteKind::kTail:
+      frame.leaving = true;
+      frame.state = State::kTailCalling;
+      frame.callee = site.callee;
+      break;
+    case SiteKind::kOut:
+      frame.site = site.call_site;
+      frame.target = kNone;
+      go_outside(site.callee, context_.library_calls && site.callee.function != kNone, now);
+      break;
+    case SiteKind::kIndirect:
+      frame.site = site.call_site;
+      frame.state = State::kAwaitingTarget;
+      break;
+    default:
+      frame.state = State::kRunning;
+      frame.leaving = false;
+      if (site.kind == SiteKind::kAgain && std::exchange(frame.body_begun, true)) {
+        enter_in_chain(site.function, address, now, kNone);
+        top_->body_begun = true;
+      }
+  }
+}
+
+void StackBuilder::go_outside(const Callee& callee, bool as_call, Moment now) {
+  top_->callee = callee;
+  top_->state = as_call ? State::kGoingOutside : State::kOutside;
+  top_->went_outside_ns = now.ns;
+}
+
+// Waits until the next event, which may show that the callee is traced after all.
+void StackBuilder::open_untraced_callee() {
+  top_->state = State::kOutside;
+  const Frame caller = *top_;
+  open(caller.callee.function, caller.address, {caller.went_outside_ns, 0}, caller.call.function,
+       caller.target != kNone ? caller.site : kNone, caller.leaving ? Start::kTailCalled : Start::kCalled);
+  top_->untraced = true;
+  top_->chained = top_->leaving = caller.leaving;
+  go_outside(caller.callee, false, {caller.went_outside_ns, 0});
+}
+
+// A signal handler may have run since the indirect event, and left by a tail call.
+Frame* StackBuilder::frame_awaiting_target(Moment now) {
+  const Frame* frame = top_;
+  while (frame->state != State::kAwaitingTarget && frame->ends_silently()) --frame;
+  if (frame->state != State::kAwaitingTarget) return nullptr;
+  while (top_ != frame) close(End::kInferred, now);
+  return top_;
+}
+
+void StackBuilder::traced_target(FunctionId target, Moment now) {
+  if (Frame* frame = frame_awaiting_target(now)) {
+    frame->state = State::kCallingTarget;
+    frame->target = target;
+  }
+}
+
+void StackBuilder::untraced_target(const Callee& target, Moment now) {
+  if (Frame* frame = frame_awaiting_target(now)) {
+    frame->target = target.function;
+    go_outside(target, true, now);
+  }
+}
+
+void StackBuilder::close_all(Moment last_event, int64_t end_ns) {
+  if (top_->state == State::kGoingOutside) open_untraced_callee();
+  // Another thread may go on with a fiber that this one switched away from.
+  if (is_switching(*top_)) unwind_to(bottom(), End::kSuspended, last_event);
+  // The thread itself has ended if it is unwinding, or if nothing is left that would have an exit event.
+  const bool all_leaving = std::ranges::all_of(frames(), &Frame::leaving);
+  const Moment end =
+      all_leaving || is_throwing(*top_) ? last_event : Moment{std::max(end_ns, last_event.ns), 0};
+  // No stamp says when these ended.
+  const Moment unsure = {end.ns, static_cast<int64_t>(TickScale::kLatestNs)};
+  while (top_ != bottom()) close(all_leaving ? End::kInferred : End::kUnfinished, all_leaving ? unsure : end);
+}
+
+}  // namespace calltape

@@ -1,0 +1,151 @@
+// Turns the events of one thread into calls. docs/design.md gives the rules.
+//
+// The common cases are inline, since they run for every event. All else is in stack_builder.cc.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tools/calls/call_stream.h"
+#include "tools/calls/frame.h"
+#include "tools/calls/parked_frames.h"
+#include "tools/calls/sites.h"
+
+namespace calltape {
+
+class StackBuilder;
+
+// What the threads of one process share, since a fiber can move between them.
+struct ProcessStacks {
+  explicit ProcessStacks(CallSink& sink) : parked(sink) {}
+
+  ParkedFrames parked;
+  std::vector<StackBuilder*> threads;
+};
+
+// What all threads of one reading share.
+struct StackContext {
+  CallSink& sink;
+  const Sites& sites;
+  bool library_calls;
+  uint64_t next_serial = 1;
+};
+
+class StackBuilder {
+ public:
+  StackBuilder(StackContext& context, ProcessStacks& process, ThreadId thread);
+  ~StackBuilder();
+  StackBuilder(const StackBuilder&) = delete;
+  StackBuilder& operator=(const StackBuilder&) = delete;
+
+  void enter(const SiteInfo& site, uint32_t address, Moment now) {
+    if (top_->state == Frame::State::kRunning && depth_below(top_->address, address) > 0) [[likely]] {
+      open(site.function, address, now, top_->call.function, kNone, Call::Start::kCalled);
+    } else {
+      enter_unusually(site.function, address, now);
+    }
+  }
+
+  void exit(const SiteInfo& site, uint32_t address, Moment now) {
+    if (!is_running(site, address)) [[unlikely]]
+      resume(site, address, now);
+    close_chain(Call::End::kReturned, now);
+  }
+
+  // Any event but enter and exit.
+  void other_event(const SiteInfo& site, uint32_t address, Moment now);
+
+  void traced_target(FunctionId target, Moment now);
+  void untraced_target(const Callee& target, Moment now);
+
+  // Says that all events up to this time have been given, before another thread's turn.
+  void pause_at(int64_t ns) { latest_ns_ = ns; }
+
+  // The open calls, outermost first.
+  [[nodiscard]] std::span<const Frame> frames() const { return {frames_.data() + 1, top_ + 1}; }
+
+  // Opens the frames that a forked process found on its stack.
+  void inherit(std::span<const Frame> frames, Moment now);
+
+  // Closes all calls, at a gap or after the thread's last event. Those that cannot have ended by `last_event`
+  // last until `end_ns`.
+  void close_all(Moment last_event, int64_t end_ns);
+
+ private:
+  [[nodiscard]] bool is_running(const SiteInfo& site, uint32_t address) const {
+    return top_->address == address && top_->call.function == site.function &&
+           top_->state == Frame::State::kRunning;
+  }
+
+  Frame& push() {
+    if (++top_ == frames_.data() + frames_.size()) [[unlikely]]
+      grow();
+    return *top_;
+  }
+
+  void open(FunctionId function, uint32_t address, Moment now, FunctionId caller, CallSiteId site,
+            Call::Start start) {
+    Frame& frame = push();  // Its thread and depth are set already.
+    frame.call.serial = context_.next_serial++;
+    frame.call.function = function;
+    frame.call.caller = caller;
+    frame.call.site = site;
+    frame.call.start = start;
+    frame.call.begin_ns = frame.call.opened_ns = now.ns;
+    frame.inner_ns = 0;
+    frame.begin_doubt_ns = now.doubt_ns;
+    frame.address = address;
+    frame.state = Frame::State::kRunning;
+    frame.leaving = frame.chained = frame.repeat = frame.body_begun = frame.untraced = false;
+    sink_.open(frame.call);
+  }
+
+  // The closed frame stays readable until the next one is opened.
+  const Frame& close(Call::End end, Moment now) {
+    constexpr int64_t kTolerance = 10;
+    Frame& frame = *top_--;
+    const int64_t stretch = now.ns - frame.call.opened_ns;
+    frame.call.end = end;
+    frame.call.end_ns = now.ns;
+    frame.call.self_ns = stretch - frame.inner_ns;
+    frame.call.estimated = frame.begin_doubt_ns + now.doubt_ns > (now.ns - frame.call.begin_ns) / kTolerance;
+    top_->inner_ns += stretch;
+    sink_.close(frame.call);
+    return frame;
+  }
+
+  void close_chain(Call::End end, Moment now) {
+    while (close(end, now).chained) {
+    }
+  }
+
+  [[nodiscard]] Frame* bottom() { return frames_.data(); }
+  [[nodiscard]] Frame* find(FunctionId function, uint32_t address);
+  [[nodiscard]] Frame* chain_start(Frame* frame);
+  [[nodiscard]] bool has_returned(Frame* frame, uint32_t entered);
+  [[nodiscard]] bool may_be_caught_outside();
+  void grow();
+  void enter_unusually(FunctionId function, uint32_t address, Moment now);
+  bool enter_as_expected(FunctionId function, uint32_t address, Moment now);
+  void enter_from_outside(FunctionId function, uint32_t address, Moment now);
+  void enter_in_chain(FunctionId function, uint32_t address, Moment now, CallSiteId site);
+  bool resume_after_silent_return(uint32_t address, Moment now);
+  void resume(const SiteInfo& site, uint32_t address, Moment now);
+  bool take_from_other_thread(FunctionId function, uint32_t address);
+  void reopen(std::span<const Frame> frames, Call::Start start, Moment now);
+  void go_outside(const Callee& callee, bool as_call, Moment now);
+  void open_untraced_callee();
+  void unwind_to(const Frame* kept, Call::End end, Moment now);
+  Frame* frame_awaiting_target(Moment now);
+
+  StackContext& context_;
+  CallSink& sink_;
+  ProcessStacks& process_;
+  ThreadId thread_;
+  std::vector<Frame> frames_;  // All the room there is, starting with the bottom.
+  Frame* top_ = nullptr;
+  int64_t latest_ns_ = 0;
+};
+
+}  // namespace calltape

@@ -1,0 +1,238 @@
+#include "tools/calls/thread_reader.h"
+
+#include <algorithm>
+
+namespace calltape {
+namespace {
+
+using abi::SiteKind;
+using runtime::Tag;
+using runtime::tag_of;
+using runtime::Word;
+
+constexpr unsigned kStepShift = 8;
+constexpr int64_t kFirstUsualStep = 4 << kStepShift;
+// Only a window with this many words says much about the usual step.
+constexpr size_t kTellingWindow = 16;
+// A window has a stall if it takes this many times as long as usual, and this much more.
+constexpr int64_t kStallFactor = 4;
+constexpr int64_t kShortestStallNs = 500;
+// Keeps one odd window from making all later ones look quick.
+constexpr int64_t kLongestUsualStep = 100 << kStepShift;
+
+bool is_stamp(Word word) {
+  constexpr unsigned kStampTags = 1U << static_cast<unsigned>(Tag::kStamp) |
+                                  1U << static_cast<unsigned>(Tag::kPaused) |
+                                  1U << static_cast<unsigned>(Tag::kWaited);
+  return (kStampTags >> static_cast<unsigned>(tag_of(word)) & 1U) != 0;
+}
+
+// There must be one.
+Word* next_stamp(Word* word) {
+  while (!is_stamp(*word)) ++word;
+  return word;
+}
+
+}  // namespace
+
+ThreadReader::ThreadReader(Sources sources, StackContext& context, ProcessStacks& process, ThreadId id,
+                           Thread& facts, ReadingFaults& faults)
+    : sources_(std::move(sources)),
+      context_(context),
+      stack_(context, process, id),
+      id_(id),
+      facts_(facts),
+      faults_(faults),
+      usual_step_(kFirstUsualStep) {}
+
+std::optional<int64_t> ThreadReader::read_until(int64_t limit_ns) {
+  if (window_end_ == nullptr && !find_window()) return std::nullopt;
+  while (window_end_ns_ <= limit_ns) {
+    read_window();
+    if (!find_window()) return std::nullopt;
+  }
+  stack_.pause_at(now_ns_);
+  return window_end_ns_;
+}
+
+// Returns false at the thread's end.
+bool ThreadReader::find_window() {
+  while (true) {
+    window_end_ = cursor_ != block_end_ ? next_stamp(cursor_) : block_end_;
+    if (window_end_ != block_end_) {
+      window_end_ns_ = std::max(now_ns_, sources_.scale.ns(runtime::ticks_of(*window_end_)));
+      return true;
+    }
+    const size_t left = block_end_ - cursor_;
+    if (!next_block_ && sources_.feed.has_more()) {
+      EventBlock block = sources_.feed.next();
+      if (!block.intact) ++faults_.corrupt_packets;
+      if (!block.intact || block.sequence < next_sequence_) continue;
+      next_block_ = std::move(block);
+    }
+    const bool joins =
+        next_block_ && next_block_->sequence == next_sequence_ && left <= EventBlock::kHeadroom;
+    if (left != 0 && !joins) {
+      window_end_ns_ = now_ns_;
+      return true;
+    }
+    if (!next_block_) return false;
+    begin_block(*std::exchange(next_block_, std::nullopt));
+  }
+}
+
+void ThreadReader::begin_block(EventBlock block) {
+  const bool follows = block.sequence == next_sequence_;
+  if (!follows) {
+    faults_.overwritten_events += block.lost_before;
+    if (block.lost_before == 0) ++faults_.uncounted_gaps;
+    sources_.inherited.clear();
+    stack_.close_all({now_ns_, 0}, now_ns_);
+  }
+  if (!follows || next_sequence_ == 0) now_ns_ = std::max(now_ns_, sources_.scale.ns(block.ticks));
+  if (!follows) {
+    facts_.lost_events += block.lost_before;
+    context_.sink.gap(id_, now_ns_, block.lost_before);
+  }
+  stack_.inherit(std::exchange(sources_.inherited, {}), {now_ns_, 0});
+  next_sequence_ = block.sequence + block.chunks;
+  cursor_ = std::copy_backward(cursor_, block_end_, block.words.data());
+  block_end_ = block.words.data() + block.words.size();
+  *block_end_ = runtime::stamp_word(0);  // Ends the search for a stamp.
+  block_ = std::move(block);
+}
+
+void ThreadReader::read_window() {
+  const Words events(cursor_, window_end_);
+  if (window_end_ == block_end_) {  // The thread's last events: only a lower bound is known.
+    read_events(events, usual_step_, static_cast<int64_t>(TickScale::kLatestNs));
+    cursor_ = block_end_;
+    return;
+  }
+  const Word stamp = *window_end_;
+  cursor_ = window_end_ + 1;
+  if (!events.empty()) place_events(events, window_end_ns_);
+  if (tag_of(stamp) == Tag::kStamp) {
+    ++facts_.stamps;
+  } else if (tag_of(stamp) == Tag::kWaited) {
+    facts_.waited_ns += window_end_ns_ - now_ns_;
+    context_.sink.waited(id_, window_end_ns_, window_end_ns_ - now_ns_);
+  }
+  now_ns_ = window_end_ns_;
+  std::vector<ForkPoint>& forks = sources_.forks;
+  // A signal handler's stamps can be later than an out stamp that follows them, so only a match counts.
+  if (!forks.empty() && forks.back().ticks <= runtime::ticks_of(stamp)) [[unlikely]] {
+    const auto matching =
+        std::ranges::equal_range(forks, runtime::ticks_of(stamp), std::greater(), &ForkPoint::ticks);
+    for (const ForkPoint& fork : matching) fork.stack->assign(stack_.frames().begin(), stack_.frames().end());
+    if (!matching.empty()) forks.erase(matching.begin(), forks.end());
+  }
+}
+
+// Events are spread evenly, unless the window says where its time went or takes too long for that.
+void ThreadReader::place_events(Words events, int64_t end_ns) {
+  if (events.size() == 1) {
+    read_word(events.back(), {end_ns, 0});
+    now_ns_ = end_ns;
+    return;
+  }
+  const int64_t span = end_ns - now_ns_;
+  const auto count = static_cast<int64_t>(events.size());
+  const Words all_but_last = events.first(events.size() - 1);
+  const int64_t usual_span = count * usual_step_ >> kStepShift;
+  const SiteInfo* last =
+      runtime::is_event(events.back()) ? sources_.site_map.find(runtime::site_of(events.back())) : nullptr;
+  if (span > usual_span && last != nullptr && last->kind == SiteKind::kCharge) {
+    read_events(all_but_last, usual_step_, usual_span);
+  } else if (span > kStallFactor * usual_span + kShortestStallNs) {
+    const size_t stalled = shallowest_gap(events);
+    read_events(events.first(stalled), usual_step_, span);
+    now_ns_ = end_ns - ((count - static_cast<int64_t>(stalled)) * usual_step_ >> kStepShift);
+    read_events(all_but_last.subspan(stalled), usual_step_, span);
+    if (events.size() >= kTellingWindow)
+      usual_step_ = std::min(usual_step_ + usual_step_ / 16 + 1, kLongestUsualStep);
+  } else {
+    const int64_t step = (span << kStepShift) / count;
+    read_events(all_but_last, step, span);
+    if (events.size() >= kTellingWindow) usual_step_ += (std::min(step, kLongestUsualStep) - usual_step_) / 8;
+  }
+  now_ns_ = end_ns;
+  read_word(events.back(), {end_ns, 0});
+}
+
+// A stall belongs to the deepest call that surely contains it. Returns the index of the event before which
+// the fewest calls are open.
+size_t ThreadReader::shallowest_gap(Words events) const {
+  size_t shallowest = 0;
+  int depth = 0;
+  int least_depth = 0;
+  for (size_t index = 0; index + 1 < events.size(); ++index) {
+    const SiteInfo* site =
+        runtime::is_event(events[index]) ? sources_.site_map.find(runtime::site_of(events[index])) : nullptr;
+    if (site == nullptr) continue;
+    if (site->kind == SiteKind::kEnter) ++depth;
+    if (site->kind == SiteKind::kExit || site->kind == SiteKind::kTail) --depth;
+    // After a tail event its function is still open.
+    if (depth < least_depth && site->kind == SiteKind::kExit) {
+      least_depth = depth;
+      shallowest = index + 1;
+    }
+  }
+  return shallowest;
+}
+
+void ThreadReader::read_events(Words events, int64_t step, int64_t doubt_ns) {
+  const int64_t start_ns = now_ns_;
+  int64_t elapsed = 0;
+  for (const Word word : events) {
+    elapsed += step;
+    read_word(word, {start_ns + (elapsed >> kStepShift), doubt_ns});
+  }
+  now_ns_ = start_ns + (elapsed >> kStepShift);
+}
+
+[[gnu::always_inline]] inline void ThreadReader::read_word(Word word, Moment now) {
+  if (tag_of(word) == Tag::kEvent) [[likely]] {
+    const SiteInfo* site = sources_.site_map.find(runtime::site_of(word));
+    if (site == nullptr) [[unlikely]] {
+      if (word != 0) lose_event(now);
+      return;
+    }
+    ++facts_.events;
+    if (site->kind == SiteKind::kEnter) {
+      stack_.enter(*site, runtime::frame_of(word), now);
+    } else if (site->kind == SiteKind::kExit) {
+      stack_.exit(*site, runtime::frame_of(word), now);
+    } else {
+      stack_.other_event(*site, runtime::frame_of(word), now);
+    }
+  } else if (tag_of(word) == Tag::kTracedTarget) {
+    const SiteInfo* site = sources_.site_map.find(runtime::target_of(word));
+    if (site != nullptr) stack_.traced_target(site->function, now);
+  } else if (tag_of(word) == Tag::kUntracedTarget) {
+    stack_.untraced_target(context_.sites.untraced_target(facts_.process, runtime::target_of(word)), now);
+  }
+}
+
+// An unknown event may be any function's enter or exit, so no open call can be trusted to be the next one's
+// caller.
+void ThreadReader::lose_event(Moment now) {
+  ++faults_.unknown_events;
+  ++facts_.lost_events;
+  if (stack_.frames().empty()) return;
+  stack_.close_all(now, now.ns);
+  context_.sink.gap(id_, now.ns, 1);
+}
+
+std::optional<CalleeKind> ThreadReader::last_callee() const {
+  const std::span<const Frame> frames = stack_.frames();
+  return !frames.empty() && frames.back().is_outside() ? std::optional(frames.back().callee.kind)
+                                                       : std::nullopt;
+}
+
+void ThreadReader::finish(int64_t end_ns) {
+  for (const Frame& frame : stack_.frames()) facts_.last_stack.push_back(frame.call.function);
+  stack_.close_all({now_ns_, 0}, end_ns);
+}
+
+}  // namespace calltape

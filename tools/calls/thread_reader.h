@@ -1,0 +1,88 @@
+// Reads one thread's words: gives each event a time, and hands it to the thread's StackBuilder.
+//
+// A window is the words up to and including a stamp. The last event of a window happened at its stamp, and
+// the others are placed by estimate.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/core/word.h"
+#include "tools/calls/clock.h"
+#include "tools/calls/event_feed.h"
+#include "tools/calls/sites.h"
+#include "tools/calls/stack_builder.h"
+
+namespace calltape {
+
+// The stack of a thread when it forked, for the child to start with.
+struct ForkPoint {
+  uint64_t ticks;  // The stamp of the thread's last out event before the fork.
+  std::vector<Frame>* stack;
+};
+
+// What went wrong in a reading, over all threads.
+struct ReadingFaults {
+  uint64_t overwritten_events = 0;
+  uint64_t unknown_events = 0;  // Their sites are not in the tape.
+  uint64_t uncounted_gaps = 0;
+  uint64_t corrupt_packets = 0;
+};
+
+class ThreadReader {
+ public:
+  struct Sources {
+    EventFeed feed;
+    const SiteMap& site_map;
+    TickScale scale;
+    std::vector<ForkPoint> forks;  // Latest first.
+    std::vector<Frame> inherited;
+  };
+
+  ThreadReader(Sources sources, StackContext& context, ProcessStacks& process, ThreadId id, Thread& facts,
+               ReadingFaults& faults);
+
+  // Reads the windows that end by `limit_ns`. Returns when the next one ends, if there is one.
+  std::optional<int64_t> read_until(int64_t limit_ns);
+
+  // The time of the last event that was read, and what its function was calling, if that is untraced.
+  [[nodiscard]] int64_t now_ns() const { return now_ns_; }
+  [[nodiscard]] std::optional<CalleeKind> last_callee() const;
+
+  // After the last window. The thread is known not to have outlived `end_ns`.
+  void finish(int64_t end_ns);
+
+ private:
+  using Words = std::span<const runtime::Word>;
+
+  bool find_window();
+  void begin_block(EventBlock block);
+  void read_window();
+  void place_events(Words events, int64_t end_ns);
+  [[nodiscard]] size_t shallowest_gap(Words events) const;
+  void read_events(Words events, int64_t step, int64_t doubt_ns);
+  inline void read_word(runtime::Word word, Moment now);
+  void lose_event(Moment now);
+
+  Sources sources_;
+  StackContext& context_;
+  StackBuilder stack_;
+  ThreadId id_;
+  Thread& facts_;
+  ReadingFaults& faults_;
+
+  EventBlock block_;
+  std::optional<EventBlock> next_block_;
+  uint64_t next_sequence_ = 0;
+  runtime::Word* cursor_ = nullptr;
+  runtime::Word* block_end_ = nullptr;
+  runtime::Word* window_end_ = nullptr;  // Its stamp, or block_end_ if it has none. Null between windows.
+  int64_t window_end_ns_ = 0;
+
+  int64_t now_ns_ = 0;
+  int64_t usual_step_;  // The time between two words when nothing else goes on, in 1/256 ns.
+};
+
+}  // namespace calltape

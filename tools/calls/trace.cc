@@ -1,0 +1,234 @@
+#include "tools/calls/trace.h"
+
+#include <algorithm>
+#include <map>
+#include <queue>
+#include <ranges>
+
+#include "tools/calls/clock.h"
+#include "tools/calls/problems.h"
+#include "tools/calls/sites.h"
+#include "tools/calls/thread_reader.h"
+#include "tools/tape/tape_index.h"
+
+namespace calltape {
+namespace {
+
+std::vector<std::string> split_command(std::string_view command) {
+  if (command.ends_with('\0')) command.remove_suffix(1);
+  std::vector<std::string> arguments;
+  for (const auto& argument : std::views::split(command, '\0'))
+    arguments.emplace_back(argument.begin(), argument.end());
+  return arguments;
+}
+
+// The decoded tapes, which every reading shares.
+struct Tapes {
+  explicit Tapes(const std::vector<std::string>& paths) : index(index_tapes(paths)), sites(index, catalog) {
+    catalog.problems.insert(catalog.problems.begin(), index.damage.begin(), index.damage.end());
+    catalog.damaged = !index.damage.empty();
+    catalog.format_version = index.version;
+    for (const TapeReader& file : index.files) catalog.tape_bytes += file.size();
+    scales = make_tick_scales(index, catalog);
+    opening_problems = catalog.problems.size();
+
+    for (const ProcessEntry& process : index.processes)
+      process_ids.emplace(process.facts.id(), process_ids.size());
+    for (const ProcessEntry& process : index.processes) {
+      const proto::Process& facts = process.facts;
+      const auto parent = process_ids.find(facts.parent());
+      catalog.processes.push_back({facts.pid(),
+                                   parent != process_ids.end() ? parent->second : kNone,
+                                   split_command(facts.command()),
+                                   facts.exact(),
+                                   facts.flight_recorder(),
+                                   {}});
+    }
+    for (const ThreadEntry& thread : index.threads) {
+      thread_ids.emplace(std::pair(thread.process, thread.number), catalog.threads.size());
+      Thread& facts = catalog.threads.emplace_back();
+      facts.process = thread.process;
+      facts.tid = thread.tid;
+      facts.name = thread.name;
+    }
+  }
+
+  [[nodiscard]] ThreadId find_thread(uint64_t process_id, uint32_t number) const {
+    const auto process = process_ids.find(process_id);
+    const auto thread =
+        process != process_ids.end() ? thread_ids.find({process->second, number}) : thread_ids.end();
+    return thread != thread_ids.end() ? thread->second : kNone;
+  }
+
+  [[nodiscard]] const TickScale& scale_of(ProcessId process) const {
+    return scales[index.processes[process].part];
+  }
+
+  Catalog catalog;
+  TapeIndex index;
+  Sites sites;
+  std::vector<TickScale> scales;
+  size_t opening_problems = 0;
+  absl::flat_hash_map<uint64_t, ProcessId> process_ids;
+  absl::flat_hash_map<std::pair<ProcessId, uint32_t>, ThreadId> thread_ids;
+};
+
+// One pass over all threads, in the order of their stamps. A thread takes memory only between its first and
+// last event.
+class Reading {
+ public:
+  Reading(Tapes& tapes, CallSink& sink, const ReadOptions& options)
+      : tapes_(tapes),
+        catalog_(tapes.catalog),
+        options_(options),
+        context_{sink, tapes.sites, options.library_calls},
+        processes_(catalog_.processes.size()),
+        threads_(catalog_.threads.size()) {
+    for (ThreadId id = 0; id < threads_.size(); ++id) {
+      const ThreadEntry& entry = tapes_.index.threads[id];
+      Thread& facts = catalog_.threads[id];
+      facts.events = facts.stamps = facts.lost_events = facts.waited_ns = 0;
+      facts.last_stack.clear();
+      ++processes_[entry.process].threads_left;
+      queue_.emplace(tapes_.scale_of(entry.process).ns(entry.first_ticks & runtime::kTickMask), id);
+      const ThreadId parent = tapes_.find_thread(entry.parent_process, entry.parent_thread);
+      if (parent != kNone) threads_[parent].forks.push_back({entry.fork_ticks, &threads_[id].inherited});
+    }
+  }
+
+  void run() {
+    // Long enough that progress costs nothing, short enough that it is smooth.
+    constexpr int64_t kLongestTurnNs = 20'000'000;
+    catalog_.duration_ns = 0;
+    uint64_t bytes_reported = 0;
+    while (!queue_.empty()) {
+      const auto [time_ns, id] = queue_.top();
+      queue_.pop();
+      const int64_t limit_ns =
+          std::min(time_ns + kLongestTurnNs, queue_.empty() ? INT64_MAX : queue_.top().first);
+      if (threads_[id].reader == nullptr) start_thread(id);
+      if (const std::optional<int64_t> next_ns = threads_[id].reader->read_until(limit_ns)) {
+        queue_.emplace(*next_ns, id);
+      } else {
+        finish_thread(id);
+      }
+      if (options_.progress &&
+          std::exchange(bytes_reported, prefetcher_.bytes_done) != prefetcher_.bytes_done) {
+        options_.progress(static_cast<double>(bytes_reported) /
+                          static_cast<double>(tapes_.index.event_bytes));
+      }
+    }
+    for (ProcessId id = 0; id < processes_.size(); ++id) catalog_.processes[id].ending = ending_of(id);
+    catalog_.problems.resize(tapes_.opening_problems);
+    describe_problems(tapes_.index, faults_, catalog_);
+  }
+
+ private:
+  struct ProcessState {
+    size_t threads_left = 0;
+    std::shared_ptr<const SiteMap> site_map;
+    std::unique_ptr<ProcessStacks> stacks;
+    // The thread that most likely ended the process.
+    ThreadId last_thread = kNone;
+    std::pair<bool, int64_t> last_rank;
+    std::optional<CalleeKind> last_callee;
+  };
+  struct ThreadState {
+    std::vector<ForkPoint> forks;
+    std::vector<Frame> inherited;
+    std::unique_ptr<ThreadReader> reader;
+  };
+
+  void start_thread(ThreadId id) {
+    const ThreadEntry& entry = tapes_.index.threads[id];
+    const ProcessEntry& process_entry = tapes_.index.processes[entry.process];
+    ProcessState& process = processes_[entry.process];
+    if (process.stacks == nullptr) {
+      process.stacks = std::make_unique<ProcessStacks>(context_.sink);
+      process.site_map = tapes_.sites.map_of(process_entry);
+    }
+    ThreadState& thread = threads_[id];
+    std::ranges::sort(thread.forks, std::greater(), &ForkPoint::ticks);
+    ThreadReader::Sources sources{EventFeed(*tapes_.index.parts[process_entry.part].file, entry, prefetcher_),
+                                  *process.site_map, tapes_.scale_of(entry.process), std::move(thread.forks),
+                                  std::move(thread.inherited)};
+    thread.reader = std::make_unique<ThreadReader>(std::move(sources), context_, *process.stacks, id,
+                                                   catalog_.threads[id], faults_);
+  }
+
+  void finish_thread(ThreadId id) {
+    const ProcessId process_id = catalog_.threads[id].process;
+    ProcessState& process = processes_[process_id];
+    std::unique_ptr<ThreadReader> reader = std::move(threads_[id].reader);
+    const std::optional<CalleeKind> callee = reader->last_callee();
+    const bool ends_process =
+        callee == CalleeKind::kExits || callee == CalleeKind::kExecs || callee == CalleeKind::kRaisesSignal;
+    if (const std::pair rank(ends_process, reader->now_ns());
+        process.last_thread == kNone || rank > process.last_rank) {
+      process.last_thread = id;
+      process.last_rank = rank;
+      process.last_callee = callee;
+    }
+    // After an exec the ending is that of another program.
+    const std::optional<proto::Ending>& ending = tapes_.index.processes[process_id].ending;
+    const bool ending_applies = ending && callee != CalleeKind::kExecs && !catalog_.damaged;
+    const int64_t end_ns =
+        ending_applies ? tapes_.scale_of(process_id).ns(ending->ticks() & runtime::kTickMask) : 0;
+    reader->finish(end_ns);
+    catalog_.duration_ns = std::max({catalog_.duration_ns, reader->now_ns(), end_ns});
+    reader.reset();
+    context_.sink.thread_ended(id);
+    if (--process.threads_left == 0) {
+      process.stacks->parked.abandon_all();
+      process.stacks.reset();
+      process.site_map.reset();
+    }
+  }
+
+  [[nodiscard]] Ending ending_of(ProcessId id) const {
+    const ProcessState& process = processes_[id];
+    const std::optional<proto::Ending>& recorded = tapes_.index.processes[id].ending;
+    Ending ending;
+    ending.thread = process.last_thread;
+    if (process.last_callee == CalleeKind::kExecs) {
+      ending.kind = Ending::Kind::kExec;
+    } else if (recorded) {
+      const ThreadId thread = tapes_.find_thread(recorded->process(), recorded->thread());
+      if (thread != kNone) ending.thread = thread;
+      ending.kind = recorded->signal() != 0 ? Ending::Kind::kSignal : Ending::Kind::kExited;
+      if (recorded->signal() != 0) ending.code = static_cast<int>(recorded->signal());
+      if (recorded->signal() == 0 && recorded->has_status())
+        ending.code = static_cast<int>(recorded->status());
+    } else if (process.last_callee == CalleeKind::kExits) {
+      ending.kind = Ending::Kind::kExited;
+    }
+    return ending;
+  }
+
+  Tapes& tapes_;
+  Catalog& catalog_;
+  const ReadOptions& options_;
+  StackContext context_;
+  ReadingFaults faults_;
+  Prefetcher prefetcher_;
+  std::vector<ProcessState> processes_;
+  std::vector<ThreadState> threads_;
+  using Turn = std::pair<int64_t, ThreadId>;
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> queue_;
+};
+
+}  // namespace
+
+class Trace::Reader : public Tapes {
+  using Tapes::Tapes;
+};
+
+Trace::Trace(const std::vector<std::string>& paths) : reader_(std::make_unique<Reader>(paths)) {}
+
+Trace::~Trace() = default;
+
+const Catalog& Trace::catalog() const { return reader_->catalog; }
+
+void Trace::read(CallSink& sink, const ReadOptions& options) { Reading(*reader_, sink, options).run(); }
+
+}  // namespace calltape

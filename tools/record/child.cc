@@ -1,0 +1,151 @@
+#include "tools/record/child.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <sstream>
+#include <system_error>
+
+#include "runtime/port/linux/system.h"
+
+namespace calltape {
+namespace {
+
+constexpr std::array kPassedOn = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+// The last two come from writing the tape, and must only make the write fail.
+constexpr std::array kOwn = {SIGCHLD, SIGPIPE, SIGXFSZ};
+
+std::atomic<pid_t> running_child = 0;
+std::atomic<bool> asked_to_stop = false;
+std::atomic<std::atomic<uint32_t>*> news_futex = nullptr;
+
+void wake_recorder(int /*signal*/) {
+  if (std::atomic<uint32_t>* news = news_futex) {
+    ++*news;
+    runtime::futex_wake(*news);
+  }
+}
+
+void pass_on(int signal, siginfo_t* info, void* /*context*/) {
+  const pid_t child = running_child;
+  if (child == 0) {
+    asked_to_stop = true;
+    wake_recorder(signal);
+  } else if (info->si_code != SI_KERNEL && info->si_pid != child) {
+    runtime::sys(SYS_kill, child, signal);
+  }
+}
+
+void install_handlers() {
+  struct sigaction action{};
+  action.sa_flags = SA_RESTART | SA_SIGINFO;
+  action.sa_sigaction = pass_on;
+  for (const int signal : kPassedOn) sigaction(signal, &action, nullptr);
+  action.sa_flags = SA_RESTART;
+  action.sa_handler = wake_recorder;
+  for (const int signal : kOwn) sigaction(signal, &action, nullptr);
+}
+
+std::string contents_of(const std::filesystem::path& path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path).rdbuf();
+  return contents.str();
+}
+
+struct ProcessStatus {
+  bool runs_a_program;  // Is neither a zombie nor a thread of the kernel.
+  uint64_t start_time;
+};
+
+// See proc_pid_stat(5).
+ProcessStatus status_of(const std::filesystem::path& folder) {
+  constexpr size_t kFirstField = 3;
+  constexpr size_t kStartTime = 22;
+  constexpr size_t kVirtualSize = 23;
+  const std::string text = contents_of(folder / "stat");
+  std::istringstream after_name(text.substr(text.rfind(')') + 1));
+  const std::vector<std::string> fields(std::istream_iterator<std::string>(after_name), {});
+  if (fields.size() <= kVirtualSize - kFirstField) return {false, 0};
+  return {fields[kVirtualSize - kFirstField] != "0", std::stoull(fields[kStartTime - kFirstField])};
+}
+
+}  // namespace
+
+Child::Child(const std::vector<std::string>& command, std::string variable, std::atomic<uint32_t>& news)
+    : variable_(std::move(variable)) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
+  arguments.push_back(nullptr);
+
+  std::array<int, 2> error_pipe{};
+  if (pipe2(error_pipe.data(), O_CLOEXEC) != 0)
+    throw std::system_error(errno, std::generic_category(), "pipe");
+  sigset_t all;
+  sigset_t original;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &original);
+  // If it is ignored, the kernel discards the program's status.
+  const sighandler_t original_on_child = signal(SIGCHLD, SIG_DFL);
+  pid_ = fork();
+  if (pid_ == 0) {
+    signal(SIGCHLD, original_on_child);
+    sigprocmask(SIG_SETMASK, &original, nullptr);
+    putenv(variable_.data());
+    execvp(arguments.front(), arguments.data());
+    const int error = errno;
+    _exit(write(error_pipe[1], &error, sizeof error) > 0 ? 0 : 1);
+  }
+  if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  running_child = pid_;
+  news_futex = &news;
+  install_handlers();
+  sigdelset(&original, SIGCHLD);
+  sigprocmask(SIG_SETMASK, &original, nullptr);
+
+  close(error_pipe[1]);
+  if (read(error_pipe[0], &start_error_, sizeof start_error_) > 0) waitpid(pid_, nullptr, 0);
+  close(error_pipe[0]);
+}
+
+Child::~Child() {
+  running_child = 0;
+  news_futex = nullptr;
+}
+
+std::optional<int> Child::status() {
+  if (int status = 0; !status_ && waitpid(pid_, &status, WNOHANG) == pid_) {
+    running_child = 0;
+    status_ = status;
+  }
+  return status_;
+}
+
+bool Child::interrupted() { return asked_to_stop; }
+
+// Becoming a subreaper would tell more, but daemons would see it: their parent would not be init.
+bool Child::may_have_descendants() const {
+  const uint64_t own_start = status_of("/proc/self").start_time;
+  const std::string own_name = std::to_string(getpid());
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", error)) {
+    const std::string name = entry.path().filename();
+    if (name.find_first_not_of("0123456789") != std::string::npos || name == own_name) continue;
+    const ProcessStatus status = status_of(entry.path());
+    if (!status.runs_a_program || status.start_time < own_start) continue;
+    // In the middle of an exec a process has neither arguments nor an environment.
+    if (contents_of(entry.path() / "cmdline").empty() ||
+        contents_of(entry.path() / "environ").find(variable_) != std::string::npos) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace calltape

@@ -1,0 +1,76 @@
+// One pass over tapes: keeps all that is not events, and where each thread's events lie.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "proto/calltape.pb.h"
+#include "tools/tape/tape_reader.h"
+
+namespace calltape {
+
+// No writer puts more in one Events packet.
+inline constexpr uint64_t kMostEventBytes = 1 << 20;
+
+struct PacketPlace {
+  uint64_t sequence;
+  uint64_t offset;
+};
+
+struct ThreadEntry {
+  uint32_t process;  // An index into TapeIndex::processes.
+  uint32_t number;
+  uint32_t tid = 0;
+  std::string name;
+  uint64_t name_sequence = 0;  // Of the packet that gave the name; the latest counts.
+  uint64_t first_ticks = UINT64_MAX;
+  uint64_t parent_process = 0;
+  uint32_t parent_thread = 0;
+  uint64_t fork_ticks = 0;
+  std::vector<PacketPlace> packets;  // In order.
+};
+
+struct ProcessEntry {
+  uint32_t part;
+  proto::Process facts;  // Only the id, if its packet is missing.
+  std::vector<proto::Load> loads;
+  std::map<uint32_t, proto::Target> targets;
+  std::optional<proto::Ending> ending;
+};
+
+struct ImageEntry {
+  std::string path;
+  std::vector<uint64_t> records;  // Words, for their alignment.
+  uint64_t sites_bytes;
+  uint64_t total_bytes;
+};
+
+// What one writer wrote to one file.
+struct Part {
+  const TapeReader* file;
+  std::optional<proto::Clock> first_clock;
+  std::optional<proto::Clock> last_clock;
+};
+
+struct TapeIndex {
+  std::deque<TapeReader> files;
+  std::vector<Part> parts;
+  std::vector<ProcessEntry> processes;
+  std::vector<ThreadEntry> threads;
+  std::map<uint64_t, ImageEntry> images;
+  std::map<proto::Loss::Cause, uint64_t> losses;
+  uint64_t event_bytes = 0;  // Uncompressed.
+  uint32_t version = 0;
+  std::vector<std::string> damage;  // Sentences for the user.
+};
+
+// Throws std::runtime_error for a file that cannot be read, is no tape, or is of a newer format.
+TapeIndex index_tapes(const std::vector<std::string>& paths);
+
+}  // namespace calltape
