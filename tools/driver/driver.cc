@@ -68,9 +68,11 @@ int run_compiler(const std::vector<std::string>& arguments) {
   const Job job = classify(compiler_arguments);
   if (job != Job::kQuery) {
     const std::filesystem::path parts = parts_folder();
-    append(command, plugin_flags(parts, identify(command), options.rules));
+    const Compiler compiler = identify(command);
+    Words flags = plugin_flags(parts, compiler, options.rules);
+    append(flags, runtime_flags(parts, job));
     // Before the user's words, where no -x, -Bstatic or --whole-archive is in force yet.
-    append(command, runtime_flags(parts, job));
+    append(command, allowed_unused(compiler, flags));
   }
   append(command, compiler_arguments);
   replace_process(command);
@@ -85,9 +87,10 @@ int print_flags(const std::vector<std::string>& arguments) {
   }
 
   const std::filesystem::path parts = parts_folder();
-  Words flags = plugin_flags(parts, identify(split_command(options.command).compiler), options.rules);
+  const Compiler compiler = identify(split_command(options.command).compiler);
+  Words flags = plugin_flags(parts, compiler, options.rules);
   if (!options.plugin_only) append(flags, runtime_flags_for_any_link(parts));
-  fmt::print("{}\n", shell_line(flags));
+  fmt::print("{}\n", shell_line(allowed_unused(compiler, flags)));
   return 0;
 }
 

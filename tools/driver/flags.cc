@@ -83,12 +83,18 @@ Words plugin_flags(const fs::path& parts, const Compiler& compiler, const Rules&
     return flags;
   }
 
-  // A link or an assembler file uses none of these, and -Werror would make that fatal.
-  Words flags = {"--start-no-unused-arguments", load, "-fpass-plugin=" + plugin.native()};
+  Words flags = {load, "-fpass-plugin=" + plugin.native()};
   for (const Rule& rule : rules) {
     append(flags, {"-Xclang", "-mllvm", "-Xclang", fmt::format("-calltape-{}={}", rule.key, rule.value)});
   }
-  flags.emplace_back("--end-no-unused-arguments");
+  return flags;
+}
+
+Words allowed_unused(const Compiler& compiler, Words flags) {
+  if (compiler.family == Family::kClang) {
+    flags.insert(flags.begin(), "--start-no-unused-arguments");
+    flags.emplace_back("--end-no-unused-arguments");
+  }
   return flags;
 }
 

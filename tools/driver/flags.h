@@ -14,6 +14,9 @@ namespace calltape::driver {
 // for the compiler, naming those that are there.
 Words plugin_flags(const std::filesystem::path& parts, const Compiler& compiler, const Rules& rules);
 
+// Keeps Clang from warning about those of the flags that a command has no use for, which -Werror makes fatal.
+Words allowed_unused(const Compiler& compiler, Words flags);
+
 // The best way to link the runtime for a known job. Nothing if the job is not a final link.
 Words runtime_flags(const std::filesystem::path& parts, Job job);
 
