@@ -1,0 +1,1 @@
+"""What bench/run, bench/counts and bench/upstream share."""

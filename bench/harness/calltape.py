@@ -1,0 +1,38 @@
+"""The calltape command."""
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.builds import Recipe
+from harness.shell import Command, Failure, run
+
+
+@dataclass(frozen=True)
+class Calltape:
+    path: Path
+
+    def recipe(self, level: str, lto: bool = False) -> Recipe:
+        return Recipe(f"{level}-lto" if lto else level, ["-O2", "-flto"] if lto else ["-O2"],
+                      launcher=[self.path, "cc", "--level", level],
+                      parts=self.path.parent.parent / "lib" / "calltape")
+
+    def record(self, tape: Path, exact: bool = False) -> Command:
+        """What goes before a program's command."""
+        return [self.path, "record", *(["--exact"] if exact else []), "-o", tape, "--"]
+
+    def functions(self, tape: Path) -> list[Any]:
+        """The rows of the report. Fails if the tape is not whole."""
+        report = self._view("report", tape)
+        if report["lost_events"]:
+            raise Failure(f"{tape} lost {report['lost_events']} events")
+        return list(report["functions"])
+
+    def calls(self, tape: Path) -> int:
+        return sum(function["calls"] for function in self.functions(tape))
+
+    def stamped_share(self, tape: Path) -> float:
+        return float(self._view("info", tape)["stamped_share"])
+
+    def _view(self, name: str, tape: Path) -> Any:
+        return json.loads(run([self.path, name, "--json", tape]).output)
