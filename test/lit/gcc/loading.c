@@ -12,6 +12,12 @@
 // PATTERN: error: calltape: option 'skip' needs a pattern
 // TARGET:  error: calltape: this plugin supports only x86-64
 //
+// A copy that says it was built for another release is refused.
+// RUN: mkdir -p %t && version=$(%compiler -dumpfullversion)
+// RUN: LC_ALL=C sed "s/${version//./\\.}/9${version#?}/g" %parts/calltape_gcc12.so > %t/calltape_gcc12.so
+// RUN: not %compiler -fplugin=%t/calltape_gcc12.so -S %s -o - 2>&1 | FileCheck %s --check-prefix=VERSION
+// VERSION: error: calltape: this plugin was built for GCC 92.{{.*}}, but this is GCC 12.
+//
 // RUN: %{gcc} %{option}-only=main -fplugin=%parts/calltape_gcc12.so %{option}-only=main \
 // RUN:   | FileCheck %s --implicit-check-not='call __calltape'
 // CHECK: call __calltape_event

@@ -6,7 +6,7 @@
 // RUN: %calltape cc %{run} | %{calls}=ALWAYS,ORDINARY,EQUALS
 // RUN: %calltape cc --level binary %{run} | %{calls}=ALWAYS
 // RUN: %calltape cc --level binary --keep 'Counter::operator==' %{run} | %{calls}=ALWAYS,EQUALS
-// RUN: %calltape cc --keep 'Counter::*' --keep generic --keep declared_inline --keep file:library.h %{run} \
+// RUN: %calltape cc --keep '*::in_class' --keep generic --keep declared_inline --keep file:library.h %{run} \
 // RUN:   | %{calls}=ALWAYS,ORDINARY,EQUALS,KEPT
 
 #include <library.h>
