@@ -53,7 +53,8 @@ static int realigned(int size) {
 
 int main(int argc, char** argv) {
   (void)argv;
-  printf("results %d %d %d %d\n", nested(argc + 2), builtin_jump(), loop_then_setjmp("four"), realigned(argc));
+  printf("results %d %d %d %d\n", nested(argc + 2), builtin_jump(), loop_then_setjmp("four"),
+         realigned(argc));
   return 0;
 }
 

@@ -1,4 +1,5 @@
-// What GCC cuts out of a function has a readable name, follows the function's rules, and adds nothing to its count.
+// What GCC cuts out of a function has a readable name, follows the function's rules, and adds nothing to its
+// count.
 //
 // DEFINE: %{run} = -std=c++20 -fopenmp -fchecking=2 %s -o %t && %trace %t
 // RUN: %cxx %{run} | FileCheck %s

@@ -24,9 +24,8 @@ __attribute__((noinline)) static void one_field(const struct pair* pair) { effec
 // CHECK: calls rarely_long 3
 int rarely_long(int value) {
   if (__builtin_expect(value < 100, 1)) return 0;
-#define LINE(n) printf("%d %d %d\n", value + (n), value * (n), effect);
-  LINE(1) LINE(2) LINE(3) LINE(4) LINE(5) LINE(6) LINE(7) LINE(8)
-  LINE(9) LINE(10) LINE(11) LINE(12) LINE(13) LINE(14) LINE(15) LINE(16)
+#define FOUR_TIMES(statement) statement statement statement statement
+  FOUR_TIMES(FOUR_TIMES(printf("%d %d\n", value, effect);))
   return 0;
 }
 

@@ -1,4 +1,5 @@
-// Code that compiles only when it is inlined still builds, and the program lists what was left to the optimiser.
+// Code that compiles only when it is inlined still builds, and the program lists what was left to the
+// optimiser.
 //
 // REQUIRES: optimized
 // RUN: %cc -D_FORTIFY_SOURCE=2 %s -o %t && %trace %t | FileCheck %s

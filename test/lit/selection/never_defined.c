@@ -1,4 +1,5 @@
-// A call that only inlining would remove does not break the link, and the functions around it keep their counts.
+// A call that only inlining would remove does not break the link, and the functions around it keep their
+// counts.
 //
 // REQUIRES: optimized
 // RUN: %cc %s -o %t && %trace %t | FileCheck %s
