@@ -2,16 +2,20 @@
 
 #include <clang/AST/ExprCXX.h>
 
-#include "instrument/names.h"
-
 namespace calltape::llvm_pass {
 namespace {
 
 using llvm::dyn_cast;
 using llvm::isa;
 
+// With its classes and namespaces, but without template arguments.
 std::string method_name(const clang::CXXMethodDecl& method) {
-  return instrument::short_name(method.getQualifiedNameAsString());
+  std::string name = method.getNameAsString();
+  for (const clang::DeclContext* scope = method.getParent(); scope != nullptr; scope = scope->getParent()) {
+    const auto* named = dyn_cast<clang::NamedDecl>(scope);
+    if (named != nullptr && !named->getDeclName().isEmpty()) name.insert(0, named->getNameAsString() + "::");
+  }
+  return name;
 }
 
 const clang::Expr* without_wrappers(const clang::Expr* expression) {
