@@ -1,0 +1,1 @@
+static int from_system_header() { return 0; }

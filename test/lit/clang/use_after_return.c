@@ -1,0 +1,17 @@
+// ASan drops this check in a function with inline assembly, so hooks go in only after it has run.
+//
+// RUN: %cc -fsanitize=address %s -o %t
+// RUN: not %calltape record -o %t.tape -- %t 2>&1 | FileCheck %s
+// CHECK: stack-use-after-return
+
+static int* volatile dangling;
+
+static void leak_local(void) {
+  int local = 1;
+  dangling = &local;
+}
+
+int main(void) {
+  leak_local();
+  return *dangling;
+}
