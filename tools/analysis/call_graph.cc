@@ -5,20 +5,23 @@
 namespace calltape {
 
 CallGraph::CallGraph(const Catalog& catalog)
-    : open_calls_(catalog.threads.size()), edges_(1), cache_(size_t{1} << kCacheBits) {}
+    : function_count_(catalog.functions.size()),
+      open_calls_(catalog),
+      edges_(1),
+      cache_(size_t{1} << kCacheBits) {}
 
 // open() and close() leave all that is rare to functions of their own, and so need to save no registers.
 void CallGraph::open(const Call& call) {
-  uint32_t* open_calls = open_calls_[call.thread].find(call.function);
-  if (open_calls == nullptr) [[unlikely]] {
-    grow_and_open(call);
+  if (!open_calls_.is_current(call.thread)) [[unlikely]] {
+    switch_and_open(call);
     return;
   }
-  ++*open_calls;
+  ++open_calls_.current()[call.function];
 }
 
-[[gnu::noinline]] void CallGraph::grow_and_open(const Call& call) {
-  open_calls_[call.thread].allocate(call.function);
+[[gnu::noinline]] void CallGraph::switch_and_open(const Call& call) {
+  FunctionTable<uint32_t>& open_calls = open_calls_.select(call.thread);
+  if (!open_calls.is_allocated()) open_calls = FunctionTable<uint32_t>(function_count_);
   open(call);
 }
 
@@ -29,17 +32,19 @@ inline uint32_t& CallGraph::cached_edge(const Call& call) {
 
 void CallGraph::close(const Call& call) {
   Edge& edge = edges_[cached_edge(call)];
-  if (edge.callee != call.function || edge.caller != call.caller || edge.site != call.site) [[unlikely]] {
-    fill_cache_and_close(call);
+  if (edge.callee != call.function || edge.caller != call.caller || edge.site != call.site ||
+      !open_calls_.is_current(call.thread)) [[unlikely]] {
+    prepare_and_close(call);
     return;
   }
   edge.calls += static_cast<uint64_t>(call.is_new());
-  if (--open_calls_[call.thread][call.function] == 0) {
+  if (--open_calls_.current()[call.function] == 0) {
     edge.time.add(MeasuredTime{call.end_ns - call.opened_ns, call.estimated});
   }
 }
 
-[[gnu::noinline]] void CallGraph::fill_cache_and_close(const Call& call) {
+[[gnu::noinline]] void CallGraph::prepare_and_close(const Call& call) {
+  open_calls_.select(call.thread);
   const auto [entry, added] =
       index_.try_emplace({call.caller, call.function, call.site}, static_cast<uint32_t>(edges_.size()));
   if (added) edges_.push_back({call.caller, call.function, call.site, 0, {}});
@@ -47,7 +52,7 @@ void CallGraph::close(const Call& call) {
   close(call);
 }
 
-void CallGraph::thread_ended(ThreadId thread) { open_calls_[thread] = {}; }
+void CallGraph::thread_ended(ThreadId thread) { open_calls_.forget(thread); }
 
 std::vector<Edge> CallGraph::finish() {
   index_.clear();

@@ -8,6 +8,7 @@
 
 #include "tools/analysis/function_table.h"
 #include "tools/analysis/measured_time.h"
+#include "tools/analysis/per_thread.h"
 #include "tools/calls/call_stream.h"
 
 namespace calltape {
@@ -36,13 +37,14 @@ class CallGraph final : public CallSink {
  private:
   static constexpr unsigned kCacheBits = 14;
 
-  void grow_and_open(const Call& call);
+  void switch_and_open(const Call& call);
   uint32_t& cached_edge(const Call& call);
-  void fill_cache_and_close(const Call& call);
+  void prepare_and_close(const Call& call);
 
-  std::vector<FunctionTable<uint32_t>> open_calls_;  // By thread.
-  std::vector<Edge> edges_;                          // The first matches no call, and fills the empty cache.
-  std::vector<uint32_t> cache_;                      // Direct-mapped, in front of index_.
+  size_t function_count_;
+  PerThread<FunctionTable<uint32_t>> open_calls_;
+  std::vector<Edge> edges_;      // The first matches no call, and fills the empty cache.
+  std::vector<uint32_t> cache_;  // Direct-mapped, in front of index_.
   absl::flat_hash_map<std::tuple<FunctionId, FunctionId, CallSiteId>, uint32_t> index_;
 };
 

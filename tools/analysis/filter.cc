@@ -5,12 +5,12 @@
 namespace calltape {
 
 Filter::Filter(const Catalog& catalog, Selection& selection, CallSink& next)
-    : selection_(selection), options_(selection.options()), next_(next), threads_(catalog.threads.size()) {}
+    : selection_(selection), options_(selection.options()), next_(next), threads_(catalog) {}
 
 void Filter::open(const Call& call) {
   if (!selection_.has_thread(call.thread)) return;
   selection_.note_called(call.function);
-  ThreadState& thread = threads_[call.thread];
+  ThreadState& thread = threads_.select(call.thread);
   const Frame outer = thread.frames.empty() ? Frame() : thread.frames.back();
   const bool hidden = selection_.is_hidden(call.function);
   Frame& frame = thread.frames.emplace_back();
@@ -21,7 +21,7 @@ void Filter::open(const Call& call) {
   if (frame.candidate) add_candidate(thread, call, outer.nearest_unhidden);
 }
 
-void Filter::add_candidate(ThreadState& thread, const Call& call, FunctionId nearest_unhidden) {
+inline void Filter::add_candidate(ThreadState& thread, const Call& call, FunctionId nearest_unhidden) {
   Call& shown = thread.candidates.emplace_back(call).call;
   shown.depth = static_cast<uint32_t>(thread.candidates.size() - 1);
   if (call.caller != kNone && selection_.is_hidden(call.caller)) shown.caller = nearest_unhidden;
@@ -39,7 +39,7 @@ void Filter::add_candidate(ThreadState& thread, const Call& call, FunctionId nea
 
 void Filter::close(const Call& call) {
   if (!selection_.has_thread(call.thread)) return;
-  ThreadState& thread = threads_[call.thread];
+  ThreadState& thread = threads_.select(call.thread);
   const bool candidate = thread.frames.back().candidate;
   thread.frames.pop_back();
   if (candidate) close_candidate(thread, call);
@@ -47,7 +47,7 @@ void Filter::close(const Call& call) {
   if (call.start == Call::Start::kResumed && call.is_over()) abandon(call);
 }
 
-void Filter::close_candidate(ThreadState& thread, const Call& call) {
+inline void Filter::close_candidate(ThreadState& thread, const Call& call) {
   Candidate& candidate = thread.candidates.back();
   Call& shown = candidate.call;
   const bool in_range = call.end_ns >= options_.range.from_ns;
@@ -74,7 +74,7 @@ void Filter::close_candidate(ThreadState& thread, const Call& call) {
   if (!thread.candidates.empty()) thread.candidates.back().shown_callees_ns += length_ns;
 }
 
-void Filter::announce(ThreadState& thread) {
+inline void Filter::announce(ThreadState& thread) {
   for (; thread.announced < thread.candidates.size(); ++thread.announced) {
     selection_.note_shown();
     next_.open(thread.candidates[thread.announced].call);
@@ -88,7 +88,7 @@ void Filter::abandon(const Call& call) {
 }
 
 void Filter::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
-  ThreadState& state = threads_[thread];
+  ThreadState& state = threads_.select(thread);
   // A wait matters to the shown calls that it lengthens. Those are at least as long as it is.
   if (state.candidates.empty() || !options_.range.contains(time_ns) || duration_ns < options_.min_time_ns)
     return;
@@ -103,7 +103,7 @@ void Filter::gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) {
 
 void Filter::thread_ended(ThreadId thread) {
   if (!selection_.has_thread(thread)) return;
-  threads_[thread] = {};
+  threads_.forget(thread);
   next_.thread_ended(thread);
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "tools/analysis/per_thread.h"
 #include "tools/analysis/selection.h"
 #include "tools/calls/call_stream.h"
 
@@ -58,7 +59,7 @@ class Filter final : public CallSink {
   Selection& selection_;
   const FilterOptions& options_;
   CallSink& next_;
-  std::vector<ThreadState> threads_;
+  PerThread<ThreadState> threads_;
   absl::flat_hash_map<uint64_t, Suspended> suspended_;
 };
 

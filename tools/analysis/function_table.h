@@ -1,43 +1,36 @@
 // What one thread keeps for each function.
 #pragma once
 
-#include <array>
+#include <cstddef>
 #include <memory>
-#include <vector>
+#include <type_traits>
 
 #include "tools/calls/call_stream.h"
 
 namespace calltape {
 
-// An array indexed by FunctionId whose pages are allocated on demand, so that thousands of threads in a
-// program of many functions stay small. Elements start as T{} and never move.
+struct Unmapper {
+  size_t bytes = 0;
+  void operator()(void* memory) const;
+};
+
+// Zeroed memory that takes room only in the pages that are touched. Throws std::bad_alloc.
+std::unique_ptr<void, Unmapper> map_zeroed(size_t bytes);
+
+// A flat array indexed by FunctionId, which stays small for thousands of threads in a program of many
+// functions. Elements start as all zero bytes.
 template <typename T>
+  requires std::is_trivially_copyable_v<T>
 class FunctionTable {
  public:
-  // Null if the element is not allocated.
-  T* find(FunctionId function) {
-    const size_t page = function / kPageSize;
-    if (page >= pages_.size() || !pages_[page]) [[unlikely]] {
-      return nullptr;
-    }
-    return &(*this)[function];
-  }
+  FunctionTable() = default;
+  explicit FunctionTable(size_t functions) : memory_(map_zeroed(functions * sizeof(T))) {}
 
-  // The element must have been allocated.
-  T& operator[](FunctionId function) { return (*pages_[function / kPageSize])[function % kPageSize]; }
-
-  // Does nothing if the element is there already.
-  void allocate(FunctionId function) {
-    const size_t page = function / kPageSize;
-    if (page >= pages_.size()) pages_.resize(page + 1);
-    if (!pages_[page]) pages_[page] = std::make_unique<Page>();
-  }
+  [[nodiscard]] bool is_allocated() const { return memory_ != nullptr; }
+  T& operator[](FunctionId function) { return static_cast<T*>(memory_.get())[function]; }
 
  private:
-  static constexpr size_t kPageSize = 128;
-  using Page = std::array<T, kPageSize>;
-
-  std::vector<std::unique_ptr<Page>> pages_;
+  std::unique_ptr<void, Unmapper> memory_;
 };
 
 }  // namespace calltape

@@ -17,27 +17,23 @@ std::optional<MeasuredTime> at_most(std::optional<MeasuredTime> time, MeasuredTi
 }  // namespace
 
 Statistics::Statistics(const Catalog& catalog, StatisticsOptions options)
-    : catalog_(catalog),
-      options_(options),
-      threads_(catalog.threads.size()),
-      shared_rows_(catalog.functions.size()) {}
+    : catalog_(catalog), options_(options), threads_(catalog), shared_rows_(catalog.functions.size()) {}
 
 // open() and close() leave all that is rare to functions of their own, and so need to save no registers.
 void Statistics::open(const Call& call) {
-  ThreadState& thread = threads_[call.thread];
-  Slot* slot = thread.slots.find(call.function);
-  if (slot == nullptr || thread.top == thread.last) [[unlikely]] {
-    grow_and_open(call);
+  ThreadState& thread = threads_.current();
+  if (!threads_.is_current(call.thread) || thread.top == thread.last) [[unlikely]] {
+    prepare_and_open(call);
     return;
   }
-  ++slot->open_calls;
-  *++thread.top = {.slot = slot};
+  ++thread.slots[call.function].open_calls;
+  *++thread.top = {};
 }
 
-[[gnu::noinline]] void Statistics::grow_and_open(const Call& call) {
+[[gnu::noinline]] void Statistics::prepare_and_open(const Call& call) {
   constexpr size_t kFirstFrames = 16;
-  ThreadState& thread = threads_[call.thread];
-  thread.slots.allocate(call.function);
+  ThreadState& thread = threads_.select(call.thread);
+  if (!thread.slots.is_allocated()) thread.slots = FunctionTable<Slot>(catalog_.functions.size());
   if (thread.top == thread.last) {
     const size_t used = std::max<size_t>(thread.frames.size(), 1);
     thread.frames.resize(std::max(2 * used, kFirstFrames));
@@ -48,47 +44,51 @@ void Statistics::open(const Call& call) {
 }
 
 // Pops the call's frame and adds its times to its row.
-[[gnu::always_inline]] inline void Statistics::add_stretch(ThreadState& thread, const Call& call) {
+[[gnu::always_inline]] inline void Statistics::add_stretch(ThreadState& thread, Slot& slot,
+                                                           const Call& call) {
   const Frame& frame = *thread.top--;
-  Row& row = *frame.slot->row;
+  Row& row = *slot.row;
   const int64_t length_ns = call.end_ns - call.opened_ns;
   const int64_t estimated_ns = length_ns * static_cast<int64_t>(call.estimated);
   const int64_t self_ns = call.self_ns + frame.untraced_callees_ns;
   row.self.add(self_ns, std::min(self_ns, std::max(estimated_ns, frame.estimated_callees_ns)));
-  if (--frame.slot->open_calls == 0) row.total.add(length_ns, estimated_ns);
+  if (--slot.open_calls == 0) row.total.add(length_ns, estimated_ns);
   row.note_duration(duration_of(call), call.begin_ns);
   thread.top->estimated_callees_ns += estimated_ns;
 }
 
 void Statistics::close(const Call& call) {
-  ThreadState& thread = threads_[call.thread];
-  Row* row = thread.top->slot->row;
-  if (row == nullptr || !call.is_new() || !call.is_over() || call.end == Call::End::kUnfinished)
+  ThreadState& thread = threads_.current();
+  const bool whole = call.is_new() && call.is_over() && call.end != Call::End::kUnfinished;
+  if (!whole || !threads_.is_current(call.thread) || thread.slots[call.function].row == nullptr)
       [[unlikely]] {
     close_unusual(call);
     return;
   }
-  add_stretch(thread, call);
+  Slot& slot = thread.slots[call.function];
+  Row* row = slot.row;
+  add_stretch(thread, slot, call);
   ++row->calls;
   row->durations.add(duration_of(call));
 }
 
 [[gnu::noinline]] void Statistics::close_unusual(const Call& call) {
-  ThreadState& thread = threads_[call.thread];
+  ThreadState& thread = threads_.select(call.thread);
+  Slot& slot = thread.slots[call.function];
   const Frame frame = *thread.top;
   if (!options_.untraced_rows && !catalog_.functions[call.function].traced) {
-    --frame.slot->open_calls;
+    --slot.open_calls;
     --thread.top;
     thread.top->untraced_callees_ns += call.self_ns + frame.untraced_callees_ns;
     thread.top->estimated_callees_ns += frame.estimated_callees_ns;
     return;
   }
-  if (frame.slot->row == nullptr) frame.slot->row = row_for(call);
-  add_stretch(thread, call);
+  if (slot.row == nullptr) slot.row = row_for(call);
+  add_stretch(thread, slot, call);
 
   Row* counted_in = nullptr;
   if (call.is_new()) {
-    counted_in = frame.slot->row;
+    counted_in = slot.row;
     ++counted_in->calls;
   } else if (const auto earlier = suspended_.extract(call.serial)) {
     counted_in = earlier.mapped().counted_in;
@@ -124,7 +124,7 @@ void Statistics::abandon(const Call& call) {
   }
 }
 
-void Statistics::thread_ended(ThreadId thread) { threads_[thread] = {}; }
+void Statistics::thread_ended(ThreadId thread) { threads_.forget(thread); }
 
 std::vector<FunctionStatistics> Statistics::finish() {
   for (const auto& [serial, call] : suspended_) call.counted_in->durations.add(call.duration);

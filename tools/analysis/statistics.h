@@ -10,6 +10,7 @@
 #include "tools/analysis/function_table.h"
 #include "tools/analysis/histogram.h"
 #include "tools/analysis/measured_time.h"
+#include "tools/analysis/per_thread.h"
 #include "tools/calls/call_stream.h"
 
 namespace calltape {
@@ -71,7 +72,6 @@ class Statistics final : public CallSink {
     uint32_t open_calls = 0;
   };
   struct Frame {
-    Slot* slot = nullptr;
     int64_t estimated_callees_ns = 0;  // The self time is what is left of them, so it shares their doubt.
     int64_t untraced_callees_ns = 0;
   };
@@ -87,14 +87,14 @@ class Statistics final : public CallSink {
     MeasuredTime duration;
   };
 
-  void grow_and_open(const Call& call);
+  void prepare_and_open(const Call& call);
   Row* row_for(const Call& call);
   void close_unusual(const Call& call);
-  static void add_stretch(ThreadState& thread, const Call& call);
+  static void add_stretch(ThreadState& thread, Slot& slot, const Call& call);
 
   const Catalog& catalog_;
   StatisticsOptions options_;
-  std::vector<ThreadState> threads_;
+  PerThread<ThreadState> threads_;
   std::deque<Row> rows_;
   std::vector<Row*> shared_rows_;  // By function, unless rows are by thread.
   absl::flat_hash_map<uint64_t, Suspended> suspended_;

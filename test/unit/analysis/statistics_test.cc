@@ -138,8 +138,10 @@ TEST(CallGraph, CountsRecursiveTimeAndResumedCallsOnce) {
 
 TEST(CallGraph, CountsAMillionArcs) {
   constexpr FunctionId kSide = 1000;
-  const Script script("");
-  CallGraph graph(script.catalog());
+  Catalog catalog;
+  catalog.functions.resize(70'000);
+  catalog.threads.resize(1);
+  CallGraph graph(catalog);
   Call call;
   for (int round = 0; round < 2; ++round) {
     for (call.caller = 0; call.caller < kSide; ++call.caller) {
