@@ -63,6 +63,8 @@ std::optional<Details> details_between(std::string_view short_name, std::string_
       text.remove_prefix(1);
       continue;
     }
+    // The rest of a return type that is written around the name, as in `char (&f<int>()) [3]`.
+    if (text.front() == ')') break;
     const std::string_view detail = text.substr(0, detail_length(text));
     if (detail.empty() || (offset == 0 && detail != kAnonymousNamespace)) return std::nullopt;
     details[{offset, kind_of(detail)}] += detail;

@@ -71,6 +71,10 @@ TEST(DisplayNames, HandleOperatorsLambdasAndStrings) {
       ElementsAre("f(std::string const&)", "f(int)"));
 }
 
+TEST(DisplayNames, SkipAReturnTypeAroundTheName) {
+  EXPECT_THAT(shown({"char (&f<A>(A)) [3]", "void (*f<B>(B))(int)"}), ElementsAre("f<A>", "f<B>"));
+}
+
 TEST(DisplayNames, FallBackToFullNames) {
   EXPECT_THAT(shown({"int f<int>()", "char f<int>()"}), ElementsAre("int f<int>()", "char f<int>()"));
 }
