@@ -1,0 +1,3 @@
+static volatile int feature = 1;
+
+int has_feature(void) { return feature; }
