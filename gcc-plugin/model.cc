@@ -60,6 +60,8 @@ class BlockReader {
 
  private:
   void read_call(gcall* call) {
+    if (!instrument::may_make_tail_calls(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(current_function_decl))))
+      gimple_call_set_tail(call, false);
     CallDescription description = describe_call(call);
     model_.size += description.size;
     if (!description.operation || description.operation->kind == Kind::kBulk)

@@ -64,8 +64,8 @@ size_t group_length(std::string_view text) {
 
 // The length of the template arguments that start `text`, or 0 if its `<` is never closed.
 size_t template_arguments_length(std::string_view text) {
-  // The demangler puts a space between two brackets, so these belong to expressions.
-  static constexpr auto kOperators = std::to_array<std::string_view>({"<<", ">>", "<=", ">=", "->"});
+  // These belong to expressions. A bare `>>` does not: the demangler writes it after an empty pack.
+  static constexpr auto kOperators = std::to_array<std::string_view>({"<<", "<=", ">=", "->"});
   int depth = 1;
   for (size_t i = 1; i < text.size();) {
     const std::string_view rest = text.substr(i);
@@ -73,6 +73,8 @@ size_t template_arguments_length(std::string_view text) {
       i += word + (rest.substr(0, word) == kOperator ? operator_symbol_length(rest.substr(word)) : 0);
     } else if (const size_t symbol = prefix_length(rest, kOperators); symbol != 0) {
       i += symbol;
+    } else if (text[i - 1] == ')' && rest.starts_with(">>") && rest.size() > 2 && !rest.starts_with(">>()")) {
+      i += 2;
     } else if (rest[0] == '(' || rest[0] == '[' || rest[0] == '{') {
       i += group_length(rest);
     } else {

@@ -96,6 +96,9 @@ inline constexpr unsigned kBulkShift = 2;
 
 Plan make_plan(const FunctionModel& function);
 
+// False for main(), whose exit event is all that tells its callbacks from the exit handlers that run after it.
+inline bool may_make_tail_calls(std::string_view linkage_name) { return linkage_name != "main"; }
+
 // C library functions that neither block nor call back need no hooks: their time is charged as work. Such a
 // call, unless the unit itself defines the callee, is never a tail call: the work counter is read after it.
 struct LibraryCost {

@@ -92,18 +92,6 @@ void absorb_base_destructor(llvm::Function& function) {
   }
 }
 
-// A tail call into untraced code, such as the usual one to __cxa_atexit, leaves no exit event. main() runs
-// deeper in the stack than the initialisers, so it would look like a callback of that code.
-void make_initialisers_return(llvm::Module& module) {
-  const llvm::GlobalVariable* list = module.getNamedGlobal("llvm.global_ctors");
-  if (list == nullptr || !list->hasInitializer()) return;
-  for (const llvm::Use& entry : list->getInitializer()->operands()) {
-    auto* function =
-        llvm::dyn_cast<llvm::Function>(llvm::cast<llvm::Constant>(entry)->getAggregateElement(1));
-    if (function != nullptr) function->addFnAttr("disable-tail-calls", "true");
-  }
-}
-
 bool is_compiler_helper(llvm::StringRef name) {
   return starts_with_any(name, {"__clang_call_terminate", "_ZTW", "__cfi_check", "__llvm_"}) ||
          name.contains(".__await_suspend_wrapper_");
@@ -181,7 +169,6 @@ void mark_functions(llvm::Module& module, const instrument::Selection& selection
   };
   for (llvm::Function& function : llvm::make_filter_range(module, is_new)) absorb_base_destructor(function);
   exempt_ifunc_resolvers(module);
-  make_initialisers_return(module);
   Marker marker(module, selection);
   for (llvm::Function& function : llvm::make_filter_range(module, is_new)) marker.mark(function);
 }

@@ -80,7 +80,15 @@ class Pass : public llvm::PassInfoMixin<Pass> {
   std::function<void(llvm::Module&)> transform_;
 };
 
-void add_hook_pass(llvm::ModulePassManager& passes, llvm::OptimizationLevel /*level*/) {
+// Not every function is optnone at -O0: those that Clang makes up are not.
+void forbid_tail_calls(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) function.addFnAttr("disable-tail-calls", "true");
+  }
+}
+
+void add_hook_pass(llvm::ModulePassManager& passes, llvm::OptimizationLevel level) {
+  if (level == llvm::OptimizationLevel::O0) passes.addPass(Pass(forbid_tail_calls));
   passes.addPass(Pass(insert_hooks));
 }
 

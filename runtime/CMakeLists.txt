@@ -14,7 +14,11 @@ set(runtime_flags -O2 -DNDEBUG -U_FORTIFY_SOURCE -fno-exceptions -fno-rtti -fno-
                   -fno-stack-protector -fvisibility=hidden -ftls-model=initial-exec)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${runtime_flags}>")
 
-add_library(calltape_module STATIC module/module.cc arch/x86_64/hooks.S)
+add_library(calltape_hooks STATIC module/module.cc arch/x86_64/hooks.S)
+set(module_script ${CALLTAPE_BUILD_PARTS_DIR}/libcalltape_module.a)
+configure_file(module/module.ld ${module_script} COPYONLY)
+add_library(calltape_module INTERFACE)
+target_link_libraries(calltape_module INTERFACE calltape_hooks ${module_script})
 
 # Also used by the recorder and the tests.
 add_library(calltape_runtime_core OBJECT core/packet_writer.cc port/linux/elf_symbols.cc)
@@ -56,4 +60,5 @@ set_target_properties(calltape_runtime_static calltape_runtime_shared PROPERTIES
   OUTPUT_NAME calltape_runtime LINKER_LANGUAGE C)
 target_link_options(calltape_runtime_shared PRIVATE -Wl,-z,nodelete,-z,now,-z,defs)
 
-install(TARGETS calltape_module calltape_runtime_static calltape_runtime_shared DESTINATION ${CALLTAPE_PARTS_DIR})
+install(FILES ${module_script} DESTINATION ${CALLTAPE_PARTS_DIR})
+install(TARGETS calltape_hooks calltape_runtime_static calltape_runtime_shared DESTINATION ${CALLTAPE_PARTS_DIR})

@@ -65,6 +65,7 @@ void PacketWriter::packet(uint32_t number, std::initializer_list<Field> fields) 
   constexpr uint32_t kPacketField = 1;
   constexpr uint32_t kChecksumField = 15;
   constexpr size_t kChecksumBytes = 5;
+  ++packets_;
   size_t size = 0;
   for (const Field& field : fields) {
     for (const Bytes piece : field.pieces()) size += piece.size();
@@ -138,6 +139,6 @@ void PacketWriter::loss(LossCause cause, uint64_t events) {
   if (events != 0) packet(9, {{1, static_cast<uint64_t>(cause)}, {2, events}});
 }
 
-void PacketWriter::trailer() { packet(10, {}); }
+void PacketWriter::trailer() { packet(10, {{1, packets_}}); }
 
 }  // namespace calltape::runtime

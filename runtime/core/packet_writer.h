@@ -61,6 +61,8 @@ class PacketWriter {
 
   virtual void write(Bytes bytes) = 0;
   void packet(uint32_t number, std::initializer_list<Field> fields);
+
+  uint64_t packets_ = 0;
 };
 
 }  // namespace calltape::runtime

@@ -13,7 +13,7 @@ using calltape::runtime::Word;
 
 #pragma GCC visibility push(hidden)
 extern "C" {
-extern const std::byte __start_calltape_sites[], __stop_calltape_sites[];  // NOLINT(*-avoid-c-arrays)
+extern const std::byte __calltape_sites_begin[], __calltape_sites_end[];   // NOLINT(*-avoid-c-arrays)
 extern const std::byte __start_calltape_notes[], __stop_calltape_notes[];  // NOLINT(*-avoid-c-arrays)
 constinit Module __calltape_module;
 }
@@ -31,8 +31,8 @@ void load(Op op) {
   auto* runtime = &__calltape_runtime;
   asm("" : "+r"(runtime));  // Null until this module is relocated, whatever the compiler believes.
   if (runtime == nullptr) return;
-  __calltape_module.sites_begin = __start_calltape_sites;
-  __calltape_module.sites_end = __stop_calltape_sites;
+  __calltape_module.sites_begin = __calltape_sites_begin;
+  __calltape_module.sites_end = __calltape_sites_end;
   __calltape_module.notes_begin = __start_calltape_notes;
   __calltape_module.notes_end = __stop_calltape_notes;
   __calltape_module.early_events = early_events.data();
@@ -46,7 +46,7 @@ void hold_early_event(Op op, uint64_t site, uintptr_t frame) {
     ++__calltape_module.early_lost;
     return;
   }
-  const uint64_t offset = site - reinterpret_cast<uintptr_t>(__start_calltape_sites);
+  const uint64_t offset = site - reinterpret_cast<uintptr_t>(__calltape_sites_begin);
   early_events[__calltape_module.early_count++] = calltape::runtime::event_word(offset, frame);
 }
 

@@ -1,3 +1,3 @@
-add_library(calltape_calls STATIC clock.cc event_feed.cc parked_frames.cc problems.cc sites.cc stack_builder.cc
+add_library(calltape_calls STATIC clock.cc event_feed.cc lookahead.cc parked_frames.cc problems.cc sites.cc stack_builder.cc
                                   thread_reader.cc trace.cc)
-target_link_libraries(calltape_calls PUBLIC calltape_tape PRIVATE calltape_instrument Threads::Threads)
+target_link_libraries(calltape_calls PUBLIC calltape_tape absl::btree PRIVATE calltape_instrument Threads::Threads)

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "runtime/core/word.h"
 #include "tools/calls/call_stream.h"
 #include "tools/calls/sites.h"
 
@@ -14,8 +15,17 @@ struct Moment {
   int64_t doubt_ns;
 };
 
+inline constexpr int64_t kUnboundedDoubt = INT64_MAX / 4;
+
 // Frame addresses come in units of 8 bytes and wrap around. Positive if `inner` is deeper in a stack.
 constexpr int32_t depth_below(uint32_t outer, uint32_t inner) { return static_cast<int32_t>(outer - inner); }
+
+constexpr int32_t frame_units(int32_t bytes) { return bytes >> runtime::kFrameShift; }
+// Frames further apart than this are taken to be on different stacks.
+inline constexpr int32_t kLargestStack = frame_units(8 << 20);
+
+// Two calls from one function lie this far apart at most, unless one passes a large struct.
+inline constexpr int32_t kMostStackArguments = frame_units(512);
 
 struct Frame {
   enum class State : uint8_t {
@@ -44,6 +54,7 @@ struct Frame {
   CallSiteId site = kNone;
   FunctionId target = kNone;
   Callee callee;
+  bool called_back = false;
   int64_t went_outside_ns = 0;
 
   [[nodiscard]] bool is_outside() const { return state == State::kOutside || state == State::kGoingOutside; }

@@ -22,6 +22,15 @@ const Frame* ParkedFrames::find(uint32_t address) const {
   return place != places_.end() ? &place->second.run->second.frames[place->second.index] : nullptr;
 }
 
+const Frame* ParkedFrames::find_replaced_by(uint32_t entered) const {
+  auto place = places_.upper_bound(entered);
+  if (place == places_.begin()) return nullptr;
+  --place;
+  const Frame& frame = place->second.run->second.frames[place->second.index];
+  const bool left = frame.leaving && frame.is_outside() && frame.call.end == Call::End::kSuspended;
+  return left && depth_below(entered, frame.address) <= kMostStackArguments ? &frame : nullptr;
+}
+
 std::vector<Frame> ParkedFrames::take(uint32_t address) {
   const auto [run, index] = places_.at(address);
   std::vector<Frame>& frames = run->second.frames;

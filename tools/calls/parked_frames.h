@@ -2,7 +2,7 @@
 // reused.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/btree_map.h>
 
 #include <cstdint>
 #include <map>
@@ -23,7 +23,10 @@ class ParkedFrames {
   // The innermost traced frame that is parked at an address, or null.
   [[nodiscard]] const Frame* find(uint32_t address) const;
 
-  // Takes out that frame, those around it, and those inside it that end silently.
+  // The suspended frame that left by a tail call into untraced code, if its caller's next call may lie here.
+  [[nodiscard]] const Frame* find_replaced_by(uint32_t entered) const;
+
+  // Takes out the frame at an address, those around it, and those inside it that end silently.
   std::vector<Frame> take(uint32_t address);
 
   void abandon_all();
@@ -45,7 +48,7 @@ class ParkedFrames {
   CallSink& sink_;
   Runs runs_;  // In the order of parking.
   uint64_t run_count_ = 0;
-  absl::flat_hash_map<uint32_t, Place> places_;
+  absl::btree_map<uint32_t, Place> places_;
 };
 
 }  // namespace calltape

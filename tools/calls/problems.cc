@@ -73,16 +73,7 @@ void describe_problems(const TapeIndex& index, const ReadingFaults& faults, Cata
     problems.push_back(fmt::format(
         "{} packets of events are corrupt and were skipped, so counts are too low.", faults.corrupt_packets));
   }
-  // A gap that nothing else explains means that whole packets were taken out of the file.
-  const bool packets_missing = faults.uncounted_gaps != 0 && index.losses.empty() && index.damage.empty() &&
-                               faults.corrupt_packets == 0;
-  if (packets_missing) {
-    problems.push_back(
-        fmt::format("The tape is damaged: packets of events are missing in {} places, so counts are too low.",
-                    faults.uncounted_gaps));
-  }
-  catalog.damaged =
-      !index.damage.empty() || faults.corrupt_packets != 0 || faults.unknown_events != 0 || packets_missing;
+  catalog.damaged = !index.damage.empty() || faults.corrupt_packets != 0 || faults.unknown_events != 0;
   if (events == 0 && problems.empty()) problems.push_back(why_empty(catalog));
 }
 

@@ -25,9 +25,10 @@ using NameId = uint32_t;
 // What an untraced function does to the stack or the process, going by its name.
 enum class CalleeKind : uint8_t {
   kOrdinary,
-  kThrows,    // Unwinds to a landing pad, or to the end of the thread.
-  kJumps,     // longjmp and the like, and any other function that does not return.
-  kSwitches,  // Goes on with another stack.
+  kCallsBack,  // Is sure to call a function that it is given.
+  kThrows,     // Unwinds to a landing pad, or to the end of the thread.
+  kJumps,      // longjmp and the like, and any other function that does not return.
+  kSwitches,   // Goes on with another stack.
   kExits,
   kExecs,
   kRaisesSignal

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/core/word.h"
-#include "tools/calls/clock.h"
-
 namespace calltape {
 namespace {
 
@@ -13,14 +10,10 @@ using End = Call::End;
 using Start = Call::Start;
 using State = Frame::State;
 
-// Distances between frames, in the unit of their addresses.
-constexpr int32_t units(int32_t bytes) { return bytes >> runtime::kFrameShift; }
 // A signal handler's frame lies at least this far below the frame that it interrupts.
-constexpr int32_t kSignalFrame = units(1024);
+constexpr int32_t kSignalFrame = frame_units(1024);
 // A function that aligns its stack may report its frame address this much too low.
-constexpr int32_t kRealignment = units(256);
-// A callback lies no further below the caller of the untraced code: stacks are no larger by default.
-constexpr int32_t kFurthestCallback = units(8 << 20);
+constexpr int32_t kRealignment = frame_units(256);
 
 // Cycles of tail calls are found among this many frames. A longer chain is cut back when it gets this long.
 constexpr ptrdiff_t kLongestCycle = 256;
@@ -28,7 +21,7 @@ constexpr ptrdiff_t kLongestChain = 4096;
 
 bool may_be_callback(const Frame& outside, uint32_t entered) {
   const int32_t depth = depth_below(outside.address, entered);
-  return depth > 0 && depth < kFurthestCallback;
+  return depth > 0 && depth < kLargestStack;
 }
 
 bool never_comes_back(const Frame& frame) {
@@ -84,28 +77,52 @@ Frame* StackBuilder::chain_start(Frame* frame) {
   return frame;
 }
 
+// The frame that goes on once this one has returned, and with it all that made tail calls to get here.
+Frame* StackBuilder::returns_to(Frame* frame) {
+  do frame = chain_start(frame) - 1;
+  while (frame->state == State::kTailRefused);
+  return frame;
+}
+
 // Whether a function entered at this address shows that a frame which left by a tail call is over.
 bool StackBuilder::has_returned(Frame* frame, uint32_t entered) {
   if (!frame->leaving || !(frame->is_outside() || frame->state == State::kTailRefused)) return false;
   const int32_t depth = depth_below(frame->address, entered);
   if (depth == 0) return true;
-  const Frame& caller = *(chain_start(frame) - 1);
-  if (caller.state == State::kBottom) return depth < 0 && !is_switching(*frame);
+  if (is_switching(*frame)) return depth < 0 && -depth <= kMostStackArguments;
+  const Frame& caller = *returns_to(frame);
+  // If untraced code called it, that code may be making its next callback, from deeper down. Events cannot
+  // tell that from a callback of the tail call. Either way the new call is under that code, as a backtrace
+  // would show.
+  if ((caller.state == State::kBottom || caller.is_outside()) && frame->is_outside() &&
+      frame->callee.kind == CalleeKind::kOrdinary && may_be_callback(*frame, entered)) {
+    return true;
+  }
+  if (caller.state == State::kBottom) return depth < 0;
   const bool within_caller = depth_below(caller.address, entered) >= 0;
   // A signal handler on an alternate stack can lie above the frames that it interrupts.
   const bool above_caller = depth_below(caller.address, frame->address) < 0;
   return within_caller && (depth < 0 || above_caller);
 }
 
-void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment now) {
+// Closes the top frame, which has returned without an event, and those that end with it.
+void StackBuilder::close_silently(uint32_t entered, Moment now) {
+  const Frame* caller = returns_to(top_);
+  const bool to_untraced_code = caller == bottom() || caller->is_outside();
+  close_chain(End::kInferred, now);
+  while (top_ != caller && (to_untraced_code || has_returned(top_, entered)))
+    close_chain(End::kInferred, now);
+}
+
+void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment now, const Future& future) {
   while (true) {
     if (enter_as_expected(function, address, now)) return;
     if (top_->state == State::kGoingOutside) open_untraced_callee();
     if (!has_returned(top_, address) && !resume_after_silent_return(address, now)) break;
-    close_chain(End::kInferred, now);
+    close_silently(address, now);
   }
   if (top_->is_outside()) {
-    enter_from_outside(function, address, now);
+    enter_from_outside(function, address, now, future);
     return;
   }
   // What remains is a signal handler, on this stack or another. Or else a callee that passed for traced was
@@ -175,40 +192,64 @@ void StackBuilder::enter_in_chain(FunctionId function, uint32_t address, Moment 
 // be its caller's next call, which takes its place.
 bool StackBuilder::resume_after_silent_return(uint32_t address, Moment now) {
   if (!top_->is_outside() && top_ != bottom()) return false;
-  const Frame* parked = process_.parked.find(address);
-  if (parked == nullptr || !parked->leaving || !parked->is_outside() || parked->call.end != End::kSuspended)
-    return false;
+  const Frame* parked = process_.parked.find_replaced_by(address);
+  if (parked == nullptr) return false;
+  const uint32_t replaced = parked->address;
   const bool same_callee = top_->callee.name == parked->callee.name;
   if (top_ != bottom() && may_be_callback(*top_, address) && !is_switching(*top_) && !same_callee)
     return false;
-  const std::vector<Frame> frames = process_.parked.take(address);
+  const std::vector<Frame> frames = process_.parked.take(replaced);
   unwind_to(bottom(), End::kSuspended, now);
   reopen(frames, Start::kResumed, now);
-  while (top_->address != address) close(End::kInferred, now);
+  while (top_->address != replaced) close(End::kInferred, now);
   return true;
 }
 
-// Whether untraced code lies under some open call, and so could end an exception or a jump without any event.
-bool StackBuilder::may_be_caught_outside() {
-  return !context_.sites.is_main(bottom()[1].call.function) ||
-         std::any_of(bottom() + 1, top_, [](const Frame& frame) { return frame.is_outside(); });
+Suspect StackBuilder::suspect(Frame* frame) {
+  Frame* waiting = frame->untraced ? frame - 1 : frame;
+  const Frame* outer = waiting - 1;
+  while (outer != bottom() && !outer->is_outside()) --outer;
+  const Frame* caller = returns_to(waiting);
+  return {*waiting, (caller != bottom() ? caller : waiting)->address, outer != bottom() ? outer : nullptr};
+}
+
+// Whether a function that is entered while the top frame waits for untraced code is inside that frame.
+bool StackBuilder::is_inside_top(uint32_t entered, const Future& future) {
+  if (is_switching(*top_)) return false;
+  if (!may_be_callback(*top_, entered)) {
+    return top_->callee.kind == CalleeKind::kRaisesSignal ||
+           (!never_comes_back(*top_) && Lookahead::goes_on(top_[top_->untraced ? -1 : 0], future));
+  }
+  const bool unwinding = never_comes_back(*top_);
+  if (!unwinding && (top_->called_back || context_.lookahead.is_known_to_call_back(top_->callee)))
+    return true;
+  // Only untraced code around some open call can end an unwinding without an event.
+  const Suspect top = suspect(top_);
+  if (top.outer == nullptr && context_.sites.is_main(bottom()[1].call.function)) return true;
+  return !unwinding && context_.lookahead.is_callback(top, entered, future);
 }
 
 // A callback, a signal handler, the first call on a new stack, or a call after untraced code ended an
 // unwinding.
-void StackBuilder::enter_from_outside(FunctionId function, uint32_t address, Moment now) {
-  const bool unwound = never_comes_back(*top_) && may_be_caught_outside();
-  if (unwound || is_switching(*top_) || !may_be_callback(*top_, address)) {
+void StackBuilder::enter_from_outside(FunctionId function, uint32_t address, Moment now,
+                                      const Future& future) {
+  if (!is_inside_top(address, future)) {
+    const End end = may_be_callback(*top_, address) && !is_switching(*top_) ? End::kJumped : how_left(*top_);
     // Only a frame that waits for untraced code can have a new call under it without an event of its own.
-    Frame* frame = top_ - 1;
+    Frame* frame = top_ - (top_->untraced ? 2 : 1);
     const auto can_call = [&] {
-      return frame->is_outside() && !never_comes_back(*frame) && may_be_callback(*frame, address);
+      return frame->is_outside() && !never_comes_back(*frame) && may_be_callback(*frame, address) &&
+             !context_.lookahead.was_skipped(suspect(frame), address, future);
     };
-    while (frame != bottom() && !has_returned(frame, address) && (is_switching(*top_) || !can_call()))
-      --frame;
-    unwind_to(frame, how_left(*top_), now);
-    if (has_returned(top_, address)) close_chain(End::kInferred, now);
+    const auto is_replaced = [&] {
+      return depth_below(frame->address, address) <= 0 && !frame[1].chained && end != End::kJumped &&
+             has_returned(frame, address);
+    };
+    while (frame != bottom() && !is_replaced() && (is_switching(*top_) || !can_call())) --frame;
+    unwind_to(frame, end, now);
+    if (has_returned(top_, address)) close_silently(address, now);
   }
+  top_->called_back = true;
   const CallSiteId site = top_->is_outside() && !top_->untraced ? top_->site : kNone;
   open(function, address, now, top_->call.function, site, Start::kCalled);
 }
@@ -225,7 +266,9 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
     // Without a switch or jump, what left by a tail call has simply returned to a caller that the tape never
     // saw.
     while (!is_parked && top_->ends_silently() && !is_switching(*top_)) close(End::kInferred, now);
-    unwind_to(bottom(), how_left(*top_), now);
+    const bool is_callback =
+        !is_parked && top_->is_outside() && !is_switching(*top_) && may_be_callback(*top_, address);
+    if (!is_callback) unwind_to(bottom(), how_left(*top_), now);
     reopen(frames, Start::kResumed, now);
     frame = find(site.function, address);
     if (frame == nullptr) {
@@ -235,6 +278,8 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
     }
   }
   const bool landed = site.kind == SiteKind::kLanded;
+  if (landed && frame != top_ && top_->is_outside() && !top_->called_back)
+    context_.lookahead.note_unwinding(top_->callee);
   if (landed ? (site.flags & abi::kLandingPad) != 0 : is_throwing(*top_)) {
     while (top_ != frame) close(End::kThrown, now);
   } else if (landed) {
@@ -243,7 +288,9 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
     const Frame* silent = frame;
     while (silent != top_ && silent[1].ends_silently()) ++silent;
     unwind_to(silent, how_left(*top_), now);
-    while (top_ != frame) close(top_->leaving ? End::kInferred : End::kReturned, now);
+    // Before a charge, some of the time since the tail call was the caller's own.
+    const Moment end = site.kind == SiteKind::kCharge ? Moment{now.ns, kUnboundedDoubt} : now;
+    while (top_ != frame) close(top_->leaving ? End::kInferred : End::kReturned, end);
   }
   top_->state = State::kRunning;
 }
@@ -325,6 +372,7 @@ void StackBuilder::other_event(const SiteInfo& site, uint32_t address, Moment no
 
 void StackBuilder::go_outside(const Callee& callee, bool as_call, Moment now) {
   top_->callee = callee;
+  top_->called_back = false;
   top_->state = as_call ? State::kGoingOutside : State::kOutside;
   top_->went_outside_ns = now.ns;
 }
@@ -371,9 +419,13 @@ void StackBuilder::close_all(Moment last_event, int64_t end_ns) {
   const bool all_leaving = std::ranges::all_of(frames(), &Frame::leaving);
   const Moment end =
       all_leaving || is_throwing(*top_) ? last_event : Moment{std::max(end_ns, last_event.ns), 0};
-  // No stamp says when these ended.
-  const Moment unsure = {end.ns, static_cast<int64_t>(TickScale::kLatestNs)};
-  while (top_ != bottom()) close(all_leaving ? End::kInferred : End::kUnfinished, all_leaving ? unsure : end);
+  while (top_ != bottom()) {
+    if (all_leaving) {
+      close(End::kInferred, {end.ns, std::max(end_ns - end.ns, int64_t{0})});
+    } else {
+      close(End::kUnfinished, end);
+    }
+  }
 }
 
 }  // namespace calltape

@@ -9,6 +9,7 @@
 
 #include "tools/calls/call_stream.h"
 #include "tools/calls/frame.h"
+#include "tools/calls/lookahead.h"
 #include "tools/calls/parked_frames.h"
 #include "tools/calls/sites.h"
 
@@ -30,6 +31,7 @@ struct StackContext {
   const Sites& sites;
   bool library_calls;
   uint64_t next_serial = 1;
+  Lookahead lookahead = {};
 };
 
 class StackBuilder {
@@ -39,11 +41,12 @@ class StackBuilder {
   StackBuilder(const StackBuilder&) = delete;
   StackBuilder& operator=(const StackBuilder&) = delete;
 
-  void enter(const SiteInfo& site, uint32_t address, Moment now) {
+  // `future` makes a Future, which is rarely needed.
+  void enter(const SiteInfo& site, uint32_t address, Moment now, const auto& future) {
     if (top_->state == Frame::State::kRunning && depth_below(top_->address, address) > 0) [[likely]] {
       open(site.function, address, now, top_->call.function, kNone, Call::Start::kCalled);
     } else {
-      enter_unusually(site.function, address, now);
+      enter_unusually(site.function, address, now, future());
     }
   }
 
@@ -122,13 +125,16 @@ class StackBuilder {
 
   [[nodiscard]] Frame* bottom() { return frames_.data(); }
   [[nodiscard]] Frame* find(FunctionId function, uint32_t address);
-  [[nodiscard]] Frame* chain_start(Frame* frame);
-  [[nodiscard]] bool has_returned(Frame* frame, uint32_t entered);
-  [[nodiscard]] bool may_be_caught_outside();
+  [[nodiscard]] static Frame* chain_start(Frame* frame);
+  [[nodiscard]] static Frame* returns_to(Frame* frame);
+  [[nodiscard]] static bool has_returned(Frame* frame, uint32_t entered);
+  [[nodiscard]] Suspect suspect(Frame* frame);
+  [[nodiscard]] bool is_inside_top(uint32_t entered, const Future& future);
   void grow();
-  void enter_unusually(FunctionId function, uint32_t address, Moment now);
+  void close_silently(uint32_t entered, Moment now);
+  void enter_unusually(FunctionId function, uint32_t address, Moment now, const Future& future);
   bool enter_as_expected(FunctionId function, uint32_t address, Moment now);
-  void enter_from_outside(FunctionId function, uint32_t address, Moment now);
+  void enter_from_outside(FunctionId function, uint32_t address, Moment now, const Future& future);
   void enter_in_chain(FunctionId function, uint32_t address, Moment now, CallSiteId site);
   bool resume_after_silent_return(uint32_t address, Moment now);
   void resume(const SiteInfo& site, uint32_t address, Moment now);

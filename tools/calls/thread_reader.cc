@@ -57,35 +57,31 @@ std::optional<int64_t> ThreadReader::read_until(int64_t limit_ns) {
 
 // Returns false at the thread's end.
 bool ThreadReader::find_window() {
-  while (true) {
-    window_end_ = cursor_ != block_end_ ? next_stamp(cursor_) : block_end_;
-    if (window_end_ != block_end_) {
-      window_end_ns_ = std::max(now_ns_, sources_.scale.ns(runtime::ticks_of(*window_end_)));
-      return true;
-    }
-    const size_t left = block_end_ - cursor_;
-    if (!next_block_ && sources_.feed.has_more()) {
-      EventBlock block = sources_.feed.next();
-      if (!block.intact) ++faults_.corrupt_packets;
-      if (!block.intact || block.sequence < next_sequence_) continue;
-      next_block_ = std::move(block);
-    }
-    const bool joins =
-        next_block_ && next_block_->sequence == next_sequence_ && left <= EventBlock::kHeadroom;
-    if (left != 0 && !joins) {
-      window_end_ns_ = now_ns_;
-      return true;
-    }
-    if (!next_block_) return false;
+  // Joining blocks early keeps a window whole, and lets every event see some of its future.
+  while (block_end_ - cursor_ <= static_cast<ptrdiff_t>(EventBlock::kHeadroom) && has_next_block() &&
+         (cursor_ == block_end_ || next_block_->sequence == next_sequence_)) {
     begin_block(*std::exchange(next_block_, std::nullopt));
   }
+  if (cursor_ == block_end_) return false;
+  window_end_ = next_stamp(cursor_);
+  const bool stamped = window_end_ != block_end_;
+  window_end_ns_ = std::max(now_ns_, stamped ? sources_.scale.ns(runtime::ticks_of(*window_end_)) : 0);
+  return true;
+}
+
+bool ThreadReader::has_next_block() {
+  while (!next_block_ && sources_.feed.has_more()) {
+    EventBlock block = sources_.feed.next();
+    if (!block.intact) ++faults_.corrupt_packets;
+    if (block.intact && block.sequence >= next_sequence_) next_block_ = std::move(block);
+  }
+  return next_block_.has_value();
 }
 
 void ThreadReader::begin_block(EventBlock block) {
   const bool follows = block.sequence == next_sequence_;
   if (!follows) {
     faults_.overwritten_events += block.lost_before;
-    if (block.lost_before == 0) ++faults_.uncounted_gaps;
     sources_.inherited.clear();
     stack_.close_all({now_ns_, 0}, now_ns_);
   }
@@ -96,6 +92,7 @@ void ThreadReader::begin_block(EventBlock block) {
   }
   stack_.inherit(std::exchange(sources_.inherited, {}), {now_ns_, 0});
   next_sequence_ = block.sequence + block.chunks;
+  context_.lookahead.earn(block.words.size());
   cursor_ = std::copy_backward(cursor_, block_end_, block.words.data());
   block_end_ = block.words.data() + block.words.size();
   *block_end_ = runtime::stamp_word(0);  // Ends the search for a stamp.
@@ -104,8 +101,10 @@ void ThreadReader::begin_block(EventBlock block) {
 
 void ThreadReader::read_window() {
   const Words events(cursor_, window_end_);
-  if (window_end_ == block_end_) {  // The thread's last events: only a lower bound is known.
-    read_events(events, usual_step_, static_cast<int64_t>(TickScale::kLatestNs));
+  if (window_end_ ==
+      block_end_) {  // The thread's last events. A loop or a wait among them would have a stamp.
+    read_events(events, usual_step_,
+                kStallFactor * static_cast<int64_t>(events.size()) * usual_step_ >> kStepShift);
     cursor_ = block_end_;
     return;
   }
@@ -184,14 +183,15 @@ size_t ThreadReader::shallowest_gap(Words events) const {
 void ThreadReader::read_events(Words events, int64_t step, int64_t doubt_ns) {
   const int64_t start_ns = now_ns_;
   int64_t elapsed = 0;
-  for (const Word word : events) {
+  for (const Word& word : events) {
     elapsed += step;
     read_word(word, {start_ns + (elapsed >> kStepShift), doubt_ns});
   }
   now_ns_ = start_ns + (elapsed >> kStepShift);
 }
 
-[[gnu::always_inline]] inline void ThreadReader::read_word(Word word, Moment now) {
+[[gnu::always_inline]] inline void ThreadReader::read_word(const Word& place, Moment now) {
+  const Word word = place;
   if (tag_of(word) == Tag::kEvent) [[likely]] {
     const SiteInfo* site = sources_.site_map.find(runtime::site_of(word));
     if (site == nullptr) [[unlikely]] {
@@ -200,7 +200,8 @@ void ThreadReader::read_events(Words events, int64_t step, int64_t doubt_ns) {
     }
     ++facts_.events;
     if (site->kind == SiteKind::kEnter) {
-      stack_.enter(*site, runtime::frame_of(word), now);
+      stack_.enter(*site, runtime::frame_of(word), now,
+                   [&] { return Future{{&place + 1, block_end_}, sources_.site_map}; });
     } else if (site->kind == SiteKind::kExit) {
       stack_.exit(*site, runtime::frame_of(word), now);
     } else {

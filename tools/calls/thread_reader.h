@@ -27,7 +27,6 @@ struct ForkPoint {
 struct ReadingFaults {
   uint64_t overwritten_events = 0;
   uint64_t unknown_events = 0;  // Their sites are not in the tape.
-  uint64_t uncounted_gaps = 0;
   uint64_t corrupt_packets = 0;
 };
 
@@ -58,12 +57,13 @@ class ThreadReader {
   using Words = std::span<const runtime::Word>;
 
   bool find_window();
+  bool has_next_block();
   void begin_block(EventBlock block);
   void read_window();
   void place_events(Words events, int64_t end_ns);
   [[nodiscard]] size_t shallowest_gap(Words events) const;
   void read_events(Words events, int64_t step, int64_t doubt_ns);
-  inline void read_word(runtime::Word word, Moment now);
+  inline void read_word(const runtime::Word& place, Moment now);
   void lose_event(Moment now);
 
   Sources sources_;

@@ -142,7 +142,7 @@ void TapeOutput::finish(bool whole) {
   // A tape that lacks anything must not pass for whole.
   if (!whole || writer_.first_error() != 0) return;
   proto::Packet packet;
-  packet.mutable_trailer();
+  packet.mutable_trailer()->set_packets(writer_.packets());
   writer_.write(packet);
 }
 

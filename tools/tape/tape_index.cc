@@ -65,6 +65,8 @@ class Indexer {
     uint32_t newer_version = 0;
     bool skipping_newer = false;
     size_t parts = 0;
+    uint64_t packets_in_part = 0;
+    bool miscounted = false;
     uint64_t damaged_bytes = 0;
     uint64_t first_damage = 0;
   };
@@ -87,6 +89,11 @@ class Indexer {
           "{} is damaged: {} bytes, the first at offset {}, were skipped, so counts may be too low.",
           file.path(), state_.damaged_bytes, state_.first_damage));
     }
+    if (state_.miscounted && state_.damaged_bytes == 0) {
+      index_.damage.push_back(
+          file.path() +
+          " is damaged: it does not have the packets that were written, so counts may be wrong.");
+    }
     if (state_.unfinished || state_.in_part) {
       index_.damage.push_back(
           file.path() +
@@ -102,6 +109,7 @@ class Indexer {
     state_.unfinished |= state_.in_part;
     state_.in_part = true;
     ++state_.parts;
+    state_.packets_in_part = 1;
     index_.parts.push_back({&file, std::nullopt, std::nullopt});
   }
 
@@ -114,8 +122,10 @@ class Indexer {
       if (state_.damaged_bytes == 0)
         index_.damage.push_back(file.path() + " lacks a header, so its start is missing.");
     }
+    const uint64_t packets_before = state_.packets_in_part++;
     switch (packet.content_case()) {
       case proto::Packet::kTrailer:
+        state_.miscounted |= packet.trailer().packets() != packets_before;
         state_.in_part = false;
         return true;
       case proto::Packet::kClock:

@@ -55,6 +55,7 @@ bool TapeWriter::write(const proto::Packet& packet) {
     }
   }
   size_ += framed.size();
+  ++packets_;
   return true;
 }
 

@@ -27,6 +27,7 @@ class TapeWriter {
   // These are for after the last write.
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] uint64_t packets() const { return packets_; }
   [[nodiscard]] int first_error() const { return first_error_; }
 
  private:
@@ -35,6 +36,7 @@ class TapeWriter {
   bool remove_ = false;
   std::mutex mutex_;
   uint64_t size_ = 0;
+  uint64_t packets_ = 0;
   int first_error_ = 0;
 };
 

@@ -326,6 +326,7 @@ call_portable:
 // So that the linker defines the bounds of both sections in a module that has no records.
 	.section calltape_sites, "aR", @progbits
 	.balign 8
+	.zero 8
 	.section calltape_notes, "aR", @progbits
 	.balign 8
 

@@ -75,10 +75,11 @@ Chunk* recycle_oldest(Thread& thread) {
   const Contents contents = clear(*chunk);
   if (thread.oldest == nullptr) thread.current = nullptr;
   ChunkHeader& successor = thread.oldest != nullptr ? thread.oldest->header : thread.header;
-  successor.lost_before += chunk->header.lost_before + contents.events;
+  successor.lost_before += chunk->header.lost_before + contents.events + contents.holes;
   chunk->next = nullptr;
   if (contents.holes == 0) return chunk;
-  // A hook that a signal interrupted owns the hole, and may yet fill it. Its address is never used again.
+  // A hook that a signal interrupted owns the hole, and may yet fill it. So the hole
+  // counts as a lost event, and its address is never used again.
   give_back_pages(chunk);
   return nullptr;
 }
@@ -100,8 +101,8 @@ bool advance_flight_ring(Thread& thread) {
   Chunk* chunk = thread.chunks >= settings().ring_chunks ? recycle_oldest(thread) : nullptr;
   if (chunk == nullptr) {
     chunk = new_chunk();
-    // Page faults in the hooks would look like the program's time. Most threads never fill their first chunk.
-    if (chunk != nullptr && thread.chunks != 0) sys(SYS_madvise, chunk, kChunkBytes, MADV_POPULATE_WRITE);
+    if (chunk != nullptr && should_prefault(thread))
+      sys(SYS_madvise, chunk, kChunkBytes, MADV_POPULATE_WRITE);
   }
   while (chunk == nullptr && thread.oldest != nullptr) chunk = recycle_oldest(thread);
   if (chunk == nullptr) return false;

@@ -160,7 +160,7 @@ Chunk* take_shared_chunk(bool prefault, bool& waited) {
     const uint32_t freed = mappings.empty() ? 0 : mappings.front().pool->freed.load();
     uint32_t backlog = 0;
     if (Chunk* chunk = claim(mappings, backlog)) {
-      // Page faults in the hooks would look like the program's time. The recorder leaves `next` alone.
+      // The recorder leaves `next` alone, so it can say that this was done before.
       if (prefault && std::exchange(chunk->next, chunk) == nullptr) {
         sys(SYS_madvise, chunk, kChunkBytes, MADV_POPULATE_WRITE);
       }

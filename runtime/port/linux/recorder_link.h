@@ -17,7 +17,7 @@ std::atomic<uint64_t>& session_lost_for_memory();
 void leave_parents_pools();
 
 // An empty chunk, after waiting for the recorder if it is behind. Null if there is no memory, or if the
-// recorder has died, which stops the recording. `prefault` is for a chunk that will probably fill up.
+// recorder has died, which stops the recording. See should_prefault().
 Chunk* take_shared_chunk(bool prefault, bool& waited);
 void hand_to_recorder(Chunk* chunk, ChunkState state);
 

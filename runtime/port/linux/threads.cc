@@ -114,7 +114,7 @@ bool switch_chunk(Thread& thread, Word word, uint64_t began) {
     if (!advance_flight_ring(thread)) return false;
   } else {
     if (thread.current != nullptr) hand_to_recorder(thread.current, ChunkState::kFull);
-    thread.current = take_shared_chunk(thread.header.sequence != 0, waited);
+    thread.current = take_shared_chunk(should_prefault(thread), waited);
     if (thread.current == nullptr) return false;
   }
   Chunk& chunk = *thread.current;

@@ -27,6 +27,12 @@ struct Thread {
   void* signal_stack;
 };
 
+// Page faults in the hooks would look like the program's own time, so chunks get their memory beforehand. Not
+// so the first chunk in a program with very many threads, most of which record little.
+inline bool should_prefault(const Thread& thread) {
+  return thread.header.sequence != 0 || thread.header.thread <= 64;
+}
+
 struct LinuxPort {
   static Ring& ring() { return *__calltape_thread.ring; }
   static uint64_t ticks() { return cpu::ticks(); }

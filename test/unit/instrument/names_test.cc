@@ -25,6 +25,7 @@ TEST(ShortName, LeavesCNamesAlone) {
 TEST(ShortName, DropsParametersAndQualifiers) {
   EXPECT_EQ(short_name("net::Queue::push(int, void (*)(int)) const &&"), "net::Queue::push");
   EXPECT_EQ(short_name("Box<int>::~Box()"), "Box::~Box");
+  EXPECT_EQ(short_name("X* J::create<std::vector<int, A<int> >>()"), "J::create");
 }
 
 TEST(ShortName, DropsReturnTypesAndTemplateArguments) {

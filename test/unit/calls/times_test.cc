@@ -1,0 +1,77 @@
+// How events between stamps get their times.
+#include "test/unit/calls/scripted_tape.h"
+
+namespace calltape {
+namespace {
+
+const Call& only(const Reading& reading, const std::string& function) {
+  return reading.closed.find(function)->second;
+}
+
+int64_t duration(const Call& call) { return call.end_ns - call.begin_ns; }
+
+ScriptedTape& tiny_calls(ScriptedTape& tape, int count) {
+  for (int call = 0; call < count; ++call) tape.call("tiny", 16);
+  return tape;
+}
+
+TEST(Times, StampedEventsAreExact) {
+  const Reading reading(ScriptedTape()
+                            .enter("main", 0)
+                            .stamp(10)
+                            .enter("f", 16)
+                            .stamp(30)
+                            .exit("f", 16)
+                            .stamp(100)
+                            .exit("main", 0)
+                            .stamp(110));
+  EXPECT_EQ(duration(only(reading, "f")), 70);
+  EXPECT_EQ(only(reading, "main").self_ns, 30);
+  EXPECT_FALSE(only(reading, "f").estimated);
+}
+
+TEST(Times, EventsOfAWindowAreSpreadEvenlyAndMarked) {
+  const Reading reading(ScriptedTape().enter("main", 0).stamp(100).call("f", 16).call("g", 16).stamp(140));
+  EXPECT_EQ(only(reading, "f").begin_ns, 110);
+  EXPECT_EQ(only(reading, "g").begin_ns, 130);
+  EXPECT_TRUE(only(reading, "f").estimated);
+}
+
+TEST(Times, AWindowMaySpanChunks) {
+  const Reading reading(
+      ScriptedTape().enter("main", 0).stamp(100).call("f", 16).next_chunk().call("g", 16).stamp(140));
+  EXPECT_EQ(only(reading, "f").end_ns, 120);
+}
+
+TEST(Times, ALoopGetsTheTimeOfItsWindow) {
+  ScriptedTape tape;
+  tiny_calls(tape.enter("main", 0).stamp(0), 10)
+      .enter("loop", 16)
+      .event(abi::SiteKind::kCharge, "loop", 16)
+      .stamp(20'000);
+  const Reading reading(tiny_calls(tape.exit("loop", 16), 10).stamp(20'100));
+  EXPECT_NEAR(duration(only(reading, "loop")), 19'900, 50);
+  EXPECT_FALSE(only(reading, "loop").estimated);
+}
+
+TEST(Times, AStallGoesToTheDeepestCallThatSurelyContainsIt) {
+  ScriptedTape tape;
+  tape.enter("main", 0).enter("f", 16).stamp(0).exit("f", 16).enter("g", 16).call("h", 32).stamp(1'000'000);
+  const Reading reading(tape.exit("g", 16).exit("main", 0).stamp(1'000'010));
+  EXPECT_GT(only(reading, "main").self_ns, 999'000);
+}
+
+TEST(Times, AStampThatASignalDelayedNeverTurnsTimeBack) {
+  const Reading reading(ScriptedTape()
+                            .enter("f", 0)
+                            .enter("handler", 4000)
+                            .stamp(500)
+                            .exit("handler", 4000)
+                            .stamp(100)
+                            .exit("f", 0)
+                            .stamp(600));
+  EXPECT_EQ(only(reading, "handler").end_ns, 500);
+}
+
+}  // namespace
+}  // namespace calltape
