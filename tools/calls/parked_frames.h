@@ -26,6 +26,12 @@ class ParkedFrames {
   // The suspended frame that left by a tail call into untraced code, if its caller's next call may lie here.
   [[nodiscard]] const Frame* find_replaced_by(uint32_t entered) const;
 
+  // Of the frames that were parked with the one at this address.
+  [[nodiscard]] uint32_t outermost_address(uint32_t address) const {
+    const Run& run = places_.at(address).run->second;
+    return run.frames[run.first].address;
+  }
+
   // Takes out the frame at an address, those around it, and those inside it that end silently.
   std::vector<Frame> take(uint32_t address);
 

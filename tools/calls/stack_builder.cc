@@ -195,9 +195,16 @@ bool StackBuilder::resume_after_silent_return(uint32_t address, Moment now) {
   const Frame* parked = process_.parked.find_replaced_by(address);
   if (parked == nullptr) return false;
   const uint32_t replaced = parked->address;
-  const bool same_callee = top_->callee.name == parked->callee.name;
-  if (top_ != bottom() && may_be_callback(*top_, address) && !is_switching(*top_) && !same_callee)
-    return false;
+  if (top_ != bottom() && !is_switching(*top_) && !is_switching(*parked) &&
+      may_be_callback(bottom()[1], address)) {
+    // The call may be on the current stack, where the parked frame is one that an unwinding left.
+    // Both sides of a switch call the same function, and neither's stack reaches into the other.
+    const bool same_callee = top_->callee.name == parked->callee.name && !parked->called_back;
+    const bool overlaps =
+        depth_below(bottom()[1].address, process_.parked.outermost_address(replaced)) >= 0 &&
+        depth_below(top_->address, process_.parked.outermost_address(replaced)) <= 0;
+    if (!same_callee || overlaps) return false;
+  }
   const std::vector<Frame> frames = process_.parked.take(replaced);
   unwind_to(bottom(), End::kSuspended, now);
   reopen(frames, Start::kResumed, now);
@@ -242,8 +249,7 @@ void StackBuilder::enter_from_outside(FunctionId function, uint32_t address, Mom
              !context_.lookahead.was_skipped(suspect(frame), address, future);
     };
     const auto is_replaced = [&] {
-      return depth_below(frame->address, address) <= 0 && !frame[1].chained && end != End::kJumped &&
-             has_returned(frame, address);
+      return frame->address == address && has_returned(frame, address) && end != End::kJumped;
     };
     while (frame != bottom() && !is_replaced() && (is_switching(*top_) || !can_call())) --frame;
     unwind_to(frame, end, now);
