@@ -31,7 +31,9 @@ enum class SiteKind : uint8_t {
 inline constexpr uint8_t kLibraryFunction = 1;  // Defined in a system header.
 // Flags of a kOut record.
 inline constexpr uint8_t kNoReturn = 1;
-inline constexpr uint8_t kAssembly = 2;  // Not a call but inline assembly that may block or switch stacks.
+inline constexpr uint8_t kAssembly = 2;   // Not a call but inline assembly that may block or switch stacks.
+inline constexpr uint8_t kBrief = 4;      // It has no stamp, and no back event follows.
+inline constexpr uint8_t kBriefTail = 8;  // With kBrief: it stands for a tail event too.
 // Flags of a kLanded record.
 inline constexpr uint8_t kLandingPad = 1;
 

@@ -34,6 +34,7 @@ constexpr auto kBulkFunctions = std::to_array<BulkFunction>({
     {"__mempcpy_chk", 2},
     {"__memset_chk", 2},
     {"__strncpy_chk", 2},
+    {"realloc", 1},
     {"strlen", LibraryCost::kResult},
     {"strnlen", LibraryCost::kResult},
     {"strspn", LibraryCost::kResult},
@@ -68,6 +69,14 @@ constexpr std::array kTinyFunctions = {
     "localeconv"sv,
 };
 
+// The node operations of libstdc++'s maps, sets and lists.
+constexpr std::array kTinyPrefixes = {
+    "_ZSt18_Rb_tree_increment"sv, "_ZSt18_Rb_tree_decrement"sv, "_ZSt29_Rb_tree_insert_and_rebalance"sv,
+    "_ZSt28_Rb_tree_rebalance_for_erase"sv, "_ZNSt8__detail15_List_node_base"sv};
+
+// All forms of operator new and delete start with these.
+constexpr std::array kAllocatorPrefixes = {"_Znwm"sv, "_Znam"sv, "_ZdlPv"sv, "_ZdaPv"sv};
+
 constexpr uint32_t kTinySize = 10;
 constexpr uint32_t kMathSize = 40;
 
@@ -81,6 +90,11 @@ constexpr std::array kBlockingWords = {
 template <typename List>
 bool contains(const List& list, std::string_view name) {
   return std::ranges::find(list, name) != list.end();
+}
+
+template <typename List>
+bool starts_with_any(std::string_view name, const List& prefixes) {
+  return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 bool is_math_function(std::string_view name) {
@@ -103,9 +117,15 @@ bool is_backward_label(std::string_view word) {
 std::optional<LibraryCost> library_cost(std::string_view linkage_name) {
   const auto* bulk = std::ranges::find(kBulkFunctions, linkage_name, &BulkFunction::name);
   if (bulk != kBulkFunctions.end()) return LibraryCost{kTinySize, bulk->length};
-  if (contains(kTinyFunctions, linkage_name)) return LibraryCost{kTinySize};
+  if (contains(kTinyFunctions, linkage_name) || starts_with_any(linkage_name, kTinyPrefixes))
+    return LibraryCost{kTinySize};
   if (is_math_function(linkage_name)) return LibraryCost{kMathSize};
   return std::nullopt;
+}
+
+bool is_brief(std::string_view linkage_name) {
+  return linkage_name == "malloc" || linkage_name == "free" ||
+         starts_with_any(linkage_name, kAllocatorPrefixes);
 }
 
 bool may_block(std::string_view assembly) {

@@ -215,6 +215,11 @@ class Planner {
   }
 
   void add_call_hooks(const Operation& call, OperationPlan& hooks) const {
+    if (call.kind != Kind::kTracedCall && call.kind != Kind::kIndirectCall && is_brief(call.name)) {
+      const uint8_t flags = abi::kBrief | (call.tail ? abi::kBriefTail : 0);
+      hooks.before.push_back(named(Hook::kEvent, SiteKind::kOut, call, flags));
+      return;
+    }
     const bool may_be_traced_directly = call.kind == Kind::kTracedCall || call.kind == Kind::kUnknownCall;
     if (call.tail) {
       hooks.before.push_back(may_be_traced_directly ? named(Hook::kEvent, SiteKind::kTail, call)

@@ -96,7 +96,8 @@ inline constexpr unsigned kBulkShift = 2;
 
 Plan make_plan(const FunctionModel& function);
 
-// False for main(), whose exit event is all that tells its callbacks from the exit handlers that run after it.
+// False for main(), whose exit event is all that tells its callbacks from the exit handlers that run after
+// it.
 inline bool may_make_tail_calls(std::string_view linkage_name) { return linkage_name != "main"; }
 
 // C library functions that neither block nor call back need no hooks: their time is charged as work. Such a
@@ -108,6 +109,10 @@ struct LibraryCost {
   int length = kNoLength;  // The index of the argument that holds a byte count, which makes it a kBulk.
 };
 std::optional<LibraryCost> library_cost(std::string_view linkage_name);
+
+// Whether a library function nearly always takes less time than two readings of the clock. Such a call gets
+// one event without a stamp, which tells the reader where to look if the window turns out long.
+bool is_brief(std::string_view linkage_name);
 
 // Whether inline assembly may wait, run long or switch stacks.
 bool may_block(std::string_view assembly);

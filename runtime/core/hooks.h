@@ -25,7 +25,7 @@ static_assert(offsetof(Ring, stamp_mask) == CALLTAPE_RING_STAMP_MASK);
 static_assert(offsetof(Ring, pace) == CALLTAPE_RING_PACE);
 static_assert(offsetof(Ring, budget) == CALLTAPE_RING_BUDGET);
 
-inline constexpr uint32_t kWordsPerStamp = 64;
+inline constexpr uint32_t kWordsPerStamp = 128;
 inline constexpr uint32_t kPaced = (kWordsPerStamp - 1) * sizeof(Word);
 inline constexpr uint32_t kExact = 0;
 

@@ -1,6 +1,6 @@
 #include "tools/calls/event_feed.h"
 
-#include "tools/tape/compression.h"
+#include "tools/tape/event_words.h"
 
 namespace calltape {
 namespace {
@@ -12,15 +12,14 @@ EventBlock load(const TapeReader& file, uint64_t offset) {
   proto::Packet packet;
   const bool readable = file.read(offset, packet).has_value();
   const proto::Events& events = packet.events();
-  const uint64_t size = expanded_size(events.words(), events.raw_size());
   // The file may have been rewritten since it was indexed.
-  const size_t count = readable && size <= kMostEventBytes ? size / sizeof(runtime::Word) : 0;
+  const std::optional<size_t> words = readable && packet.has_events() ? word_count(events) : std::nullopt;
+  const size_t count = words.value_or(0);
   EventBlock block;
   block.storage = std::make_unique_for_overwrite<runtime::Word[]>(EventBlock::kHeadroom + count +
                                                                   1);  // NOLINT(*-avoid-c-arrays)
   block.words = {block.storage.get() + EventBlock::kHeadroom, count};
-  block.intact = readable && packet.has_events() && size == block.words.size_bytes() &&
-                 expand(events.words(), events.raw_size(), std::as_writable_bytes(block.words));
+  block.intact = words && unpack_words(events, block.words);
   block.sequence = events.sequence();
   block.chunks = events.chunks();
   block.ticks = events.ticks() & runtime::kTickMask;

@@ -4,15 +4,8 @@
 #include <cstdlib>
 
 namespace calltape {
-namespace {
 
 using abi::SiteKind;
-
-const SiteInfo* site_of(runtime::Word word, const Future& future) {
-  return runtime::is_event(word) ? future.sites.find(runtime::site_of(word)) : nullptr;
-}
-
-}  // namespace
 
 bool Lookahead::is_known_to_call_back(const Callee& callee) const {
   const auto habit = habits_.find(callee.name);
@@ -26,7 +19,7 @@ Lookahead::Fate Lookahead::fate_of(const Suspect& suspect, uint32_t entered, con
   bool in_callback = true;
   for (const runtime::Word word : future.words) {
     if (--credit_ < 0) break;
-    const SiteInfo* site = site_of(word, future);
+    const SiteInfo* site = future.sites.of_event(word);
     const uint32_t address = runtime::frame_of(word);
     const int64_t depth = depth_below(waiting.address, address);
     if (site == nullptr || std::abs(depth) >= kLargestStack) continue;
@@ -34,7 +27,7 @@ Lookahead::Fate Lookahead::fate_of(const Suspect& suspect, uint32_t entered, con
       if (site->kind == SiteKind::kEnter && (!in_callback || depth_below(callback, address) <= 0)) {
         callback = address;
         in_callback = true;
-      } else if ((site->kind == SiteKind::kExit || site->kind == SiteKind::kTail) && address == callback) {
+      } else if (site->ends_call() && address == callback) {
         in_callback = false;
       }
       continue;
@@ -64,7 +57,7 @@ bool Lookahead::is_callback(const Suspect& suspect, uint32_t entered, const Futu
 bool Lookahead::goes_on(const Frame& waiting, const Future& future) {
   constexpr size_t kFurthest = 1024;
   for (const runtime::Word word : future.words.first(std::min(kFurthest, future.words.size()))) {
-    const SiteInfo* site = site_of(word, future);
+    const SiteInfo* site = future.sites.of_event(word);
     if (site != nullptr && runtime::frame_of(word) == waiting.address) {
       return site->function == waiting.call.function && site->kind != SiteKind::kEnter;
     }

@@ -206,7 +206,9 @@ SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
   } else if (record.kind == SiteKind::kOut) {
     const NameId callee = name_for_symbol(name);
     site.callee.name = callee;
-    site.callee.kind = kind_of(name, (record.flags & abi::kNoReturn) != 0);
+    site.callee.kind = (record.flags & abi::kBrief) != 0
+                           ? CalleeKind::kBrief
+                           : kind_of(name, (record.flags & abi::kNoReturn) != 0);
     if (!name_is_traced_[callee]) site.callee.function = function_for(callee, "", 0, false, true);
     site.call_site = call_site_for(file(), record.line, instrument::short_name(names_[callee]), true);
   }

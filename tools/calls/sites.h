@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "instrument/abi.h"
+#include "runtime/core/word.h"
 #include "tools/calls/call_stream.h"
 #include "tools/tape/tape_index.h"
 
@@ -25,6 +26,7 @@ using NameId = uint32_t;
 // What an untraced function does to the stack or the process, going by its name.
 enum class CalleeKind : uint8_t {
   kOrdinary,
+  kBrief,      // See abi::kBrief.
   kCallsBack,  // Is sure to call a function that it is given.
   kThrows,     // Unwinds to a landing pad, or to the end of the thread.
   kJumps,      // longjmp and the like, and any other function that does not return.
@@ -49,6 +51,12 @@ struct SiteInfo {
   FunctionId function;
   CallSiteId call_site;  // Of an indirect call, or of the callbacks of an out call.
   Callee callee;         // Of an out call. A direct tail call has only the name.
+
+  // Whether its function has no events after this one.
+  [[nodiscard]] bool ends_call() const {
+    return kind == abi::SiteKind::kExit || kind == abi::SiteKind::kTail ||
+           (kind == abi::SiteKind::kOut && (flags & abi::kBriefTail) != 0);
+  }
 };
 
 // The sites of one process.
@@ -58,6 +66,10 @@ class SiteMap {
   [[nodiscard]] const SiteInfo* find(uint32_t id) const {
     const size_t index = id / abi::kRecordAlignment;
     return index < sites_.size() ? sites_[index] : nullptr;
+  }
+
+  [[nodiscard]] const SiteInfo* of_event(runtime::Word word) const {
+    return runtime::is_event(word) ? find(runtime::site_of(word)) : nullptr;
   }
 
  private:

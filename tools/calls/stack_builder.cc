@@ -29,6 +29,10 @@ bool never_comes_back(const Frame& frame) {
          (frame.callee.kind == CalleeKind::kThrows || frame.callee.kind == CalleeKind::kJumps);
 }
 
+bool is_over_by_next_event(const Frame& frame) {
+  return frame.callee.kind == CalleeKind::kBrief && !frame.leaving;
+}
+
 bool is_throwing(const Frame& frame) {
   return frame.is_outside() && frame.callee.kind == CalleeKind::kThrows;
 }
@@ -95,7 +99,8 @@ bool StackBuilder::has_returned(Frame* frame, uint32_t entered) {
   // tell that from a callback of the tail call. Either way the new call is under that code, as a backtrace
   // would show.
   if ((caller.state == State::kBottom || caller.is_outside()) && frame->is_outside() &&
-      frame->callee.kind == CalleeKind::kOrdinary && may_be_callback(*frame, entered)) {
+      (frame->callee.kind == CalleeKind::kOrdinary || frame->callee.kind == CalleeKind::kBrief) &&
+      may_be_callback(*frame, entered)) {
     return true;
   }
   if (caller.state == State::kBottom) return depth < 0;
@@ -118,6 +123,10 @@ void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment
   while (true) {
     if (enter_as_expected(function, address, now)) return;
     if (top_->state == State::kGoingOutside) open_untraced_callee();
+    if (top_->untraced && is_over_by_next_event(*top_)) {
+      close(End::kReturned, now);
+      top_->state = State::kRunning;
+    }
     if (!has_returned(top_, address) && !resume_after_silent_return(address, now)) break;
     close_silently(address, now);
   }
@@ -360,7 +369,9 @@ void StackBuilder::other_event(const SiteInfo& site, uint32_t address, Moment no
     case SiteKind::kOut:
       frame.site = site.call_site;
       frame.target = kNone;
+      frame.leaving |= (site.flags & abi::kBriefTail) != 0;
       go_outside(site.callee, context_.library_calls && site.callee.function != kNone, now);
+      if (frame.state == State::kOutside && is_over_by_next_event(frame)) frame.state = State::kRunning;
       break;
     case SiteKind::kIndirect:
       frame.site = site.call_site;
@@ -390,6 +401,7 @@ void StackBuilder::open_untraced_callee() {
   open(caller.callee.function, caller.address, {caller.went_outside_ns, 0}, caller.call.function,
        caller.target != kNone ? caller.site : kNone, caller.leaving ? Start::kTailCalled : Start::kCalled);
   top_->untraced = true;
+  if (caller.callee.kind == CalleeKind::kBrief) top_->begin_doubt_ns = kUnboundedDoubt;
   top_->chained = top_->leaving = caller.leaving;
   go_outside(caller.callee, false, {caller.went_outside_ns, 0});
 }

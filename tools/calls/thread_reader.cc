@@ -139,8 +139,7 @@ void ThreadReader::place_events(Words events, int64_t end_ns) {
   const auto count = static_cast<int64_t>(events.size());
   const Words all_but_last = events.first(events.size() - 1);
   const int64_t usual_span = count * usual_step_ >> kStepShift;
-  const SiteInfo* last =
-      runtime::is_event(events.back()) ? sources_.site_map.find(runtime::site_of(events.back())) : nullptr;
+  const SiteInfo* last = sources_.site_map.of_event(events.back());
   if (span > usual_span && last != nullptr && last->kind == SiteKind::kCharge) {
     read_events(all_but_last, usual_step_, usual_span);
   } else if (span > kStallFactor * usual_span + kShortestStallNs) {
@@ -159,18 +158,28 @@ void ThreadReader::place_events(Words events, int64_t end_ns) {
   read_word(events.back(), {end_ns, 0});
 }
 
-// A stall belongs to the deepest call that surely contains it. Returns the index of the event before which
-// the fewest calls are open.
+// A stall belongs to the deepest call that surely contains it or, if there are brief calls, all of those.
+// Returns the index of the event that it came before.
 size_t ThreadReader::shallowest_gap(Words events) const {
-  size_t shallowest = 0;
+  const auto is_brief = [this](Word word) {
+    const SiteInfo* site = sources_.site_map.of_event(word);
+    return site != nullptr && site->callee.kind == CalleeKind::kBrief;
+  };
+  size_t first = 0;
+  size_t last = events.size() - 1;
+  if (const auto brief = std::ranges::find_if(events.first(last), is_brief);
+      brief != events.first(last).end()) {
+    first = brief - events.begin() + 1;
+    while (!is_brief(events[last - 1])) --last;
+  }
+  size_t shallowest = first;
   int depth = 0;
   int least_depth = 0;
-  for (size_t index = 0; index + 1 < events.size(); ++index) {
-    const SiteInfo* site =
-        runtime::is_event(events[index]) ? sources_.site_map.find(runtime::site_of(events[index])) : nullptr;
+  for (size_t index = first; index < last; ++index) {
+    const SiteInfo* site = sources_.site_map.of_event(events[index]);
     if (site == nullptr) continue;
     if (site->kind == SiteKind::kEnter) ++depth;
-    if (site->kind == SiteKind::kExit || site->kind == SiteKind::kTail) --depth;
+    if (site->ends_call()) --depth;
     // After a tail event its function is still open.
     if (depth < least_depth && site->kind == SiteKind::kExit) {
       least_depth = depth;

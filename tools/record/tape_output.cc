@@ -10,11 +10,12 @@
 #include "runtime/port/linux/elf_symbols.h"
 #include "runtime/port/linux/system.h"
 #include "tools/tape/compression.h"
+#include "tools/tape/event_words.h"
 
 namespace calltape {
 namespace {
 
-proto::Packet events_packet(const EventBatch& batch) {
+proto::Packet events_packet(EventBatch batch) {
   const runtime::ChunkHeader& header = batch.header;
   proto::Packet packet;
   proto::Events& events = *packet.mutable_events();
@@ -30,10 +31,14 @@ proto::Packet events_packet(const EventBatch& batch) {
   events.set_parent_process(header.parent_process);
   events.set_parent_thread(header.parent_thread);
   events.set_fork_ticks(header.fork_ticks);
-  const auto bytes = std::as_bytes(std::span(batch.words));
-  events.set_raw_size(bytes.size());
-  events.set_words(compress(bytes));
+  pack_words(batch.words, events);
   return packet;
+}
+
+uint64_t event_count(const proto::Events& events) {
+  std::vector<runtime::Word> words(word_count(events).value_or(0));
+  unpack_words(events, words);
+  return std::ranges::count_if(words, runtime::is_event);
 }
 
 // Where the recorder itself has this library, if it does. Its ifuncs choose here as they did in the program.
@@ -61,8 +66,8 @@ void TapeOutput::collect_jobs(size_t most_pending) {
 
 void TapeOutput::add_events(EventBatch batch) {
   jobs_.push_back(workers_.run([this, batch = std::move(batch)]() mutable -> uint64_t {
-    const EventBatch own = std::move(batch);  // Freed now, not when the result is collected.
-    return writer_.write(events_packet(own)) ? 0 : std::ranges::count_if(own.words, runtime::is_event);
+    const proto::Packet packet = events_packet(std::move(batch));
+    return writer_.write(packet) ? 0 : event_count(packet.events());
   }));
   collect_jobs(4 * workers_.size());
 }

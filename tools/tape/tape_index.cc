@@ -7,6 +7,7 @@
 
 #include "runtime/core/packet_writer.h"
 #include "tools/tape/compression.h"
+#include "tools/tape/event_words.h"
 
 namespace calltape {
 namespace {
@@ -200,8 +201,8 @@ class Indexer {
   }
 
   bool add_events(uint64_t offset, const proto::Events& events) {
-    const uint64_t size = expanded_size(events.words(), events.raw_size());
-    if (size > kMostEventBytes || size % sizeof(uint64_t) != 0 || events.chunks() == 0) return false;
+    const std::optional<size_t> words = word_count(events);
+    if (!words || events.chunks() == 0) return false;
     const ProcessEntry* owner = process(events.process());
     if (owner == nullptr) return true;
     const auto process_index = static_cast<uint32_t>(owner - index_.processes.data());
@@ -223,7 +224,7 @@ class Indexer {
     }
     thread.first_ticks = std::min(thread.first_ticks, events.ticks());
     thread.packets.push_back({events.sequence(), offset});
-    index_.event_bytes += size;
+    index_.event_bytes += *words * sizeof(runtime::Word);
     return true;
   }
 

@@ -15,9 +15,6 @@
 
 namespace calltape {
 
-// No writer puts more in one Events packet.
-inline constexpr uint64_t kMostEventBytes = 1 << 20;
-
 struct PacketPlace {
   uint64_t sequence;
   uint64_t offset;

@@ -49,13 +49,15 @@ struct Contents {
 
 // One pass, in a form that compilers vectorise. Any written word has a bit set in its low half.
 [[gnu::always_inline]] inline Contents count_and_clear(Chunk& chunk) {
-  uint64_t counts = 0;
+  uint32_t untagged = 0;
+  uint32_t holes = 0;
   for (Word& word : chunk.words) {
-    counts += ((word & kTagMask) - 1) >> 63 | (((word & UINT32_MAX) - 1) >> 63) << 32;
+    const auto low = static_cast<uint32_t>(word);
+    untagged += (low & uint32_t{kTagMask}) == 0 ? 1 : 0;
+    holes += low == 0 ? 1 : 0;
     word = 0;
   }
-  const auto holes = static_cast<uint32_t>(counts >> 32);
-  return {static_cast<uint32_t>(counts) - holes, holes};
+  return {untagged - holes, holes};
 }
 [[gnu::target("avx2")]] Contents count_and_clear_with_avx2(Chunk& chunk) { return count_and_clear(chunk); }
 

@@ -103,13 +103,16 @@ Thread* find_or_add_thread() {
   return thread;
 }
 
-void read_thread_name(Thread& thread) { sys(SYS_prctl, PR_GET_NAME, thread.header.thread_name.data()); }
+void read_thread_name(Thread& thread) {
+  sys(SYS_prctl, PR_GET_NAME, thread.header.thread_name.data());
+  if (thread.current != nullptr) thread.current->header.thread_name = thread.header.thread_name;
+}
 
 // Starts the thread's next chunk with `word`. Returns false if there is none to be had.
 bool switch_chunk(Thread& thread, Word word, uint64_t began) {
   bool waited = false;
-  read_thread_name(thread);
-  if (thread.current != nullptr) thread.current->header.thread_name = thread.header.thread_name;
+  // Another thread may rename this one. That is rare, and asking costs a system call.
+  if (thread.header.sequence < 2 || thread.header.sequence % 16 == 0) read_thread_name(thread);
   if (settings().flight_recorder) {
     if (!advance_flight_ring(thread)) return false;
   } else {
@@ -139,7 +142,6 @@ bool store(Word word) {
   if (thread->parked_position != 0) {
     thread->ring.position = std::exchange(thread->parked_position, 0);
     read_thread_name(*thread);
-    if (thread->current != nullptr) thread->current->header.thread_name = thread->header.thread_name;
   }
   // A signal handler may have switched chunks since the hook looked.
   if (is_inside_chunk(thread->ring.position)) {

@@ -151,10 +151,10 @@ TEST(Hooks, AssemblyWritesWhatThePortableHooksWrite) {
 }
 
 TEST(Hooks, PacedEventsAreStampedOnceInAWindow) {
-  const std::vector<HookCall> calls(6300, {Op::kEvent, false, 8, 0x7ffc0000, 0});
+  const std::vector<HookCall> calls(6350, {Op::kEvent, false, 8, 0x7ffc0000, 0});
   const std::vector<Word> words = run(calls, kPaced, call_assembly);
   EXPECT_EQ(words.front(), event_word(8 + 64, 0x7ffc0000));
-  EXPECT_EQ(std::ranges::count(words, stamp_word(0)), 6300 / (kWordsPerStamp - 1) + 1);
+  EXPECT_EQ(std::ranges::count(words, stamp_word(0)), 6350 / (kWordsPerStamp - 1) + 1);
 }
 
 TEST(Hooks, TheEventAfterAnOutEventIsStamped) {

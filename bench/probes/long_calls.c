@@ -1,0 +1,84 @@
+// Makes long calls among many tiny ones, and prints how long each took by its own clock: "NAME NANOSECONDS".
+// It reads the cycle counter itself, since a call to the C library's clock would be stamped and so help the
+// tracer.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <x86intrin.h>
+
+#define TRACED __attribute__((noinline))
+
+enum { kKinds = 5, kCopyBytes = 1 << 20 };
+
+static volatile unsigned effect;
+static volatile size_t copy_bytes = kCopyBytes / 2;
+char source[kCopyBytes], destination[kCopyBytes];
+
+TRACED static void tiny(void) { ++effect; }
+
+TRACED static unsigned churn(unsigned laps) {
+  unsigned state = effect;
+  while (laps-- != 0) state = state * state + 1;
+  return state;
+}
+
+TRACED void short_loop(void) {
+  unsigned state = effect;
+  for (unsigned lap = 0; lap < 9000; ++lap) state = state * state + 1;
+  effect = state;
+}
+
+TRACED void long_loop(void) { effect = churn(90000); }
+
+TRACED void many_calls(void) {
+  for (int call = 0; call < 2500; ++call) tiny();
+}
+
+TRACED void copy(void) { memcpy(destination, source, copy_bytes); }
+
+TRACED void sleep_briefly(void) {
+  static const struct timespec kLength = {0, 10000};
+  nanosleep(&kLength, NULL);
+}
+
+static double seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+#define TIME(call, ticks)                                   \
+  do {                                                      \
+    for (int left = rand() % 300; left > 0; --left) tiny(); \
+    _mm_lfence();                                           \
+    const unsigned long long before = __rdtsc();            \
+    call();                                                 \
+    _mm_lfence();                                           \
+    (ticks) = __rdtsc() - before;                           \
+    for (int left = 150; left > 0; --left) tiny();          \
+  } while (0)
+
+int main(int argc, char** argv) {
+  static const char* const kNames[kKinds] = {"short_loop", "long_loop", "many_calls", "copy",
+                                             "sleep_briefly"};
+  const int rounds = argc > 1 ? atoi(argv[1]) : 1;
+  unsigned long long(*ticks)[kKinds] = malloc(rounds * sizeof *ticks);
+  memset(ticks, 1, rounds * sizeof *ticks);
+  memset(source, 1, sizeof source);
+  const double start = seconds();
+  const unsigned long long start_ticks = __rdtsc();
+  for (int round = 0; round < rounds; ++round) {
+    TIME(short_loop, ticks[round][0]);
+    TIME(long_loop, ticks[round][1]);
+    TIME(many_calls, ticks[round][2]);
+    TIME(copy, ticks[round][3]);
+    TIME(sleep_briefly, ticks[round][4]);
+  }
+  const double ns_per_tick = (seconds() - start) * 1e9 / (double)(__rdtsc() - start_ticks);
+  for (int round = 0; round < rounds; ++round) {
+    for (int kind = 0; kind < kKinds; ++kind)
+      printf("%s %.0f\n", kNames[kind], (double)ticks[round][kind] * ns_per_tick);
+  }
+  free(ticks);
+}
