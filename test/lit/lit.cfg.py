@@ -14,6 +14,10 @@ Features, for REQUIRES, UNSUPPORTED and %if:
 Substitutions:
   %calltape               the tool
   %trace PROGRAM ARGS     record it and list its calls: see Inputs/trace.py
+  %record PROGRAM ARGS    record it to %t.tape
+  %alone PROGRAM ARGS     the same, as a flight recorder with a large ring
+  %edges TAPE             list its calls and problems: see tape/Inputs/edges.py
+  %exactly FILE           FileCheck, where each line of input must be expected
   %cc, %cxx               compile and link, traced, with the mode's flags
   %plain_cc, %plain_cxx   the same, untraced
   %compiler, %opt         the bare C compiler; the mode's flags
@@ -76,6 +80,12 @@ substitutions = {
     "trace": shlex.join([sys.executable,
                          f"{config.test_source_root}/Inputs/trace.py"])
     + f" {calltape}",
+    "record": f"{calltape} record -o %t.tape --",
+    "alone": "env CALLTAPE_OUTPUT=%t.tape CALLTAPE_RING=64M",
+    "edges": shlex.join([sys.executable, "-S",
+                         f"{config.test_source_root}/tape/Inputs/edges.py"])
+    + f" {calltape}",
+    "exactly": "FileCheck --match-full-lines --implicit-check-not='{{.}}'",
     "cc": f"{calltape} cc {cc} {flags}",
     "cxx": f"{calltape} cc {cxx} {flags}",
     "plain_cc": f"{cc} {flags}",

@@ -32,7 +32,7 @@ ReplaySequencer::~ReplaySequencer() = default;
 void ReplaySequencer::run(const Read& read) {
   do {
     limit_ = threads_.size();
-    read(*this, {threads_.begin() + static_cast<ptrdiff_t>(turn_), threads_.end()});
+    read(*this);
     while (turn_ < limit_) thread_ended(threads_[turn_]);
   } while (turn_ < threads_.size());
 }

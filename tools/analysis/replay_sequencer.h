@@ -34,7 +34,7 @@ struct SequencerOptions {
 class ReplaySequencer final : public CallSink {
  public:
   // Streams at least the calls of the given threads into the sink.
-  using Read = std::function<void(CallSink& sink, const std::vector<ThreadId>& threads)>;
+  using Read = std::function<void(CallSink& sink)>;
 
   // `threads` are those to print, in ascending order.
   ReplaySequencer(std::vector<ThreadId> threads, SequencerOptions options);

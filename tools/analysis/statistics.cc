@@ -43,18 +43,22 @@ void Statistics::open(const Call& call) {
   open(call);
 }
 
-// Pops the call's frame and adds its times to its row.
-[[gnu::always_inline]] inline void Statistics::add_stretch(ThreadState& thread, Slot& slot,
-                                                           const Call& call) {
-  const Frame& frame = *thread.top--;
+// Adds a call's times to its row. It must be off the stack, and no longer among the slot's open calls.
+[[gnu::always_inline]] inline void Statistics::add_stretch(ThreadState& thread, const Slot& slot,
+                                                           const Call& call, Frame frame) {
   Row& row = *slot.row;
   const int64_t length_ns = call.end_ns - call.opened_ns;
   const int64_t estimated_ns = length_ns * static_cast<int64_t>(call.estimated);
   const int64_t self_ns = call.self_ns + frame.untraced_callees_ns;
   row.self.add(self_ns, std::min(self_ns, std::max(estimated_ns, frame.estimated_callees_ns)));
-  if (--slot.open_calls == 0) row.total.add(length_ns, estimated_ns);
+  if (slot.open_calls == 0) row.total.add(length_ns, estimated_ns);
   row.note_duration(duration_of(call), call.begin_ns);
   thread.top->estimated_callees_ns += estimated_ns;
+}
+
+[[gnu::always_inline]] inline void Statistics::count(Row& row, const Call& call) {
+  ++row.calls;
+  row.durations.add(duration_of(call));
 }
 
 void Statistics::close(const Call& call) {
@@ -66,25 +70,34 @@ void Statistics::close(const Call& call) {
     return;
   }
   Slot& slot = thread.slots[call.function];
-  Row* row = slot.row;
-  add_stretch(thread, slot, call);
-  ++row->calls;
-  row->durations.add(duration_of(call));
+  --slot.open_calls;
+  add_stretch(thread, slot, call, *thread.top--);
+  count(*slot.row, call);
+}
+
+void Statistics::leaf(const Call& call) {
+  ThreadState& thread = threads_.current();
+  if (!threads_.is_current(call.thread) || thread.slots[call.function].row == nullptr) [[unlikely]] {
+    CallSink::leaf(call);
+    return;
+  }
+  const Slot& slot = thread.slots[call.function];
+  add_stretch(thread, slot, call, {});
+  count(*slot.row, call);
 }
 
 [[gnu::noinline]] void Statistics::close_unusual(const Call& call) {
   ThreadState& thread = threads_.select(call.thread);
   Slot& slot = thread.slots[call.function];
-  const Frame frame = *thread.top;
+  const Frame frame = *thread.top--;
+  --slot.open_calls;
   if (!options_.untraced_rows && !catalog_.functions[call.function].traced) {
-    --slot.open_calls;
-    --thread.top;
     thread.top->untraced_callees_ns += call.self_ns + frame.untraced_callees_ns;
     thread.top->estimated_callees_ns += frame.estimated_callees_ns;
     return;
   }
   if (slot.row == nullptr) slot.row = row_for(call);
-  add_stretch(thread, slot, call);
+  add_stretch(thread, slot, call, frame);
 
   Row* counted_in = nullptr;
   if (call.is_new()) {

@@ -42,6 +42,7 @@ class Statistics final : public CallSink {
 
   void open(const Call& call) override;
   void close(const Call& call) override;
+  void leaf(const Call& call) override;
   void abandon(const Call& call) override;
   void thread_ended(ThreadId thread) override;
 
@@ -90,7 +91,8 @@ class Statistics final : public CallSink {
   void prepare_and_open(const Call& call);
   Row* row_for(const Call& call);
   void close_unusual(const Call& call);
-  static void add_stretch(ThreadState& thread, Slot& slot, const Call& call);
+  static void add_stretch(ThreadState& thread, const Slot& slot, const Call& call, Frame frame);
+  static void count(Row& row, const Call& call);
 
   const Catalog& catalog_;
   StatisticsOptions options_;

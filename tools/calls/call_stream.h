@@ -144,6 +144,12 @@ class CallSink {
   virtual ~CallSink() = default;
   virtual void open(const Call& call) = 0;
   virtual void close(const Call& call) = 0;
+  // A plain call that returned with no event inside. About half of all calls are, so a sink may do this
+  // quicker.
+  virtual void leaf(const Call& call) {
+    open(call);
+    close(call);
+  }
   // A call that close() left not over will never go on; it ended at that close(). Comes outside the nesting.
   virtual void abandon(const Call& /*call*/) {}
   // The thread stood still until `time_ns`, because the recorder had fallen behind.

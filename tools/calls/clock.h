@@ -13,7 +13,7 @@ namespace calltape {
 class TickScale {
  public:
   // Above any true time, and low enough that sums of times cannot overflow.
-  static constexpr double kLatestNs = 1e18;
+  static constexpr double kLatestNs = 1e17;
 
   TickScale(uint64_t origin_ticks, int64_t origin_ns, double ns_per_tick)
       : origin_ticks_(static_cast<int64_t>(origin_ticks)),

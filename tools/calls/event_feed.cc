@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kMostAheadPerThread = 8;
 constexpr size_t kMostAhead = 32;
 
-EventBlock load(const TapeReader& file, uint64_t offset) {
+EventBlock load(const TapeReader& file, uint64_t offset, const SiteMap& sites) {
   proto::Packet packet;
   const bool readable = file.read(offset, packet).has_value();
   const proto::Events& events = packet.events();
@@ -16,10 +16,11 @@ EventBlock load(const TapeReader& file, uint64_t offset) {
   const std::optional<size_t> words = readable && packet.has_events() ? word_count(events) : std::nullopt;
   const size_t count = words.value_or(0);
   EventBlock block;
-  block.storage = std::make_unique_for_overwrite<runtime::Word[]>(EventBlock::kHeadroom + count +
-                                                                  1);  // NOLINT(*-avoid-c-arrays)
+  block.storage = std::make_unique_for_overwrite<runtime::Word[]>(EventBlock::kHeadroom +
+                                                                  count);  // NOLINT(*-avoid-c-arrays)
   block.words = {block.storage.get() + EventBlock::kHeadroom, count};
   block.intact = words && unpack_words(events, block.words);
+  if (block.intact) block.stamps = sites.resolve(block.words);
   block.sequence = events.sequence();
   block.chunks = events.chunks();
   block.ticks = events.ticks() & runtime::kTickMask;
@@ -37,11 +38,12 @@ EventBlock EventFeed::next() {
   if (ahead_.size() <= kMostAheadPerThread / 2) {
     for (; !places_.empty() && ahead_.size() < kMostAheadPerThread && prefetcher_.blocks_ahead < kMostAhead;
          ++prefetcher_.blocks_ahead) {
-      ahead_.push_back(
-          prefetcher_.workers.run([&file = file_, at = take_place()] { return load(file, at); }));
+      ahead_.push_back(prefetcher_.workers.run(
+          [&file = file_, &sites = sites_, at = take_place()] { return load(file, at, sites); }));
     }
   }
-  EventBlock block = is_ahead ? prefetcher_.workers.finish(std::move(ahead_.front())) : load(file_, offset);
+  EventBlock block =
+      is_ahead ? prefetcher_.workers.finish(std::move(ahead_.front())) : load(file_, offset, sites_);
   if (is_ahead) {
     ahead_.pop_front();
     --prefetcher_.blocks_ahead;

@@ -6,8 +6,10 @@
 #include <future>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "runtime/core/word.h"
+#include "tools/calls/sites.h"
 #include "tools/tape/tape_index.h"
 #include "tools/tape/worker_pool.h"
 
@@ -18,7 +20,8 @@ struct EventBlock {
   static constexpr size_t kHeadroom = 256;
 
   std::unique_ptr<runtime::Word[]> storage;  // NOLINT(*-avoid-c-arrays)
-  std::span<runtime::Word> words;            // One free word follows them.
+  std::span<runtime::Word> words;            // Resolved: see SiteMap.
+  std::vector<uint32_t> stamps;              // The indexes of those that are stamps.
   bool intact = false;
   uint64_t sequence = 0;
   uint32_t chunks = 0;
@@ -35,14 +38,15 @@ struct Prefetcher {
 
 class EventFeed {
  public:
-  EventFeed(const TapeReader& file, const ThreadEntry& thread, Prefetcher& prefetcher)
-      : file_(file), places_(thread.packets), prefetcher_(prefetcher) {}
+  EventFeed(const TapeReader& file, const ThreadEntry& thread, const SiteMap& sites, Prefetcher& prefetcher)
+      : file_(file), sites_(sites), places_(thread.packets), prefetcher_(prefetcher) {}
 
   [[nodiscard]] bool has_more() const { return !places_.empty() || !ahead_.empty(); }
   EventBlock next();
 
  private:
   const TapeReader& file_;
+  const SiteMap& sites_;
   std::span<const PacketPlace> places_;  // Not yet asked for.
   Prefetcher& prefetcher_;
   std::deque<std::future<EventBlock>> ahead_;

@@ -15,7 +15,7 @@ struct Moment {
   int64_t doubt_ns;
 };
 
-inline constexpr int64_t kUnboundedDoubt = INT64_MAX / 4;
+inline constexpr int64_t kUnboundedDoubt = 100'000'000'000'000'000;  // Three years.
 
 // Frame addresses come in units of 8 bytes and wrap around. Positive if `inner` is deeper in a stack.
 constexpr int32_t depth_below(uint32_t outer, uint32_t inner) { return static_cast<int32_t>(outer - inner); }

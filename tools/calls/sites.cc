@@ -115,6 +115,36 @@ std::string name_by_place(const proto::Target& target) {
 
 }  // namespace
 
+// Ids must come in rising order.
+void SiteMap::add(uint32_t id, const SiteInfo& site) {
+  const uint32_t mark = site.kind == SiteKind::kEnter  ? kEnterMark
+                        : site.kind == SiteKind::kExit ? kExitMark
+                                                       : 0;
+  if (sites_.size() >> (32 - kIndexShift) != 0) return;
+  resolved_.resize(id / abi::kRecordAlignment + 2, kUnknown);
+  resolved_[id / abi::kRecordAlignment] = sites_.size() << kIndexShift | mark;
+  sites_.push_back(site);
+}
+
+std::vector<uint32_t> SiteMap::resolve(std::span<runtime::Word> words) const {
+  using runtime::Tag;
+  const auto look_up = [ids = std::span(resolved_)](uint32_t id) {
+    return ids[std::min<size_t>(id / abi::kRecordAlignment, ids.size() - 1)];
+  };
+  std::vector<uint32_t> stamps;
+  for (runtime::Word& word : words) {
+    const Tag tag = runtime::tag_of(word);
+    if (runtime::is_event(word)) [[likely]] {
+      word = (word & ~runtime::Word{UINT32_MAX}) | look_up(runtime::site_of(word));
+    } else if (tag == Tag::kTracedTarget) {
+      word = runtime::target_word(tag, look_up(runtime::target_of(word)));
+    } else if (tag == Tag::kStamp || tag == Tag::kPaused || tag == Tag::kWaited) {
+      stamps.push_back(&word - words.data());
+    }
+  }
+  return stamps;
+}
+
 Sites::Sites(const TapeIndex& index, Catalog& catalog) : catalog_(catalog), main_(intern("main")) {
   // All traced functions come first, to tell which callees are not.
   std::vector<FunctionsByKey> functions;
@@ -256,15 +286,15 @@ std::shared_ptr<const SiteMap> Sites::map_of(const ProcessEntry& process) {
   // Bases are handed out without gaps, so one far beyond the tape's own records is no true base.
   const uint64_t limit = std::max<uint64_t>(64 << 20, 16 * all_sites_bytes_);
   auto map = std::make_shared<SiteMap>();
+  uint64_t end = abi::kRecordAlignment;
   for (const auto& [base, image_id] : loads) {
     const auto image = images_.find(image_id);
-    const uint64_t first = base / abi::kRecordAlignment;
-    if (image == images_.end() || base > limit || base == 0 || first < map->sites_.size()) continue;
+    if (image == images_.end() || base < end || base > limit || base + image->second.bytes > UINT32_MAX)
+      continue;
     const ImageSites& decoded = image->second;
-    map->sites_.resize(first + decoded.bytes / abi::kRecordAlignment);
-    for (size_t site = 0; site < decoded.sites.size(); ++site) {
-      map->sites_[first + decoded.offsets[site] / abi::kRecordAlignment] = &decoded.sites[site];
-    }
+    end = base + decoded.bytes;
+    for (size_t site = 0; site < decoded.sites.size(); ++site)
+      map->add(base + decoded.offsets[site], decoded.sites[site]);
   }
   shared = latest_map_ = map;
   return map;

@@ -8,6 +8,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -60,21 +61,44 @@ struct SiteInfo {
 };
 
 // The sites of one process.
+//
+// Looking up a site id takes two dependent loads, and the reader's least predictable branch would wait for
+// them. So the threads that expand packets resolve the ids: an event's low half then holds its site's index
+// and whether it is an enter or exit event, and so does the high half of a traced target.
 class SiteMap {
  public:
-  // Null if no record has this id.
-  [[nodiscard]] const SiteInfo* find(uint32_t id) const {
-    const size_t index = id / abi::kRecordAlignment;
-    return index < sites_.size() ? sites_[index] : nullptr;
-  }
+  // Returns the indexes of the stamps, which it passes anyway.
+  std::vector<uint32_t> resolve(std::span<runtime::Word> words) const;
 
+  // These take resolved words.
+  static bool is_enter(runtime::Word word) { return (word & kKindMask) == kEnterMark; }
+  static bool is_exit(runtime::Word word) { return (word & kKindMask) == kExitMark; }
+  // For enter and exit events.
+  [[nodiscard]] const SiteInfo& known_site(runtime::Word word) const {
+    return sites_[runtime::site_of(word) >> kIndexShift];
+  }
+  // Null if the word is no event, or if no record has its id.
   [[nodiscard]] const SiteInfo* of_event(runtime::Word word) const {
     return runtime::is_event(word) ? find(runtime::site_of(word)) : nullptr;
   }
+  [[nodiscard]] const SiteInfo* of_target(runtime::Word word) const { return find(runtime::target_of(word)); }
 
  private:
   friend class Sites;
-  std::vector<const SiteInfo*> sites_;
+  static constexpr unsigned kIndexShift = runtime::kTagBits + 2;
+  static constexpr uint32_t kKindMask = (1U << kIndexShift) - 1;
+  static constexpr uint32_t kEnterMark = 1U << runtime::kTagBits;
+  static constexpr uint32_t kExitMark = 2U << runtime::kTagBits;
+  static constexpr uint32_t kUnknown = kEnterMark | kExitMark;
+
+  void add(uint32_t id, const SiteInfo& site);
+  [[nodiscard]] const SiteInfo* find(uint32_t resolved) const {
+    return resolved != kUnknown ? &sites_[resolved >> kIndexShift] : nullptr;
+  }
+
+  std::vector<uint32_t> resolved_ = {
+      kUnknown};                        // By id, in units of the records' alignment. Ends with kUnknown.
+  std::vector<SiteInfo> sites_ = {{}};  // The first is unused, so that no event resolves to 0.
 };
 
 class Sites {

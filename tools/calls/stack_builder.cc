@@ -54,6 +54,7 @@ StackBuilder::StackBuilder(StackContext& context, ProcessStacks& process, Thread
       frames_(1),
       top_(frames_.data()) {
   top_->state = State::kBottom;
+  leaf_.thread = thread;
   process_.threads.push_back(this);
 }
 
@@ -120,8 +121,12 @@ void StackBuilder::close_silently(uint32_t entered, Moment now) {
 }
 
 void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment now, const Future& future) {
+  if (!enter_as_expected(function, address, now)) enter_unexpectedly(function, address, now, future);
+}
+
+[[gnu::noinline]] void StackBuilder::enter_unexpectedly(FunctionId function, uint32_t address, Moment now,
+                                                        const Future& future) {
   while (true) {
-    if (enter_as_expected(function, address, now)) return;
     if (top_->state == State::kGoingOutside) open_untraced_callee();
     if (top_->untraced && is_over_by_next_event(*top_)) {
       close(End::kReturned, now);
@@ -129,6 +134,7 @@ void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment
     }
     if (!has_returned(top_, address) && !resume_after_silent_return(address, now)) break;
     close_silently(address, now);
+    if (enter_as_expected(function, address, now)) return;
   }
   if (top_->is_outside()) {
     enter_from_outside(function, address, now, future);
@@ -146,12 +152,13 @@ void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment
 }
 
 // Opens the call, if it is the one that the top frame has announced.
-bool StackBuilder::enter_as_expected(FunctionId function, uint32_t address, Moment now) {
+[[gnu::always_inline]] inline bool StackBuilder::enter_as_expected(FunctionId function, uint32_t address,
+                                                                   Moment now) {
   Frame& caller = *top_;
   const int32_t depth = depth_below(caller.address, address);
   const bool same_place = caller.leaving && depth <= 0 && depth > -kRealignment;
   if (!same_place && depth <= 0) return false;
-  const bool same_name = caller.callee.name == context_.sites.name_of(function);
+  const auto same_name = [&] { return caller.callee.name == context_.sites.name_of(function); };
   CallSiteId site = kNone;
   switch (caller.state) {
     case State::kCallingTarget:
@@ -159,11 +166,11 @@ bool StackBuilder::enter_as_expected(FunctionId function, uint32_t address, Mome
       site = caller.site;
       break;
     case State::kTailCalling:
-      if (!same_name && depth >= kSignalFrame) return false;
+      if (depth >= kSignalFrame && !same_name()) return false;
       break;
     case State::kGoingOutside:
     case State::kOutside:
-      if (!same_name || caller.untraced) return false;
+      if (!same_name() || caller.untraced) return false;
       if (caller.target != kNone) site = caller.site;
       break;
     default:

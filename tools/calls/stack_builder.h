@@ -41,14 +41,31 @@ class StackBuilder {
   StackBuilder(const StackBuilder&) = delete;
   StackBuilder& operator=(const StackBuilder&) = delete;
 
-  // `future` makes a Future, which is rarely needed.
-  void enter(const SiteInfo& site, uint32_t address, Moment now, const auto& future) {
-    if (top_->state == Frame::State::kRunning && depth_below(top_->address, address) > 0) [[likely]] {
-      open(site.function, address, now, top_->call.function, kNone, Call::Start::kCalled);
-    } else {
-      enter_unusually(site.function, address, now, future());
-    }
+  // Whether an enter event with this address is simply a call from the top frame.
+  [[nodiscard]] bool is_plain_call(uint32_t address) const {
+    return top_->state == Frame::State::kRunning && depth_below(top_->address, address) > 0;
   }
+
+  // A plain call.
+  void enter(FunctionId function, uint32_t address, Moment now) {
+    open(function, address, now, top_->call.function, kNone, Call::Start::kCalled);
+  }
+
+  // A plain call whose exit event came next.
+  void call_leaf(FunctionId function, Moment begin, Moment end) {
+    leaf_.serial = context_.next_serial++;
+    leaf_.function = function;
+    leaf_.caller = top_->call.function;
+    leaf_.depth = top_->call.depth + 1;
+    leaf_.begin_ns = leaf_.opened_ns = begin.ns;
+    leaf_.end_ns = end.ns;
+    leaf_.self_ns = end.ns - begin.ns;
+    leaf_.estimated = is_estimate(leaf_.self_ns, begin.doubt_ns + end.doubt_ns);
+    top_->inner_ns += leaf_.self_ns;
+    sink_.leaf(leaf_);
+  }
+
+  void enter_unusually(FunctionId function, uint32_t address, Moment now, const Future& future);
 
   void exit(const SiteInfo& site, uint32_t address, Moment now) {
     if (!is_running(site, address)) [[unlikely]]
@@ -76,6 +93,11 @@ class StackBuilder {
   void close_all(Moment last_event, int64_t end_ns);
 
  private:
+  // A doubt of more than a tenth.
+  static bool is_estimate(int64_t duration_ns, int64_t doubt_ns) {
+    return 10 * static_cast<uint64_t>(doubt_ns) > static_cast<uint64_t>(duration_ns);
+  }
+
   [[nodiscard]] bool is_running(const SiteInfo& site, uint32_t address) const {
     return top_->address == address && top_->call.function == site.function &&
            top_->state == Frame::State::kRunning;
@@ -106,13 +128,12 @@ class StackBuilder {
 
   // The closed frame stays readable until the next one is opened.
   const Frame& close(Call::End end, Moment now) {
-    constexpr int64_t kTolerance = 10;
     Frame& frame = *top_--;
     const int64_t stretch = now.ns - frame.call.opened_ns;
     frame.call.end = end;
     frame.call.end_ns = now.ns;
     frame.call.self_ns = stretch - frame.inner_ns;
-    frame.call.estimated = frame.begin_doubt_ns + now.doubt_ns > (now.ns - frame.call.begin_ns) / kTolerance;
+    frame.call.estimated = is_estimate(now.ns - frame.call.begin_ns, frame.begin_doubt_ns + now.doubt_ns);
     top_->inner_ns += stretch;
     sink_.close(frame.call);
     return frame;
@@ -132,8 +153,8 @@ class StackBuilder {
   [[nodiscard]] bool is_inside_top(uint32_t entered, const Future& future);
   void grow();
   void close_silently(uint32_t entered, Moment now);
-  void enter_unusually(FunctionId function, uint32_t address, Moment now, const Future& future);
-  bool enter_as_expected(FunctionId function, uint32_t address, Moment now);
+  void enter_unexpectedly(FunctionId function, uint32_t address, Moment now, const Future& future);
+  inline bool enter_as_expected(FunctionId function, uint32_t address, Moment now);
   void enter_from_outside(FunctionId function, uint32_t address, Moment now, const Future& future);
   void enter_in_chain(FunctionId function, uint32_t address, Moment now, CallSiteId site);
   bool resume_after_silent_return(uint32_t address, Moment now);
@@ -152,6 +173,7 @@ class StackBuilder {
   std::vector<Frame> frames_;  // All the room there is, starting with the bottom.
   Frame* top_ = nullptr;
   int64_t latest_ns_ = 0;
+  Call leaf_;
 };
 
 }  // namespace calltape

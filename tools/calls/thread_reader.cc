@@ -1,6 +1,7 @@
 #include "tools/calls/thread_reader.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace calltape {
 namespace {
@@ -19,19 +20,6 @@ constexpr int64_t kStallFactor = 4;
 constexpr int64_t kShortestStallNs = 500;
 // Keeps one odd window from making all later ones look quick.
 constexpr int64_t kLongestUsualStep = 100 << kStepShift;
-
-bool is_stamp(Word word) {
-  constexpr unsigned kStampTags = 1U << static_cast<unsigned>(Tag::kStamp) |
-                                  1U << static_cast<unsigned>(Tag::kPaused) |
-                                  1U << static_cast<unsigned>(Tag::kWaited);
-  return (kStampTags >> static_cast<unsigned>(tag_of(word)) & 1U) != 0;
-}
-
-// There must be one.
-Word* next_stamp(Word* word) {
-  while (!is_stamp(*word)) ++word;
-  return word;
-}
 
 }  // namespace
 
@@ -63,7 +51,7 @@ bool ThreadReader::find_window() {
     begin_block(*std::exchange(next_block_, std::nullopt));
   }
   if (cursor_ == block_end_) return false;
-  window_end_ = next_stamp(cursor_);
+  window_end_ = !window_ends_.empty() ? window_ends_.back() : block_end_;
   const bool stamped = window_end_ != block_end_;
   window_end_ns_ = std::max(now_ns_, stamped ? sources_.scale.ns(runtime::ticks_of(*window_end_)) : 0);
   return true;
@@ -93,9 +81,14 @@ void ThreadReader::begin_block(EventBlock block) {
   stack_.inherit(std::exchange(sources_.inherited, {}), {now_ns_, 0});
   next_sequence_ = block.sequence + block.chunks;
   context_.lookahead.earn(block.words.size());
+  for (Word*& stamp : window_ends_) stamp = block.words.data() - (block_end_ - stamp);
+  std::vector<Word*> new_ends;
+  new_ends.reserve(block.stamps.size() + window_ends_.size());
+  for (const uint32_t index : block.stamps | std::views::reverse) new_ends.push_back(&block.words[index]);
+  new_ends.insert(new_ends.end(), window_ends_.begin(), window_ends_.end());
+  window_ends_ = std::move(new_ends);
   cursor_ = std::copy_backward(cursor_, block_end_, block.words.data());
   block_end_ = block.words.data() + block.words.size();
-  *block_end_ = runtime::stamp_word(0);  // Ends the search for a stamp.
   block_ = std::move(block);
 }
 
@@ -110,6 +103,7 @@ void ThreadReader::read_window() {
   }
   const Word stamp = *window_end_;
   cursor_ = window_end_ + 1;
+  window_ends_.pop_back();
   if (!events.empty()) place_events(events, window_end_ns_);
   if (tag_of(stamp) == Tag::kStamp) {
     ++facts_.stamps;
@@ -130,17 +124,14 @@ void ThreadReader::read_window() {
 
 // Events are spread evenly, unless the window says where its time went or takes too long for that.
 void ThreadReader::place_events(Words events, int64_t end_ns) {
-  if (events.size() == 1) {
-    read_word(events.back(), {end_ns, 0});
-    now_ns_ = end_ns;
-    return;
-  }
   const int64_t span = end_ns - now_ns_;
   const auto count = static_cast<int64_t>(events.size());
   const Words all_but_last = events.first(events.size() - 1);
   const int64_t usual_span = count * usual_step_ >> kStepShift;
   const SiteInfo* last = sources_.site_map.of_event(events.back());
-  if (span > usual_span && last != nullptr && last->kind == SiteKind::kCharge) {
+  if (all_but_last.empty()) {
+    // Nothing is left to estimate.
+  } else if (span > usual_span && last != nullptr && last->kind == SiteKind::kCharge) {
     read_events(all_but_last, usual_step_, usual_span);
   } else if (span > kStallFactor * usual_span + kShortestStallNs) {
     const size_t stalled = shallowest_gap(events);
@@ -155,7 +146,7 @@ void ThreadReader::place_events(Words events, int64_t end_ns) {
     if (events.size() >= kTellingWindow) usual_step_ += (std::min(step, kLongestUsualStep) - usual_step_) / 8;
   }
   now_ns_ = end_ns;
-  read_word(events.back(), {end_ns, 0});
+  read_events(events.last(1), 0, 0);
 }
 
 // A stall belongs to the deepest call that surely contains it or, if there are brief calls, all of those.
@@ -189,38 +180,50 @@ size_t ThreadReader::shallowest_gap(Words events) const {
   return shallowest;
 }
 
+// The first word comes one step after the present time.
 void ThreadReader::read_events(Words events, int64_t step, int64_t doubt_ns) {
+  const SiteMap& sites = sources_.site_map;
   const int64_t start_ns = now_ns_;
   int64_t elapsed = 0;
-  for (const Word& word : events) {
-    elapsed += step;
-    read_word(word, {start_ns + (elapsed >> kStepShift), doubt_ns});
+  const auto next_moment = [&] { return Moment{start_ns + ((elapsed += step) >> kStepShift), doubt_ns}; };
+  facts_.events += events.size();
+  for (const Word *next = events.data(), *end = next + events.size(); next != end;) {
+    const Word word = *next++;
+    const uint32_t address = runtime::frame_of(word);
+    if (SiteMap::is_enter(word)) {
+      const FunctionId function = sites.known_site(word).function;
+      const Moment now = next_moment();
+      if (!stack_.is_plain_call(address)) [[unlikely]] {
+        stack_.enter_unusually(function, address, now, {{next, block_end_}, sites});
+      } else if (next != end && SiteMap::is_exit(*next) && runtime::frame_of(*next) == address &&
+                 sites.known_site(*next).function == function) {
+        ++next;
+        stack_.call_leaf(function, now, next_moment());
+      } else {
+        stack_.enter(function, address, now);
+      }
+    } else if (SiteMap::is_exit(word)) [[likely]] {
+      stack_.exit(sites.known_site(word), address, next_moment());
+    } else {
+      read_rarer_word(word, next_moment());
+    }
   }
   now_ns_ = start_ns + (elapsed >> kStepShift);
 }
 
-[[gnu::always_inline]] inline void ThreadReader::read_word(const Word& place, Moment now) {
-  const Word word = place;
-  if (tag_of(word) == Tag::kEvent) [[likely]] {
-    const SiteInfo* site = sources_.site_map.find(runtime::site_of(word));
-    if (site == nullptr) [[unlikely]] {
-      if (word != 0) lose_event(now);
-      return;
-    }
-    ++facts_.events;
-    if (site->kind == SiteKind::kEnter) {
-      stack_.enter(*site, runtime::frame_of(word), now,
-                   [&] { return Future{{&place + 1, block_end_}, sources_.site_map}; });
-    } else if (site->kind == SiteKind::kExit) {
-      stack_.exit(*site, runtime::frame_of(word), now);
-    } else {
-      stack_.other_event(*site, runtime::frame_of(word), now);
-    }
-  } else if (tag_of(word) == Tag::kTracedTarget) {
-    const SiteInfo* site = sources_.site_map.find(runtime::target_of(word));
-    if (site != nullptr) stack_.traced_target(site->function, now);
+void ThreadReader::read_rarer_word(Word word, Moment now) {
+  if (const SiteInfo* site = sources_.site_map.of_event(word)) {
+    stack_.other_event(*site, runtime::frame_of(word), now);
+    return;
+  }
+  --facts_.events;
+  if (tag_of(word) == Tag::kTracedTarget) {
+    if (const SiteInfo* target = sources_.site_map.of_target(word))
+      stack_.traced_target(target->function, now);
   } else if (tag_of(word) == Tag::kUntracedTarget) {
     stack_.untraced_target(context_.sites.untraced_target(facts_.process, runtime::target_of(word)), now);
+  } else if (runtime::is_event(word)) {
+    lose_event(now);
   }
 }
 

@@ -63,7 +63,7 @@ class ThreadReader {
   void place_events(Words events, int64_t end_ns);
   [[nodiscard]] size_t shallowest_gap(Words events) const;
   void read_events(Words events, int64_t step, int64_t doubt_ns);
-  inline void read_word(const runtime::Word& place, Moment now);
+  void read_rarer_word(runtime::Word word, Moment now);
   void lose_event(Moment now);
 
   Sources sources_;
@@ -78,7 +78,8 @@ class ThreadReader {
   uint64_t next_sequence_ = 0;
   runtime::Word* cursor_ = nullptr;
   runtime::Word* block_end_ = nullptr;
-  runtime::Word* window_end_ = nullptr;  // Its stamp, or block_end_ if it has none. Null between windows.
+  std::vector<runtime::Word*> window_ends_;  // The stamps still to come in the block, last first.
+  runtime::Word* window_end_ = nullptr;      // Its stamp, or block_end_ if it has none. Null between windows.
   int64_t window_end_ns_ = 0;
 
   int64_t now_ns_ = 0;

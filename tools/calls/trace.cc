@@ -149,9 +149,10 @@ class Reading {
     }
     ThreadState& thread = threads_[id];
     std::ranges::sort(thread.forks, std::greater(), &ForkPoint::ticks);
-    ThreadReader::Sources sources{EventFeed(*tapes_.index.parts[process_entry.part].file, entry, prefetcher_),
-                                  *process.site_map, tapes_.scale_of(entry.process), std::move(thread.forks),
-                                  std::move(thread.inherited)};
+    ThreadReader::Sources sources{
+        EventFeed(*tapes_.index.parts[process_entry.part].file, entry, *process.site_map, prefetcher_),
+        *process.site_map, tapes_.scale_of(entry.process), std::move(thread.forks),
+        std::move(thread.inherited)};
     thread.reader = std::make_unique<ThreadReader>(std::move(sources), context_, *process.stacks, id,
                                                    catalog_.threads[id], faults_);
   }
@@ -210,8 +211,8 @@ class Reading {
   const ReadOptions& options_;
   StackContext context_;
   ReadingFaults faults_;
-  Prefetcher prefetcher_;
   std::vector<ProcessState> processes_;
+  Prefetcher prefetcher_;  // After the site maps, which its threads use.
   std::vector<ThreadState> threads_;
   using Turn = std::pair<int64_t, ThreadId>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> queue_;

@@ -13,8 +13,6 @@ namespace calltape {
 struct ReadOptions {
   // Direct calls into untraced code become calls of their own. Otherwise their time is the caller's own time.
   bool library_calls = false;
-  // Empty, or the threads whose calls the sink wants. Lets the reader skip processes that have none of them.
-  std::vector<ThreadId> threads;
   // Called now and then with the share of the work that is done, from 0 to 1.
   std::function<void(double)> progress;
 };

@@ -19,11 +19,10 @@ Query::Query(const ViewOptions& options, Untraced untraced)
       selection_(catalog(), names_, options.filters, options.library_calls ? Untraced::kAll : untraced),
       painter_(options.color) {}
 
-void Query::read(CallSink& sink, std::vector<ThreadId> threads, bool show_progress) {
+void Query::read(CallSink& sink, bool show_progress) {
   ProgressBar bar;
   ReadOptions options;
   options.library_calls = library_calls_;
-  if (threads.size() < catalog().threads.size()) options.threads = std::move(threads);
   if (show_progress) options.progress = [&bar](double share_done) { bar.update(share_done); };
   if (selection_.options().keeps_everything()) {
     trace_.read(sink, options);

@@ -26,9 +26,7 @@ class Query {
   [[nodiscard]] const Selection& selection() const { return selection_; }
 
   // Streams the calls that pass the filters.
-  void read(CallSink& sink) { read(sink, selection_.threads(), /*show_progress=*/true); }
-  // The sink needs only `threads`, but may get others too.
-  void read(CallSink& sink, std::vector<ThreadId> threads, bool show_progress);
+  void read(CallSink& sink, bool show_progress = true);
 
   // Adds the keys on loss and damage, ends the outermost object and writes `out`. Call it after reading.
   void finish_json(JsonWriter& json, std::string& out) const;

@@ -248,10 +248,9 @@ bool output_is_file() {
 
 void print_threads(Query& query, SequencerOptions options) {
   options.write = write_output;
-  ReplaySequencer(query.selection().threads(), std::move(options))
-      .run([&](CallSink& sink, const std::vector<ThreadId>& threads) {
-        query.read(sink, threads, output_is_file());
-      });
+  ReplaySequencer(query.selection().threads(), std::move(options)).run([&](CallSink& sink) {
+    query.read(sink, output_is_file());
+  });
 }
 
 void write_json(Query& query, SequencerOptions options) {

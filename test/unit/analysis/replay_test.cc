@@ -54,7 +54,7 @@ class ReplayTest : public testing::Test {
     };
     std::vector<ThreadId> threads(script.catalog().threads.size());
     std::iota(threads.begin(), threads.end(), 0);
-    ReplaySequencer(threads, options).run([&](CallSink& sink, const std::vector<ThreadId>& /*threads*/) {
+    ReplaySequencer(threads, options).run([&](CallSink& sink) {
       ++readings;
       script.play(sink);
     });

@@ -1,6 +1,6 @@
-"""Reads `calltape info --json` and prints the events kept and lost."""
+"""Reads the output of `calltape info --json`, and prints the number of kept and lost events together."""
 import json
 import sys
 
 info = json.load(sys.stdin)
-print("kept", info["events"], "lost", info["lost_events"])
+print(info["events"] + info["lost_events"])
