@@ -40,15 +40,26 @@ std::optional<std::string> read_options(instrument::Selection& selection) {
   return std::nullopt;
 }
 
+// Type metadata on functions is no sign of it: with LTO, member functions have that anyway.
+bool checks_function_pointers(const llvm::Module& module) {
+  const llvm::Function* test = module.getFunction("llvm.type.test");
+  const auto tests_member_pointer = [](const llvm::User* call) {
+    const auto* type =
+        llvm::dyn_cast<llvm::MDString>(llvm::cast<llvm::MetadataAsValue>(call->getOperand(1))->getMetadata());
+    return type != nullptr && type->getString().starts_with("_ZTSM") &&
+           !type->getString().ends_with(".virtual");
+  };
+  return module.getModuleFlag("CFI Canonical Jump Tables") != nullptr ||
+         (test != nullptr && llvm::any_of(test->users(), tests_member_pointer));
+}
+
 std::optional<std::string> check_support(const llvm::Module& module) {
   const llvm::Triple target(module.getTargetTriple());
   if (target.getArch() != llvm::Triple::x86_64 || target.isX32() || !target.isOSBinFormatELF()) {
     return "cannot trace code for " + target.str() + ": only 64-bit x86-64 with ELF is supported";
   }
   // The link would put a jump table in place of each function that a hook names.
-  if (llvm::any_of(module, [](const llvm::Function& function) {
-        return function.hasMetadata(llvm::LLVMContext::MD_type);
-      })) {
+  if (checks_function_pointers(module)) {
     return "cannot trace code that checks function pointers; add -fno-sanitize=cfi-icall,cfi-mfcall";
   }
   return std::nullopt;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <system_error>
+#include <utility>
 
 #include "runtime/core/packet_writer.h"
 #include "tools/tape/framing.h"
@@ -20,6 +21,9 @@ TapeWriter::TapeWriter(std::string path) : path_(std::move(path)) {
   remove_ = descriptor_ >= 0;
   if (descriptor_ < 0) descriptor_ = open(path_.c_str(), kFlags, kOwnerOnly);
   if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
+  // With a standard stream closed, the tape would take its place and get the recorder's messages.
+  if (descriptor_ <= STDERR_FILENO)
+    close(std::exchange(descriptor_, fcntl(descriptor_, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)));
 }
 
 TapeWriter::~TapeWriter() {

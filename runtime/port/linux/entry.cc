@@ -13,19 +13,14 @@ namespace {
 
 using LinuxHooks = Hooks<LinuxPort>;
 
-void before_immediate_exit() {
-  const Inside inside;
-  if (settings().flight_recorder) write_flight_tape({current_thread_number(), std::nullopt, 0, cpu::ticks()});
-}
-
 // Library functions that the runtime must know about before traced code calls them.
 struct Watch {
   std::string_view callee;
   void (*before_call)();
 };
 constexpr auto kWatches = std::to_array<Watch>({
-    {"_exit", before_immediate_exit},
-    {"_Exit", before_immediate_exit},
+    {"_exit", write_flight_tape_at_once},
+    {"_Exit", write_flight_tape_at_once},
     {"clone", expect_shared_thread_storage},
     {"dlclose", doubt_untraced_targets},
     {"dlopen", doubt_untraced_targets},

@@ -160,4 +160,9 @@ void write_flight_tape(const EndingFacts& ending) {
   }
 }
 
+void write_flight_tape_at_once() {
+  const Inside inside;
+  if (settings().flight_recorder) write_flight_tape({current_thread_number(), std::nullopt, 0, cpu::ticks()});
+}
+
 }  // namespace calltape::runtime

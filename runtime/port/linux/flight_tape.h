@@ -14,4 +14,7 @@ void choose_tape_path(std::string_view output, std::string_view program);
 // of a vfork, or of a fork that recorded nothing. Safe in a signal handler; needs an Inside.
 void write_flight_tape(const EndingFacts& ending);
 
+// The same for an exit that runs no exit handlers, and whose status is not known.
+void write_flight_tape_at_once();
+
 }  // namespace calltape::runtime

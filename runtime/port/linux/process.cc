@@ -23,6 +23,9 @@
 extern "C" [[gnu::visibility("hidden")]] std::byte calltape_per_process_begin[],  // NOLINT(*-avoid-c-arrays)
     calltape_per_process_end[];                                                   // NOLINT(*-avoid-c-arrays)
 
+// What at_quick_exit calls. That name is not in the shared C library.
+extern "C" int __cxa_at_quick_exit(void (*handler)(), void* library);
+
 namespace calltape::runtime {
 
 CALLTAPE_PER_PROCESS Process process{};
@@ -110,6 +113,7 @@ bool configure() {
     current_settings.ring_chunks = ring_chunks();
     choose_tape_path(environment("CALLTAPE_OUTPUT"), program);
     install_crash_handler();
+    __cxa_at_quick_exit(write_flight_tape_at_once, nullptr);
   }
   return true;
 }

@@ -7,6 +7,7 @@
 #include "runtime/port/linux/elf_symbols.h"
 #include "runtime/port/linux/process.h"
 #include "runtime/port/linux/recorder_link.h"
+#include "runtime/port/linux/threads.h"
 
 namespace {
 constinit std::atomic<calltape::runtime::Target*> no_targets = nullptr;
@@ -203,6 +204,7 @@ void for_each_untraced(const TargetFile& file, Visit visit) {
 
 Word target_word_for(uintptr_t address) {
   if (const Target* target = find(address)) return target->word;
+  const Pause pause;
   const Inside inside;
   if (!begin_process()) return target_word(Tag::kUntracedTarget, 0);
   const Locked locked(process.mutex);
@@ -220,6 +222,7 @@ Word target_word_for(uintptr_t address) {
 }
 
 abi::CalleeState classify_callee(const abi::SiteRecord& site) {
+  const Pause pause;
   const Inside inside;
   const Locked locked(process.mutex);
   const Destination destination = follow(code_of(site));

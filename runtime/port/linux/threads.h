@@ -41,6 +41,15 @@ struct LinuxPort {
   static void went_out(Word stamp) { __calltape_thread.last_out = stamp; }
 };
 
+// Stamps the start and end of slow work by the runtime, so that its time goes to the call that caused it.
+class Pause {
+ public:
+  Pause() { Hooks<LinuxPort>::put(stamp_word(cpu::ticks())); }
+  ~Pause() { Hooks<LinuxPort>::put(stamp_word(cpu::ticks(), Tag::kPaused)); }
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+};
+
 // The calling thread's number in this process, or 0 if it has not recorded.
 uint32_t current_thread_number();
 

@@ -12,6 +12,8 @@
 // RUN: %record %t exit; test $? = 7 && %{check} -DHOW='exited 7'
 // RUN: %alone %t exit; test $? = 7 && %{check} -DHOW='exited 7'
 // RUN: %record %t _exit; test $? = 7 && %{check} -DHOW='exited 7'
+// RUN: %alone %t _exit; test $? = 7 && %{check} -DHOW=exited
+// RUN: %alone %t quick_exit; test $? = 7 && %{check} -DHOW=exited
 // RUN: %record %t kill; test $? = 137 && %{check} -DHOW=SIGKILL
 // RUN: %calltape report %t.tape | FileCheck %s --check-prefix=REPORT
 //
@@ -37,6 +39,7 @@ static void die(const char* how) {
   if (strcmp(how, "kill") == 0) raise(SIGKILL);
   if (strcmp(how, "exit") == 0) exit(7);
   if (strcmp(how, "_exit") == 0) _exit(7);
+  if (strcmp(how, "quick_exit") == 0) quick_exit(7);
   *nowhere = 1;
 }
 

@@ -8,8 +8,7 @@
 // RUN: %calltape report %t.tape 2>&1 | FileCheck %s --check-prefix=REPORT
 //
 // An enter and an exit for each of 1 + 200 * 100 calls.
-// CHECK: kept [[#KEPT:]]
-// CHECK-SAME: lost [[#40002-KEPT]]{{$}}
+// CHECK: {{^}}40002{{$}}
 //
 // REPORT: events are lost: the program had no memory for a ring
 
