@@ -117,18 +117,29 @@ class HookWriter {
     return ".Lcalltape_callee" + std::to_string(hash(site_.name));
   }
 
+  // Compares the callee's state with kTraced, and defines the state if no earlier hook has.
+  [[nodiscard]] std::string test_callee() const {
+    const std::string state = callee_state();
+    const std::string traced = std::to_string(static_cast<int>(abi::CalleeState::kTraced));
+    return "\t.ifndef " + state + "\n\t.pushsection .bss.calltape,\"aw\",@nobits\n" + state +
+           ":\t.zero 1\n\t.popsection\n\t.endif\n" + literal("\tcmpb $" + traced + "," + state + "(%rip)\n");
+  }
+
+  // Sets r9 to whether the callee was untraced.
+  [[nodiscard]] std::string load_untraced() const {
+    if (site_.hook == Hook::kIndirectBack) return "\tmovq " + syntax_.value + literal(",%r9\n");
+    const std::string clear = literal("\txorl %r9d,%r9d\n");
+    return site_.hook == Hook::kCheckedBack ? clear + test_callee() + literal("\tsetne %r9b\n") : clear;
+  }
+
   // Jumps over the call where the hook has nothing to record.
   [[nodiscard]] std::string skip_guard() const {
+    if (site_.after_silent_return) return "";
     const std::string to_skip = " " + label("skip") + "\n";
     switch (site_.hook) {
       case Hook::kCheckedOut:
-      case Hook::kCheckedBack: {
-        const std::string state = callee_state();
-        const std::string traced = std::to_string(static_cast<int>(abi::CalleeState::kTraced));
-        return "\t.ifndef " + state + "\n\t.pushsection .bss.calltape,\"aw\",@nobits\n" + state +
-               ":\t.zero 1\n\t.popsection\n\t.endif\n" +
-               literal("\tcmpb $" + traced + "," + state + "(%rip)\n") + "\tje" + to_skip;
-      }
+      case Hook::kCheckedBack:
+        return test_callee() + "\tje" + to_skip;
       case Hook::kIndirectBack:
         return "\ttestq " + syntax_.value + "," + syntax_.value + "\n\tje" + to_skip;
       case Hook::kCharge:
@@ -141,6 +152,7 @@ class HookWriter {
 
   [[nodiscard]] std::string call() const {
     std::string text = "\tleaq " + label("site") + literal("(%rip),%r11\n");
+    if (site_.after_silent_return) return text + load_untraced() + "\tcall __calltape_back_if_due\n";
     if (site_.hook == Hook::kCheckedOut) text += literal("\tleaq " + callee_state() + "(%rip),%rax\n");
     return text + "\tcall " + std::string(routine(site_.hook)) + "\n";
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 
 namespace calltape::instrument {
 namespace {
@@ -11,9 +12,16 @@ using Kind = Operation::Kind;
 
 // Code without loops or events is charged once it is this long.
 constexpr uint32_t kLongStretch = 256;
+// A block with more successors than this is an interpreter's dispatch.
+constexpr size_t kWidestBranch = 8;
+
+struct Lap {
+  uint64_t size = 0;
+  uint32_t dispatches = 0;
+};
 
 // Walks depth first from each block for which `allowed` holds, through such blocks only. Calls
-// `on_cycle(header, size)` for each edge that closes a cycle, and returns the blocks in post-order.
+// `on_cycle(header, lap)` for each edge that closes a cycle, and returns the blocks in post-order.
 template <typename Allowed, typename OnCycle>
 std::vector<uint32_t> walk(const std::vector<Block>& blocks, Allowed allowed, OnCycle on_cycle) {
   enum class Mark : uint8_t { kNew, kOnPath, kDone };
@@ -22,15 +30,16 @@ std::vector<uint32_t> walk(const std::vector<Block>& blocks, Allowed allowed, On
     size_t next_successor = 0;
   };
   std::vector<Mark> marks(blocks.size(), Mark::kNew);
-  std::vector<uint64_t> size_before(blocks.size());
+  std::vector<Lap> path_before(blocks.size());
   std::vector<uint32_t> order;
   std::vector<Step> path;
-  uint64_t path_size = 0;
+  Lap whole_path;
   const auto visit = [&](uint32_t block) {
     if (marks[block] != Mark::kNew || !allowed(block)) return;
     marks[block] = Mark::kOnPath;
-    size_before[block] = path_size;
-    path_size += blocks[block].size;
+    path_before[block] = whole_path;
+    whole_path.size += blocks[block].size;
+    whole_path.dispatches += blocks[block].successors.size() > kWidestBranch ? 1 : 0;
     path.push_back({block});
   };
   for (uint32_t root = 0; root < blocks.size(); ++root) {
@@ -39,13 +48,16 @@ std::vector<uint32_t> walk(const std::vector<Block>& blocks, Allowed allowed, On
       const uint32_t block = path.back().block;
       if (path.back().next_successor == blocks[block].successors.size()) {
         marks[block] = Mark::kDone;
-        path_size = size_before[block];
+        whole_path = path_before[block];
         order.push_back(block);
         path.pop_back();
         continue;
       }
       const uint32_t successor = blocks[block].successors[path.back().next_successor++];
-      if (marks[successor] == Mark::kOnPath) on_cycle(successor, path_size - size_before[successor]);
+      if (marks[successor] == Mark::kOnPath) {
+        const Lap& before = path_before[successor];
+        on_cycle(successor, Lap{whole_path.size - before.size, whole_path.dispatches - before.dispatches});
+      }
       visit(successor);
     }
   }
@@ -89,6 +101,7 @@ class Planner {
     plan_.blocks.resize(blocks_.size());
     charge_loops();
     charge_long_stretches();
+    find_blocks_that_start_with_work();
     const std::vector<bool> owes_at_start = find_blocks_that_owe();
     for (uint32_t block = 0; block < blocks_.size(); ++block) place_hooks(block, owes_at_start[block]);
     return std::move(plan_);
@@ -110,29 +123,71 @@ class Planner {
     for (uint32_t block = 0; block < blocks_.size(); ++block) silent[block] = events_in(block) == 0;
     walk(
         blocks_, [&](uint32_t block) { return silent[block]; },
-        [this](uint32_t header, uint64_t size) {
-          const auto lap = static_cast<uint32_t>(std::clamp<uint64_t>(size, 1, kLongStretch));
+        [this](uint32_t header, const Lap& lap) {
+          const auto size = static_cast<uint32_t>(std::clamp<uint64_t>(lap.size, 1, kLongStretch));
           uint32_t& work = plan_.blocks[header].work;
-          work = work == 0 ? lap : std::min(work, lap);
+          work = work == 0 ? size : std::min(work, size);
+          if (lap.dispatches != 0) dispatch_loops_[header] = true;
         });
   }
 
+  // Whether a block has a long way between its events, as one with a large copy of a constant size does.
+  [[nodiscard]] bool is_long(uint32_t block) const {
+    return blocks_[block].size / (events_in(block) + 1) >= kLongStretch;
+  }
+
   void charge_long_stretches() {
-    const std::vector<uint32_t> order =
-        walk(blocks_, [](uint32_t) { return true; }, [](uint32_t, uint64_t) {});
+    std::vector<uint32_t> order = walk(blocks_, [](uint32_t) { return true; }, [](uint32_t, const Lap&) {});
+    std::ranges::reverse(order);
     std::vector<uint32_t> stretch_before(blocks_.size());
-    for (auto block = order.rbegin(); block != order.rend(); ++block) {
-      const uint32_t events = events_in(*block);
-      uint32_t& work = plan_.blocks[*block].work;
+    for (const uint32_t block : order) {
+      const uint32_t events = events_in(block);
+      uint32_t& work = plan_.blocks[block].work;
       // Sizes can stand for huge copies, and the work must fit an instruction's immediate.
-      const uint32_t size = std::min(blocks_[*block].size, kLongStretch * kLongStretch);
-      const uint32_t stretch = stretch_before[*block] + size / (events + 1);
-      if (stretch >= kLongStretch) work = std::max(work, stretch);
-      if (events != 0 || work != 0) continue;
-      for (const uint32_t successor : blocks_[*block].successors) {
-        stretch_before[successor] = std::max(stretch_before[successor], stretch);
+      const uint32_t own = std::min(blocks_[block].size / (events + 1), kLongStretch * kLongStretch);
+      if (stretch_before[block] + own >= kLongStretch) work = std::max(work, stretch_before[block] + own);
+      // What is charged at the start of a block does not cover what follows its last event.
+      const uint32_t left = events != 0 ? (is_long(block) ? own : 0)
+                            : work != 0 ? 0
+                                        : stretch_before[block] + own;
+      for (const uint32_t successor : blocks_[block].successors) {
+        stretch_before[successor] = std::max(stretch_before[successor], left);
       }
     }
+  }
+
+  // Whether a loop or a copy may run before the next event, from the start of each block. Interpreters do not
+  // count: they would pay after every call, and seldom run long without one.
+  void find_blocks_that_start_with_work() {
+    std::vector<std::vector<uint32_t>> predecessors(blocks_.size());
+    std::vector<uint32_t> pending;
+    for (uint32_t block = 0; block < blocks_.size(); ++block) {
+      for (const uint32_t successor : blocks_[block].successors) predecessors[successor].push_back(block);
+      const bool works = plan_.blocks[block].work != 0 || next_operation(block, 0) == Kind::kBulk;
+      if (works && !dispatch_loops_[block]) pending.push_back(block);
+    }
+    while (!pending.empty()) {
+      const uint32_t block = pending.back();
+      pending.pop_back();
+      if (starts_with_work_[block]) continue;
+      starts_with_work_[block] = true;
+      for (const uint32_t predecessor : predecessors[block]) {
+        if (!next_operation(predecessor, 0) && !dispatch_loops_[predecessor]) pending.push_back(predecessor);
+      }
+    }
+  }
+
+  [[nodiscard]] std::optional<Kind> next_operation(uint32_t block, size_t from) const {
+    for (const Operation& operation : std::span(blocks_[block].operations).subspan(from)) {
+      if (makes_event(operation) || operation.kind == Kind::kBulk) return operation.kind;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool is_work_next(uint32_t block, size_t from) const {
+    if (const std::optional<Kind> next = next_operation(block, from)) return next == Kind::kBulk;
+    return std::ranges::any_of(blocks_[block].successors,
+                               [this](uint32_t successor) { return starts_with_work_[successor]; });
   }
 
   // Whether the work counter may be above 0 after an operation. Nothing can go before a landing pad.
@@ -164,14 +219,31 @@ class Planner {
 
   void place_hooks(uint32_t block, bool owes) {
     plan_.counts_work |= owes;
+    const bool long_block = is_long(block);
     for (const Operation& operation : blocks_[block].operations) {
       OperationPlan& hooks = plan_.blocks[block].operations.emplace_back();
       const bool still_owes = owes_after(operation, owes);
-      if (owes && !still_owes) hooks.before.push_back(plain(Hook::kCharge, SiteKind::kCharge, operation));
+      if (owes && !still_owes) {
+        hooks.before.push_back(plain(Hook::kCharge, SiteKind::kCharge, operation));
+      } else if (long_block && !owes && makes_event(operation)) {
+        hooks.before.push_back(plain(Hook::kStamped, SiteKind::kCharge, operation));
+      }
       owes = still_owes;
       plan_.counts_work |= owes;
       add_hooks(operation, hooks);
+      if (long_block || is_work_next(block, plan_.blocks[block].operations.size()))
+        notice_silent_return(operation, hooks);
     }
+  }
+
+  // A callee that ends in a tail call into untraced code would otherwise get the time of the work that
+  // follows.
+  static void notice_silent_return(const Operation& call, OperationPlan& hooks) {
+    if (call.tail || call.no_return) return;
+    if (call.kind == Kind::kTracedCall) hooks.after = plain(Hook::kStamped, SiteKind::kBack, call);
+    const bool may_be_traced =
+        call.kind == Kind::kTracedCall || call.kind == Kind::kUnknownCall || call.kind == Kind::kIndirectCall;
+    if (may_be_traced && hooks.after) hooks.after->after_silent_return = true;
   }
 
   static Site plain(Hook hook, SiteKind kind, const Operation& operation, uint8_t flags = 0) {
@@ -249,6 +321,8 @@ class Planner {
   const FunctionModel& function_;
   const std::vector<Block>& blocks_;
   const bool body_repeats_;
+  std::vector<bool> dispatch_loops_ = std::vector<bool>(blocks_.size());  // By their headers.
+  std::vector<bool> starts_with_work_ = std::vector<bool>(blocks_.size());
   Plan plan_{};
 };
 

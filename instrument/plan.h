@@ -73,6 +73,9 @@ struct Site {
   uint8_t flags = 0;
   std::string name;
   SourceLocation location;
+  // Makes a back event (kStamped, kCheckedBack, kIndirectBack) also follow a traced callee that left by a
+  // tail call into untraced code. For kStamped, only such a callee.
+  bool after_silent_return = false;
 };
 
 struct OperationPlan {

@@ -38,8 +38,8 @@ TRACED void many_calls(void) {
 TRACED void copy(void) { memcpy(destination, source, copy_bytes); }
 
 TRACED void sleep_briefly(void) {
-  static const struct timespec kLength = {0, 10000};
-  nanosleep(&kLength, NULL);
+  static const struct timespec length = {0, 10000};
+  nanosleep(&length, NULL);
 }
 
 static double seconds(void) {
@@ -60,8 +60,7 @@ static double seconds(void) {
   } while (0)
 
 int main(int argc, char** argv) {
-  static const char* const kNames[kKinds] = {"short_loop", "long_loop", "many_calls", "copy",
-                                             "sleep_briefly"};
+  static const char* const names[kKinds] = {"short_loop", "long_loop", "many_calls", "copy", "sleep_briefly"};
   const int rounds = argc > 1 ? atoi(argv[1]) : 1;
   unsigned long long(*ticks)[kKinds] = malloc(rounds * sizeof *ticks);
   memset(ticks, 1, rounds * sizeof *ticks);
@@ -78,7 +77,7 @@ int main(int argc, char** argv) {
   const double ns_per_tick = (seconds() - start) * 1e9 / (double)(__rdtsc() - start_ticks);
   for (int round = 0; round < rounds; ++round) {
     for (int kind = 0; kind < kKinds; ++kind)
-      printf("%s %.0f\n", kNames[kind], (double)ticks[round][kind] * ns_per_tick);
+      printf("%s %.0f\n", names[kind], (double)ticks[round][kind] * ns_per_tick);
   }
   free(ticks);
 }

@@ -66,6 +66,11 @@ class Hooks {
     return untraced;
   }
 
+  // For the return of a callee that may have left by a tail call into untraced code.
+  static void back_if_due(Word word, bool untraced) {
+    if (untraced || Port::ring().budget < 0) stamped(word);
+  }
+
   static void charge(Word word, uint64_t work) {
     Ring& ring = Port::ring();
     ring.budget -= static_cast<int64_t>(work);
@@ -98,7 +103,7 @@ class Hooks {
     Port::went_out(word);
     Ring& ring = Port::ring();
     ring.stamp_mask = kExact;
-    ring.budget = 0;
+    ring.budget = -1;
   }
 };
 

@@ -110,9 +110,11 @@ void PacketWriter::load(uint64_t process, uint64_t image, uint32_t base) {
   packet(5, {Field::id(1, process), Field::id(2, image), {3, base}});
 }
 
-void PacketWriter::target(uint64_t process, uint32_t index, std::string_view object, uint64_t address,
-                          std::string_view name) {
-  packet(6, {Field::id(1, process), {2, index}, {3, object}, {4, address}, {5, name}});
+void PacketWriter::target(uint64_t process, uint32_t index, std::string_view object, uint64_t fingerprint,
+                          uint64_t address, std::string_view name) {
+  packet(
+      6,
+      {Field::id(1, process), {2, index}, {3, object}, {4, address}, {5, name}, Field::id(6, fingerprint)});
 }
 
 void PacketWriter::events(uint64_t process, const ChunkHeader& header, std::span<const Word> words) {

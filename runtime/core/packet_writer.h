@@ -47,8 +47,8 @@ class PacketWriter {
   void process(const ProcessFacts& facts);
   void image(uint64_t id, std::string_view path, Bytes sites, Bytes notes);
   void load(uint64_t process, uint64_t image, uint32_t base);
-  void target(uint64_t process, uint32_t index, std::string_view object, uint64_t address,
-              std::string_view name);
+  void target(uint64_t process, uint32_t index, std::string_view object, uint64_t fingerprint,
+              uint64_t address, std::string_view name);
   void events(uint64_t process, const ChunkHeader& header, std::span<const Word> words);
   void ending(uint64_t process, const EndingFacts& facts);
   void loss(LossCause cause, uint64_t events);

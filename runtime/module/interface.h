@@ -22,6 +22,7 @@ enum class Op : uint8_t {
   kCharge = CALLTAPE_OP_CHARGE,           // The value is the work.
   kPut = CALLTAPE_OP_PUT,                 // An assembly hook reserved a slot outside any chunk.
   kNewTarget = CALLTAPE_OP_NEW_TARGET,    // kIndirect, from an assembly hook that has made the word already.
+  kBackIfDue,                             // The value is whether the callee was untraced.
   kLoadIfReady,                           // kLoad, unless the process is still being linked.
   kLoad,
   kUnload
@@ -52,7 +53,8 @@ struct ThreadLink {
   Word last_out;     // The stamp of the latest out event.
   uint64_t process;  // The Process and thread number that `ring` was made for.
   uint32_t thread;
-  uint32_t inside_tid;  // Not 0 while that thread runs the runtime's own code.
+  uint32_t inside_tid;    // Not 0 while that thread runs the runtime's own code.
+  uint64_t program_mask;  // Its signal mask before that.
   uint32_t drops_before_retry;
   bool shared;  // clone() may have given another thread this same storage.
 };

@@ -40,9 +40,9 @@ void load(Op op) {
 }
 
 void hold_early_event(Op op, uint64_t site, uintptr_t frame) {
-  // An indirect event is of no use without its target, nor a charge without a clock.
-  if (op == Op::kIndirect || op == Op::kCharge) return;
-  if (__calltape_module.early_count == early_events.size()) {
+  if (op == Op::kCharge) return;  // It only asks for a stamp.
+  // An indirect event is of no use without its target.
+  if (op == Op::kIndirect || __calltape_module.early_count == early_events.size()) {
     ++__calltape_module.early_lost;
     return;
   }

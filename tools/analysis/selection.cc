@@ -87,7 +87,8 @@ std::string Selection::complaint_about(const Pattern& pattern) const {
   if (called) return {};
   const std::string subject = matches.size() == 1 ? names_.name(matches.front()) + ", which was"
                                                   : count_of(matches.size(), "function") + ", which were";
-  return fmt::format("matches {} never called{}.", subject,
+  const bool whole = catalog_.lost_events == 0 && !catalog_.damaged;
+  return fmt::format("matches {} {}{}.", subject, whole ? "never called" : "not called in what the tape kept",
                      options_.threads.empty() ? "" : " on the selected threads");
 }
 

@@ -59,6 +59,8 @@ constexpr auto kKnownCallees = std::to_array<KnownCallee>({
     {"fexecve", CalleeKind::kExecs},
     {"abort", CalleeKind::kRaisesSignal},
     {"raise", CalleeKind::kRaisesSignal},
+    {"kill", CalleeKind::kRaisesSignal},
+    {"pthread_kill", CalleeKind::kRaisesSignal},
     {"__assert_fail", CalleeKind::kRaisesSignal},
     {"__stack_chk_fail", CalleeKind::kRaisesSignal},
     {"_ZSt9terminatev", CalleeKind::kRaisesSignal},
@@ -264,8 +266,12 @@ void Sites::add_targets(const TapeIndex& index) {
     for (const auto& [number, target] : index.processes[process].targets) {
       const NameId name =
           target.name().empty() ? intern(name_by_place(target)) : name_for_symbol(target.name());
-      targets_[{process, number}] = {untraced(name), intern(behind_thunk(names_[name])),
-                                     kind_of(target.name(), false)};
+      NameId expected = intern(behind_thunk(names_[name]));
+      if (target.name().ends_with("D0Ev")) {
+        const NameId deleting = intern(behind_thunk(instrument::demangle(target.name() + ".deleting")));
+        if (name_is_traced_[deleting]) expected = deleting;
+      }
+      targets_[{process, number}] = {untraced(name), expected, kind_of(target.name(), false)};
     }
   }
 }

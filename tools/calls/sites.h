@@ -37,6 +37,10 @@ enum class CalleeKind : uint8_t {
   kRaisesSignal
 };
 
+inline bool ends_process(CalleeKind kind) {
+  return kind == CalleeKind::kExits || kind == CalleeKind::kExecs || kind == CalleeKind::kRaisesSignal;
+}
+
 // Something that traced code called, and that has no hooks as far as the runtime could tell.
 struct Callee {
   FunctionId function = kNone;

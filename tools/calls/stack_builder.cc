@@ -294,8 +294,12 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
     reopen(frames, Start::kResumed, now);
     frame = find(site.function, address);
     if (frame == nullptr) {
-      open(site.function, address, now, kNone, kNone, Start::kBeforeTape);
+      const bool outermost = top_ == bottom();
+      open(site.function, address, {now.ns, kUnboundedDoubt}, kNone, kNone, Start::kBeforeTape);
       top_->body_begun = true;
+      const bool encloses = earlier_frames_.empty() || may_be_callback(*top_, earlier_frames_.back().address);
+      first_stack_intact_ &= outermost && encloses && site.kind != SiteKind::kLanded;
+      if (first_stack_intact_) earlier_frames_.push_back(*top_);
       frame = top_;
     }
   }
@@ -310,8 +314,13 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
     const Frame* silent = frame;
     while (silent != top_ && silent[1].ends_silently()) ++silent;
     unwind_to(silent, how_left(*top_), now);
-    // Before a charge, some of the time since the tail call was the caller's own.
-    const Moment end = site.kind == SiteKind::kCharge ? Moment{now.ns, kUnboundedDoubt} : now;
+    // Before a charge, some of the time since the tail call was the caller's own, and nearly all if that was
+    // brief.
+    Moment end = site.kind == SiteKind::kCharge ? Moment{now.ns, kUnboundedDoubt} : now;
+    if (site.kind == SiteKind::kCharge && top_->is_outside() && top_->callee.kind == CalleeKind::kBrief &&
+        !top_->called_back) {
+      end.ns = top_->went_outside_ns;
+    }
     while (top_ != frame) close(top_->leaving ? End::kInferred : End::kReturned, end);
   }
   top_->state = State::kRunning;
@@ -333,6 +342,7 @@ bool StackBuilder::take_from_other_thread(FunctionId function, uint32_t address)
 // Closes and parks the frames inside `kept`.
 void StackBuilder::unwind_to(const Frame* kept, End end, Moment now) {
   const Frame* innermost = top_;
+  if (kept == bottom() && top_ != kept) first_stack_intact_ = false;
   while (top_ != kept) close(end, now);
   process_.parked.park({kept + 1, innermost + 1});
 }
@@ -353,6 +363,7 @@ void StackBuilder::reopen(std::span<const Frame> frames, Start start, Moment now
     if (start == Start::kBeforeTape) {
       frame.call.serial = context_.next_serial++;
       frame.call.begin_ns = now.ns;
+      frame.begin_doubt_ns = kUnboundedDoubt;
     }
     sink_.open(frame.call);
   }
@@ -437,6 +448,7 @@ void StackBuilder::untraced_target(const Callee& target, Moment now) {
 }
 
 void StackBuilder::close_all(Moment last_event, int64_t end_ns) {
+  first_stack_intact_ = false;
   if (top_->state == State::kGoingOutside) open_untraced_callee();
   // Another thread may go on with a fiber that this one switched away from.
   if (is_switching(*top_)) unwind_to(bottom(), End::kSuspended, last_event);

@@ -85,7 +85,11 @@ class StackBuilder {
   // The open calls, outermost first.
   [[nodiscard]] std::span<const Frame> frames() const { return {frames_.data() + 1, top_ + 1}; }
 
-  // Opens the frames that a forked process found on its stack.
+  // The calls that began before the first event and that later events showed to have been open since,
+  // innermost first. A jump or a switch of stacks ends the list, since frames may have gone unseen with it.
+  [[nodiscard]] std::span<const Frame> earlier_frames() const { return earlier_frames_; }
+
+  // Opens the frames that were on the stack before the first event.
   void inherit(std::span<const Frame> frames, Moment now);
 
   // Closes all calls, at a gap or after the thread's last event. Those that cannot have ended by `last_event`
@@ -174,6 +178,8 @@ class StackBuilder {
   Frame* top_ = nullptr;
   int64_t latest_ns_ = 0;
   Call leaf_;
+  std::vector<Frame> earlier_frames_;
+  bool first_stack_intact_ = true;
 };
 
 }  // namespace calltape

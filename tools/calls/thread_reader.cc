@@ -70,8 +70,7 @@ void ThreadReader::begin_block(EventBlock block) {
   const bool follows = block.sequence == next_sequence_;
   if (!follows) {
     faults_.overwritten_events += block.lost_before;
-    sources_.inherited.clear();
-    stack_.close_all({now_ns_, 0}, now_ns_);
+    if (next_sequence_ != 0) stack_.close_all({now_ns_, 0}, now_ns_);
   }
   if (!follows || next_sequence_ == 0) now_ns_ = std::max(now_ns_, sources_.scale.ns(block.ticks));
   if (!follows) {
@@ -244,7 +243,13 @@ std::optional<CalleeKind> ThreadReader::last_callee() const {
 }
 
 void ThreadReader::finish(int64_t end_ns) {
-  for (const Frame& frame : stack_.frames()) facts_.last_stack.push_back(frame.call.function);
+  // A function that made a tail call into untraced code may well have returned, and is off the real stack
+  // anyway.
+  std::span<const Frame> frames = stack_.frames();
+  if (last_callee() && !ends_process(*last_callee())) {
+    while (!frames.empty() && frames.back().leaving) frames = frames.first(frames.size() - 1);
+  }
+  for (const Frame& frame : frames) facts_.last_stack.push_back(frame.call.function);
   stack_.close_all({now_ns_, 0}, end_ns);
 }
 

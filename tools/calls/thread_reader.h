@@ -50,6 +50,8 @@ class ThreadReader {
   [[nodiscard]] int64_t now_ns() const { return now_ns_; }
   [[nodiscard]] std::optional<CalleeKind> last_callee() const;
 
+  [[nodiscard]] std::span<const Frame> earlier_frames() const { return stack_.earlier_frames(); }
+
   // After the last window. The thread is known not to have outlived `end_ns`.
   void finish(int64_t end_ns);
 

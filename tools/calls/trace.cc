@@ -27,6 +27,8 @@ struct Tapes {
   explicit Tapes(const std::vector<std::string>& paths) : index(index_tapes(paths)), sites(index, catalog) {
     catalog.problems.insert(catalog.problems.begin(), index.damage.begin(), index.damage.end());
     catalog.damaged = !index.damage.empty();
+    if (index.repeats_processes)
+      catalog.problems.emplace_back("Some processes are in the tapes twice; they count once.");
     catalog.format_version = index.version;
     for (const TapeReader& file : index.files) catalog.tape_bytes += file.size();
     scales = make_tick_scales(index, catalog);
@@ -149,12 +151,33 @@ class Reading {
     }
     ThreadState& thread = threads_[id];
     std::ranges::sort(thread.forks, std::greater(), &ForkPoint::ticks);
-    ThreadReader::Sources sources{
-        EventFeed(*tapes_.index.parts[process_entry.part].file, entry, *process.site_map, prefetcher_),
-        *process.site_map, tapes_.scale_of(entry.process), std::move(thread.forks),
-        std::move(thread.inherited)};
-    thread.reader = std::make_unique<ThreadReader>(std::move(sources), context_, *process.stacks, id,
-                                                   catalog_.threads[id], faults_);
+    const auto sources = [&](std::vector<ForkPoint> forks, std::vector<Frame> inherited) {
+      const TapeReader& file = *tapes_.index.parts[process_entry.part].file;
+      return ThreadReader::Sources{EventFeed(file, entry, *process.site_map, prefetcher_), *process.site_map,
+                                   tapes_.scale_of(entry.process), std::move(forks), std::move(inherited)};
+    };
+    if (entry.packets.front().sequence != 0) thread.inherited = find_earlier_frames(sources({}, {}), id);
+    thread.reader =
+        std::make_unique<ThreadReader>(sources(std::move(thread.forks), std::move(thread.inherited)),
+                                       context_, *process.stacks, id, catalog_.threads[id], faults_);
+  }
+
+  // A ring that has wrapped starts in the middle of calls, which show themselves only later. So it is read
+  // twice.
+  std::vector<Frame> find_earlier_frames(ThreadReader::Sources sources, ThreadId id) {
+    struct NoSink final : CallSink {
+      void open(const Call& /*call*/) override {}
+      void close(const Call& /*call*/) override {}
+    } sink;
+    StackContext context{sink, tapes_.sites, false};
+    ProcessStacks stacks(sink);
+    Thread facts = catalog_.threads[id];
+    ReadingFaults faults;
+    const uint64_t bytes_done = prefetcher_.bytes_done;
+    ThreadReader reader(std::move(sources), context, stacks, id, facts, faults);
+    reader.read_until(INT64_MAX);
+    prefetcher_.bytes_done = bytes_done;
+    return {reader.earlier_frames().rbegin(), reader.earlier_frames().rend()};
   }
 
   void finish_thread(ThreadId id) {
@@ -162,10 +185,8 @@ class Reading {
     ProcessState& process = processes_[process_id];
     std::unique_ptr<ThreadReader> reader = std::move(threads_[id].reader);
     const std::optional<CalleeKind> callee = reader->last_callee();
-    const bool ends_process =
-        callee == CalleeKind::kExits || callee == CalleeKind::kExecs || callee == CalleeKind::kRaisesSignal;
-    if (const std::pair rank(ends_process, reader->now_ns());
-        process.last_thread == kNone || rank > process.last_rank) {
+    const std::pair rank(callee && ends_process(*callee), reader->now_ns());
+    if (process.last_thread == kNone || rank > process.last_rank) {
       process.last_thread = id;
       process.last_rank = rank;
       process.last_callee = callee;

@@ -116,7 +116,7 @@ class TextGraph {
     for (const Edge* edge : node.callers) {
       print_numbers(*edge);
       if (edge->caller == kNone) {
-        painter_.paint(out_, Style::kFaint, "(no traced caller)");
+        painter_.paint(out_, Style::kFaint, "(no known caller)");
       } else {
         out_ += query_.names().label(edge->caller);
       }

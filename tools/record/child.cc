@@ -37,7 +37,8 @@ void pass_on(int signal, siginfo_t* info, void* /*context*/) {
   if (child == 0) {
     asked_to_stop = true;
     wake_recorder(signal);
-  } else if (info->si_code != SI_KERNEL && info->si_pid != child) {
+  } else if (info->si_code == SI_KERNEL ? signal == SIGHUP && getsid(0) == getpid() : info->si_pid != child) {
+    // The terminal signals the whole process group, except that a hang-up goes to the session's leader alone.
     runtime::sys(SYS_kill, child, signal);
   }
 }
@@ -50,6 +51,17 @@ void install_handlers() {
   action.sa_flags = SA_RESTART;
   action.sa_handler = wake_recorder;
   for (const int signal : kOwn) sigaction(signal, &action, nullptr);
+}
+
+// So that a peer sees the end of a pipe when the program closes it. Standard error stays, for messages.
+void close_inherited_descriptors() {
+  std::vector<int> inherited;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error)) {
+    const int descriptor = std::stoi(entry.path().filename());
+    if (descriptor != STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0) inherited.push_back(descriptor);
+  }
+  for (const int descriptor : inherited) close(descriptor);
 }
 
 std::string contents_of(const std::filesystem::path& path) {
@@ -112,6 +124,7 @@ Child::Child(const std::vector<std::string>& command, std::string variable, std:
   close(error_pipe[1]);
   if (read(error_pipe[0], &start_error_, sizeof start_error_) > 0) waitpid(pid_, nullptr, 0);
   close(error_pipe[0]);
+  close_inherited_descriptors();
 }
 
 Child::~Child() {

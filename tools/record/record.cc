@@ -70,9 +70,9 @@ class OpenSession {
 
   // Succeeds if no process has joined, and then none can.
   [[nodiscard]] bool try_close() const {
-    shared().closed = 1;
-    if (has_members()) shared().closed = 0;
-    return shared().closed != 0;
+    shared().door = runtime::Session::kClosing;
+    shared().door = has_members() ? runtime::Session::kOpen : runtime::Session::kClosed;
+    return shared().door == runtime::Session::kClosed;
   }
 
  private:
@@ -115,6 +115,16 @@ class Recorder {
       processes_.try_emplace(pool.process, pool.process, output_)
           .first->second.add_pool(std::move(*segment), chunks);
     }
+    ++session_.shared().offers_seen;
+  }
+
+  // Pools that were begun before the previous call have had ample time to be marked for removal.
+  void remove_orphaned_pools() {
+    const runtime::Session& shared = session_.shared();
+    for (const uint32_t end = std::exchange(pools_made_, shared.pools_made); pools_checked_ != end;
+         ++pools_checked_) {
+      SharedSegment::remove_orphan(runtime::pool_key(shared.token, pools_checked_), runtime::area_bytes(1));
+    }
   }
 
   void do_periodic_work() {
@@ -131,6 +141,7 @@ class Recorder {
       // Often at first, so that even a tape that is cut short early tells the length of a tick.
       next_checkpoint_ = now + std::clamp<Clock::duration>(now - started_, 1ms, kLongestCheckpointInterval);
       output_.checkpoint();
+      if (now - started_ > kLongestCheckpointInterval) remove_orphaned_pools();
       for (auto& [id, process] : processes_) process.flush();
     }
   }
@@ -163,6 +174,8 @@ class Recorder {
     output_.add_loss(proto::Loss::NO_MEMORY, shared.lost_for_memory);
     output_.add_loss(proto::Loss::OTHER_VERSION, shared.other_versions);
     output_.finish(whole);
+    pools_made_ = shared.pools_made;
+    remove_orphaned_pools();
 
     if (!whole) tell_user("stopped while traced processes still run; they go on unrecorded");
     if (writer_.first_error() != 0) {
@@ -179,6 +192,10 @@ class Recorder {
       tell_user(
           "nothing was recorded: the program was not built with `calltape cc`, is setuid, or ran with "
           "CALLTAPE=off");
+    } else if (!output_.has_events()) {
+      tell_user(
+          "nothing was recorded: no traced function ran; compile with `calltape cc` too, not only link, and "
+          "check --only and --skip");
     } else if (writer_.first_error() == 0 && isatty(STDERR_FILENO) != 0) {
       tell_user("wrote {} ({:.1f} MB)", writer_.path(), static_cast<double>(writer_.size()) / 1e6);
     }
@@ -191,6 +208,8 @@ class Recorder {
   std::map<uint64_t, ProcessDrain> processes_;
   std::optional<int> status_;
   uint64_t end_ticks_ = 0;
+  uint32_t pools_made_ = 0;
+  uint32_t pools_checked_ = 0;
   bool said_waiting_ = false;
   const Clock::time_point started_ = Clock::now();
   Clock::time_point next_exit_check_;
@@ -202,6 +221,9 @@ class Recorder {
 }  // namespace
 
 int record(const RecordOptions& options) {
+  if (options.ring_bytes != 0 && options.ring_bytes < runtime::kChunkBytes) {
+    throw std::runtime_error(fmt::format("--ring must be at least {}K", runtime::kChunkBytes / 1024));
+  }
   TapeWriter writer(options.output);
   const OpenSession session(options);
   Child child(options.command, session.variable(), session.shared().news);

@@ -33,6 +33,13 @@ std::optional<SharedSegment> SharedSegment::attach(int id) {
   return SharedSegment(id, memory);
 }
 
+void SharedSegment::remove_orphan(int key, size_t unit) {
+  const int id = shmget(key, 0, 0);
+  const shmid_ds status = id >= 0 ? status_of(id) : shmid_ds{};
+  if (status.shm_segsz != 0 && status.shm_segsz % unit == 0 && status.shm_nattch == 0)
+    shmctl(id, IPC_RMID, nullptr);
+}
+
 SharedSegment::SharedSegment(SharedSegment&& other) noexcept
     : id_(other.id_), memory_(std::exchange(other.memory_, nullptr)) {}
 

@@ -11,6 +11,9 @@ class SharedSegment {
   // Zeroed, and gone with its last attachment. Throws std::system_error.
   static SharedSegment create(size_t bytes);
   static std::optional<SharedSegment> attach(int id);
+  // Removes the segment with this key, if there is one that nobody has attached and whose size is whole
+  // units.
+  static void remove_orphan(int key, size_t unit);
 
   SharedSegment(SharedSegment&& other) noexcept;
   SharedSegment& operator=(SharedSegment&&) = delete;

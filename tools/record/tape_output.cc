@@ -42,14 +42,15 @@ uint64_t event_count(const proto::Events& events) {
 }
 
 // Where the recorder itself has this library, if it does. Its ifuncs choose here as they did in the program.
-std::optional<uintptr_t> own_load_bias(const std::string& path) {
+std::optional<uintptr_t> own_load_bias(const std::string& path, uint64_t fingerprint) {
   void* library = path.starts_with('/') ? dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
   if (library == nullptr) return std::nullopt;
   const link_map* map = nullptr;
   dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map));
   const uintptr_t bias = map->l_addr;
   dlclose(library);
-  return bias;
+  const bool same = bias != 0 && runtime::fingerprint_of(reinterpret_cast<const void*>(bias)) == fingerprint;
+  return same ? std::optional(bias) : std::nullopt;
 }
 
 }  // namespace
@@ -65,6 +66,7 @@ void TapeOutput::collect_jobs(size_t most_pending) {
 }
 
 void TapeOutput::add_events(EventBatch batch) {
+  has_events_ = true;
   jobs_.push_back(workers_.run([this, batch = std::move(batch)]() mutable -> uint64_t {
     const proto::Packet packet = events_packet(std::move(batch));
     return writer_.write(packet) ? 0 : event_count(packet.events());
@@ -75,7 +77,7 @@ void TapeOutput::add_events(EventBatch batch) {
 void TapeOutput::add_packet(proto::Packet packet) {
   packet.clear_checksum();
   if (packet.has_target()) {
-    unnamed_targets_[packet.target().object()].push_back(packet.target());
+    unnamed_targets_[{packet.target().object(), packet.target().fingerprint()}].push_back(packet.target());
     return;
   }
   if (packet.has_image()) {
@@ -115,12 +117,13 @@ void TapeOutput::add_loss(proto::Loss::Cause cause, uint64_t events) {
 }
 
 void TapeOutput::write_targets() {
-  for (auto& [path, targets] : std::exchange(unnamed_targets_, {})) {
+  for (auto& [file, targets] : std::exchange(unnamed_targets_, {})) {
+    const auto& [path, fingerprint] = file;
     std::vector<runtime::SymbolQuery> queries;
     queries.reserve(targets.size());
     for (const proto::Target& target : targets) queries.push_back({target.address()});
-    const runtime::ElfSymbols symbols(path.c_str());
-    symbols.name(queries, own_load_bias(path));
+    const runtime::ElfSymbols symbols(path.c_str(), fingerprint);
+    symbols.name(queries, own_load_bias(path, fingerprint));
     for (proto::Target& target : targets) {
       target.set_name(std::string(runtime::name_at(queries, target.address())));
       proto::Packet packet;

@@ -43,6 +43,7 @@ class TapeOutput {
   void finish(bool whole);
 
   [[nodiscard]] uint64_t process_count() const { return process_count_; }
+  [[nodiscard]] bool has_events() const { return has_events_; }
   [[nodiscard]] uint64_t unwritten_events() const { return unwritten_events_; }
 
  private:
@@ -52,8 +53,9 @@ class TapeOutput {
   TapeWriter& writer_;
   std::set<uint64_t> images_;
   std::map<uint32_t, uint64_t> latest_process_by_pid_;
-  std::map<std::string, std::vector<proto::Target>> unnamed_targets_;  // By their file.
+  std::map<std::pair<std::string, uint64_t>, std::vector<proto::Target>> unnamed_targets_;  // By their file.
   uint64_t process_count_ = 0;
+  bool has_events_ = false;
   uint64_t unwritten_events_ = 0;
   std::deque<std::future<uint64_t>> jobs_;  // Each gives the number of events that it could not write.
   WorkerPool<uint64_t> workers_{1};

@@ -50,7 +50,8 @@ class Indexer {
 
   TapeIndex finish() && {
     for (ThreadEntry& thread : index_.threads) {
-      std::ranges::stable_sort(thread.packets, {}, &PacketPlace::sequence);
+      std::ranges::sort(thread.packets, {},
+                        [](const PacketPlace& place) { return std::pair(place.sequence, place.offset); });
       thread.packets.shrink_to_fit();
     }
     std::ranges::sort(index_.threads, {},
@@ -62,7 +63,6 @@ class Indexer {
   struct FileState {
     bool in_part = false;
     bool unfinished = false;
-    bool repeats_processes = false;
     uint32_t newer_version = 0;
     bool skipping_newer = false;
     size_t parts = 0;
@@ -100,9 +100,6 @@ class Indexer {
           file.path() +
           " is cut short: its writer was killed, ran out of space or is still running, so "
           "counts may be too low.");
-    }
-    if (state_.repeats_processes) {
-      index_.damage.push_back(file.path() + " repeats processes that were read already; they count once.");
     }
   }
 
@@ -165,21 +162,24 @@ class Indexer {
     if (added) index_.processes.push_back({part, {}, {}, {}, std::nullopt});
     ProcessEntry& found = index_.processes[entry->second];
     found.facts.set_id(id);
-    state_.repeats_processes |= found.part != part;
+    index_.repeats_processes |= found.part != part;
     return found.part == part ? &found : nullptr;
   }
 
   // Packets of kinds that this version does not know are skipped.
   void add_to_process(const proto::Packet& packet) {
-    ProcessEntry* entry = nullptr;
-    if (packet.has_process() && (entry = process(packet.process().id())) != nullptr)
-      entry->facts = packet.process();
-    if (packet.has_load() && (entry = process(packet.load().process())) != nullptr)
-      entry->loads.push_back(packet.load());
-    if (packet.has_ending() && (entry = process(packet.ending().process())) != nullptr)
-      entry->ending = packet.ending();
-    if (packet.has_target() && (entry = process(packet.target().process())) != nullptr) {
-      entry->targets[packet.target().index()] = packet.target();
+    const auto change = [this](uint64_t id, auto apply) {
+      if (ProcessEntry* entry = process(id)) apply(*entry);
+    };
+    if (packet.has_process()) {
+      change(packet.process().id(), [&](ProcessEntry& entry) { entry.facts = packet.process(); });
+    } else if (packet.has_load()) {
+      change(packet.load().process(), [&](ProcessEntry& entry) { entry.loads.push_back(packet.load()); });
+    } else if (packet.has_ending()) {
+      change(packet.ending().process(), [&](ProcessEntry& entry) { entry.ending = packet.ending(); });
+    } else if (packet.has_target()) {
+      change(packet.target().process(),
+             [&](ProcessEntry& entry) { entry.targets[packet.target().index()] = packet.target(); });
     }
   }
 

@@ -64,6 +64,7 @@ struct TapeIndex {
   std::map<proto::Loss::Cause, uint64_t> losses;
   uint64_t event_bytes = 0;  // Uncompressed.
   uint32_t version = 0;
+  bool repeats_processes = false;
   std::vector<std::string> damage;  // Sentences for the user.
 };
 

@@ -57,14 +57,18 @@ inline const uint8_t* skip_branch_target_mark(uintptr_t address) {
   return endbr64 ? code + 4 : code;
 }
 
-// Where the PLT entry at `address` leads now, or 0 if the code there is no PLT entry.
-inline uintptr_t plt_destination(uintptr_t address) {
+// Where the PLT entry at `address` leads now, or 0 if the code there is no PLT entry. A function that only
+// jumps through a pointer looks the same, so the pointer must be one of the PLT's slots, or the entry must
+// have the padding of the short entries that use other slots.
+inline uintptr_t plt_destination(uintptr_t address, uintptr_t slots_begin, uintptr_t slots_end) {
   const uint8_t* code = skip_branch_target_mark(address);
   if (code[0] == 0xf2) ++code;                       // bnd
   if (code[0] != 0xff || code[1] != 0x25) return 0;  // jmp *offset(%rip)
   int32_t offset = 0;
   __builtin_memcpy(&offset, code + 2, sizeof offset);
-  return *reinterpret_cast<const uintptr_t*>(code + 6 + offset);
+  const auto slot = reinterpret_cast<uintptr_t>(code + 6 + offset);
+  const bool is_entry = (slot >= slots_begin && slot < slots_end) || (code[6] == 0x66 && code[7] == 0x90);
+  return is_entry ? *reinterpret_cast<const uintptr_t*>(slot) : 0;
 }
 
 // Whether this is where a PLT entry leads until its first call binds it: a push of the entry's number.

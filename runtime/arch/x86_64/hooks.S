@@ -86,7 +86,7 @@
 .macro STAMP_AND_SPEND ring
 	PUT_STAMP \ring
 	movl $0, CALLTAPE_RING_STAMP_MASK(\ring)
-	movq $0, CALLTAPE_RING_BUDGET(\ring)
+	movq $-1, CALLTAPE_RING_BUDGET(\ring)
 	movq __calltape_thread@gottpoff(%rip), %r10
 	movq %r11, %fs:CALLTAPE_THREAD_LAST_OUT(%r10)
 .endm
@@ -122,6 +122,20 @@ HOOK __calltape_stamped
 	STAMP %r9
 	ret
 END __calltape_stamped
+
+// As __calltape_stamped if r9 is 1 or the budget has been spent, which a tail call into untraced code does.
+HOOK __calltape_back_if_due
+	MAKE_WORD STAMPED
+	LOAD_RING %r10
+	negq %r9
+	orq CALLTAPE_RING_BUDGET(%r10), %r9
+	js 1f
+	ret
+1:	movq %r10, %r9
+	PUT %r9
+	STAMP %r9
+	ret
+END __calltape_back_if_due
 
 // rax points to the callee's abi::CalleeState, which was not kTraced.
 HOOK __calltape_checked_out

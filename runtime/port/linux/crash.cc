@@ -1,5 +1,7 @@
 #include "runtime/port/linux/crash.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -14,9 +16,7 @@ namespace calltape::runtime {
 namespace {
 
 // Roomy, since those handlers of the program that ask for an alternate stack will run on it too.
-constexpr size_t kSignalStackBytes = 256 << 10;
-
-Arena signal_stacks;
+constexpr size_t kSignalStackBytes = 1 << 20;
 
 bool is_one_of(int signal, std::initializer_list<int> signals) {
   return std::ranges::find(signals, signal) != signals.end();
@@ -31,25 +31,13 @@ bool ends_process_by_default(int signal) {
                     {SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGCHLD, SIGURG, SIGWINCH});
 }
 
-// The kernel's struct sigaction.
-struct KernelAction {
-  void (*handler)(int, siginfo_t*, void*);
-  uint64_t flags;
-  void (*restorer)();
-  uint64_t mask;
-};
-
-KernelAction action_for(int signal) {
-  KernelAction action{};
-  sys(SYS_rt_sigaction, signal, nullptr, &action, sizeof action.mask);
-  return action;
-}
-
-void on_fatal_signal(int signal, siginfo_t* info, void* /*context*/) {
+void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   // A handler that the program installed later may call the one it replaced. It would not have called the
   // default action, unless for a fault that it could not deal with.
   const bool called_by_program = action_for(signal).handler != on_fatal_signal;
-  if (called_by_program && !is_fault(signal)) return;
+  // The first process of a container ignores the signals that it has no handler for.
+  if ((called_by_program || current_pid() == 1) && !is_fault(signal)) return;
+  if (current_pid() == process.pid) process.dying = 1;
   if (!Inside::already()) {
     const Inside inside;
     write_flight_tape({current_thread_number(), std::nullopt, static_cast<uint32_t>(signal), cpu::ticks()});
@@ -57,6 +45,9 @@ void on_fatal_signal(int signal, siginfo_t* info, void* /*context*/) {
   // The same signal again, which arrives when the handler returns, so a core file shows the true registers.
   const KernelAction default_action{};
   sys(SYS_rt_sigaction, signal, &default_action, nullptr, sizeof default_action.mask);
+  // After sigsuspend and the like, the mask that comes back may block it.
+  if (!called_by_program)
+    static_cast<ucontext_t*>(context)->uc_sigmask.__val[0] &= ~(uint64_t{1} << (signal - 1));
   if (called_by_program || sys(SYS_rt_tgsigqueueinfo, current_pid(), current_tid(), signal, info) != 0) {
     sys(SYS_tgkill, current_pid(), current_tid(), signal);
   }
@@ -69,7 +60,6 @@ void install_crash_handler() {
   action.sa_sigaction = on_fatal_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   std::memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
-  // The first process of a container ignores the signals that it has no handler for.
   const bool ignores_by_default = current_pid() == 1;
   const int saved_errno = errno;
   for (int signal = 1; signal < NSIG; ++signal) {
@@ -82,7 +72,10 @@ void install_crash_handler() {
 void install_signal_stack(void*& stack) {
   stack_t current{};
   if (sys(SYS_sigaltstack, nullptr, &current) != 0 || (current.ss_flags & SS_DISABLE) == 0) return;
-  if (stack == nullptr) stack = signal_stacks.allocate(kSignalStackBytes);
+  if (stack == nullptr) {
+    stack = map_memory(kSignalStackBytes, AfterFork::kKept);
+    if (stack != nullptr) sys(SYS_mprotect, stack, cpu::kPageBytes, PROT_NONE);
+  }
   const stack_t ours = {stack, 0, kSignalStackBytes};
   if (stack != nullptr) sys(SYS_sigaltstack, &ours, nullptr);
 }

@@ -7,7 +7,7 @@ namespace calltape::runtime {
 void install_crash_handler();
 
 // Gives the calling thread a stack for that handler, unless it has one, so that a stack overflow is caught
-// too. Allocates `stack` if it is null. Needs the process's mutex.
+// too. Allocates `stack` if it is null.
 void install_signal_stack(void*& stack);
 
 }  // namespace calltape::runtime

@@ -5,6 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -12,6 +15,8 @@
 
 namespace calltape::runtime {
 namespace {
+
+constexpr size_t kFingerprintBytes = 2048;
 
 // Of several names for one function, `malloc` is better than `__libc_malloc`, and `strchr` than `index`.
 auto awkwardness(const SymbolQuery& candidate) {
@@ -34,13 +39,16 @@ std::string_view name_of(const Elf64_Sym& symbol, std::span<const char> strings)
 
 }  // namespace
 
-ElfSymbols::ElfSymbols(const char* path) {
+uint64_t fingerprint_of(const void* start) { return XXH64(start, kFingerprintBytes, 0); }
+
+ElfSymbols::ElfSymbols(const char* path, uint64_t fingerprint) {
   const long file = sys(SYS_open, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0) return;
   const long size = sys(SYS_lseek, file, 0, SEEK_END);
   const long mapped = size > 0 ? sys(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0) : -1;
   sys(SYS_close, file);
   if (mapped >= 0) file_ = {reinterpret_cast<const std::byte*>(mapped), static_cast<size_t>(size)};
+  same_file_ = file_.size() >= kFingerprintBytes && fingerprint_of(file_.data()) == fingerprint;
 }
 
 ElfSymbols::~ElfSymbols() {
@@ -56,7 +64,7 @@ std::span<const T> ElfSymbols::array_at(uint64_t offset, uint64_t bytes) const {
 void ElfSymbols::name(std::span<SymbolQuery> queries, std::optional<uintptr_t> load_bias) const {
   std::ranges::sort(queries, {}, &SymbolQuery::address);
   const auto header = array_at<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
-  if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return;
+  if (!same_file_ || header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return;
   const auto sections = array_at<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum * sizeof(Elf64_Shdr));
   const auto for_each_symbol = [&](int type, auto visit) {
     for (const Elf64_Shdr& table : sections) {

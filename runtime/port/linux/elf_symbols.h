@@ -16,10 +16,13 @@ struct SymbolQuery {
   bool weak = false;
 };
 
+// A hash of the start of an ELF file, on disk or loaded. That part holds its layout and its build id.
+uint64_t fingerprint_of(const void* start);
+
 class ElfSymbols {
  public:
-  // A file that cannot be read, or is no ELF file, has no symbols.
-  explicit ElfSymbols(const char* path);
+  // A file that cannot be read, or has been replaced since it was loaded, has no symbols.
+  ElfSymbols(const char* path, uint64_t fingerprint);
   ~ElfSymbols();
   ElfSymbols(const ElfSymbols&) = delete;
   ElfSymbols& operator=(const ElfSymbols&) = delete;
@@ -34,6 +37,7 @@ class ElfSymbols {
   [[nodiscard]] std::span<const T> array_at(uint64_t offset, uint64_t bytes) const;
 
   Bytes file_;
+  bool same_file_ = false;
 };
 
 // Looks in queries that ElfSymbols::name() has sorted.

@@ -68,6 +68,9 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
     case Op::kIndirect:
     case Op::kNewTarget:
       return LinuxHooks::indirect(word, target_word_for(value)) ? 1 : 0;
+    case Op::kBackIfDue:
+      LinuxHooks::back_if_due(word, value != 0);
+      break;
     case Op::kCharge:
       LinuxHooks::charge(word, value);
       break;

@@ -68,7 +68,10 @@ Contents clear(Chunk& chunk) {
   return avx2 == kYes ? count_and_clear_with_avx2(chunk) : count_and_clear(chunk);
 }
 
-void give_back_pages(Chunk* chunk) { sys(SYS_madvise, chunk, kChunkBytes, MADV_DONTNEED); }
+// Leaves it all zeros, also in a program that has locked its memory.
+void give_back_pages(Chunk* chunk) {
+  if (sys(SYS_madvise, chunk, kChunkBytes, MADV_DONTNEED) != 0) cpu::fill_bytes(chunk, 0, kChunkBytes);
+}
 
 // Takes the thread's oldest chunk, which is full. Returns null if it cannot be used again.
 Chunk* recycle_oldest(Thread& thread) {

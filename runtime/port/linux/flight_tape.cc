@@ -48,7 +48,8 @@ void make_path() {
 
 class TapeFile final : public PacketWriter {
  public:
-  // An older run's tape is replaced. One that was written during this run, by a forked process, is added to.
+  // An older run's tape is replaced. One that was written during this run, by a forked process or a second
+  // copy of the runtime, is added to.
   TapeFile()
       : descriptor_(sys(SYS_open, path.data(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kOwnerOnly)) {
     if (descriptor_ < 0) {
@@ -59,7 +60,7 @@ class TapeFile final : public PacketWriter {
     struct stat file{};
     if (sys(SYS_fstat, descriptor_, &file) != 0 || !S_ISREG(file.st_mode)) return;
     sys(SYS_fchmod, descriptor_, kOwnerOnly);
-    if (has_pid || version_of(file) == version_of(file_at_start)) sys(SYS_ftruncate, descriptor_, 0);
+    if (version_of(file) == version_of(file_at_start)) sys(SYS_ftruncate, descriptor_, 0);
   }
 
   // Returns the first error, or 0.
@@ -125,13 +126,20 @@ void choose_tape_path(std::string_view output, std::string_view program) {
   if (has_pid) {
     output.remove_prefix(mark + 2);
     after_pid = lasting_memory().join({output});
-  } else {
-    sys(SYS_stat, before_pid.data(), &file_at_start);
   }
 }
 
-void write_flight_tape(const EndingFacts& ending) {
-  if (process.id == 0 || process.pid != current_pid()) return;
+void note_older_tape() {
+  static bool noted = false;
+  if (std::exchange(noted, true) && !has_pid) return;
+  make_path();
+  file_at_start = {};
+  sys(SYS_stat, path.data(), &file_at_start);
+}
+
+namespace {
+
+void write_once(const EndingFacts& ending) {
   const Locked one_at_a_time(writing);
   if (is_stopped()) return;
   stop_recording();
@@ -158,6 +166,16 @@ void write_flight_tape(const EndingFacts& ending) {
     complain({"cannot write ", path.data(), ": ", reason != nullptr ? reason : "unknown error", "; up to ",
               Decimal(tape.event_count()).text(), " events are lost"});
   }
+}
+
+}  // namespace
+
+void write_flight_tape(const EndingFacts& ending) {
+  if (process.id == 0 || process.pid != current_pid()) return;
+  write_once(ending);
+  // Untraced, the signal would have ended the process by now. So an exit must not get there first.
+  for (int waited_s = 0; ending.signal == 0 && process.dying != 0 && waited_s < 10; ++waited_s)
+    futex_wait(process.dying, 1, 1000);
 }
 
 void write_flight_tape_at_once() {

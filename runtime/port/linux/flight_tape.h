@@ -10,6 +10,9 @@ namespace calltape::runtime {
 // Takes $CALLTAPE_OUTPUT, which may be empty, and the path that the program was started by.
 void choose_tape_path(std::string_view output, std::string_view program);
 
+// At the start of each process: a tape that is there already is an older run's.
+void note_older_tape();
+
 // Stops recording and writes the tape, once. A second caller waits for the first. Does nothing in the child
 // of a vfork, or of a fork that recorded nothing. Safe in a signal handler; needs an Inside.
 void write_flight_tape(const EndingFacts& ending);

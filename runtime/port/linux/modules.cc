@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -119,8 +120,7 @@ void unload_module(Module& module) {
   const Locked locked(process.mutex);
   for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
     if (loaded->module != &module || !loaded->unloads) continue;
-    forget_functions(*loaded);
-    loaded->module = nullptr;
+    forget_module(*loaded);
     if (loaded->sites.data() != module.sites_begin) continue;
     loaded->sites = loaded->image_sent ? Bytes() : lasting_copy(loaded->sites);
     loaded->notes = loaded->image_sent ? Bytes() : lasting_copy(loaded->notes);
@@ -148,10 +148,19 @@ void write_modules(PacketWriter& packets) {
 std::optional<ObjectFile> find_object(uintptr_t address) {
   dl_find_object found;  // Unlike dladdr, this takes no lock.
   if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return std::nullopt;
-  const char* name = found.dlfo_link_map->l_name;
-  return ObjectFile{name != nullptr ? name : "", found.dlfo_link_map->l_addr,
-                    reinterpret_cast<uintptr_t>(found.dlfo_map_start),
-                    reinterpret_cast<uintptr_t>(found.dlfo_map_end)};
+  const link_map& map = *found.dlfo_link_map;
+  ObjectFile object{map.l_name != nullptr ? map.l_name : "", map.l_addr, found.dlfo_map_start, 0, 0};
+  // For the executable the map may be that of one segment.
+  if (object.name.empty())
+    object.start = reinterpret_cast<const void*>(getauxval(AT_PHDR) & ~(cpu::kPageBytes - 1));
+  constexpr size_t kReservedSlots = 3;
+  size_t slots = kReservedSlots;
+  for (const Elf64_Dyn* entry = map.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_PLTGOT) object.plt_slots_begin = entry->d_un.d_ptr;
+    if (entry->d_tag == DT_PLTRELSZ) slots += entry->d_un.d_val / sizeof(Elf64_Rela);
+  }
+  object.plt_slots_end = object.plt_slots_begin + slots * sizeof(uintptr_t);
+  return object;
 }
 
 std::string_view path_of(const ObjectFile& object) {

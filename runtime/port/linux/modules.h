@@ -39,8 +39,9 @@ void write_modules(PacketWriter& packets);
 struct ObjectFile {
   std::string_view name;
   uintptr_t load_bias;
-  uintptr_t begin;
-  uintptr_t end;
+  const void* start;  // Its first page.
+  uintptr_t plt_slots_begin;
+  uintptr_t plt_slots_end;
 };
 std::optional<ObjectFile> find_object(uintptr_t address);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
@@ -156,12 +157,24 @@ Inside::Inside() {
   static_cast<void>(*(static_cast<volatile char*>(__builtin_frame_address(0)) - kDeepestUse));
   const uint64_t all = ~uint64_t{0};
   sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old_mask_, sizeof all);
+  __calltape_thread.program_mask = old_mask_;
   __calltape_thread.inside_tid = __calltape_thread.shared ? current_tid() : 1;
 }
 
 Inside::~Inside() {
   __calltape_thread.inside_tid = 0;
   sys(SYS_rt_sigprocmask, SIG_SETMASK, &old_mask_, nullptr, sizeof old_mask_);
+}
+
+void Inside::deliver_unhandled_signals() {
+  uint64_t pending = 0;
+  sys(SYS_rt_sigpending, &pending, sizeof pending);
+  for (pending &= ~__calltape_thread.program_mask; pending != 0; pending &= pending - 1) {
+    const uint64_t lowest = pending & -pending;
+    if (action_for(std::countr_zero(pending) + 1).handler != nullptr) continue;
+    sys(SYS_rt_sigprocmask, SIG_UNBLOCK, &lowest, nullptr, sizeof lowest);
+    sys(SYS_rt_sigprocmask, SIG_BLOCK, &lowest, nullptr, sizeof lowest);
+  }
 }
 
 bool Inside::already() {
@@ -185,7 +198,9 @@ bool begin_process() {
     stopped = !configure();
   }
   if (process.id != 0 || stopped) return !stopped;
+  mend_targets_after_fork();
   process.pid = current_pid();
+  if (current_settings.flight_recorder) note_older_tape();
   process.parent = latest_process;
   constexpr uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
   latest_process = (cpu::ticks() * kOddMultiplier + process.pid) | 1;

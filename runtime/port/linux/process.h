@@ -30,6 +30,7 @@ struct Process {
   // Guards the threads, modules and targets, and lasting_memory().
   Mutex mutex;
   std::atomic<uint64_t> lost_for_memory;
+  std::atomic<uint32_t> dying;  // A thread has had a fatal signal.
 };
 extern constinit Process process;
 
@@ -49,6 +50,9 @@ class Inside {
   // If so, a hook comes from a traced function that the runtime called, and is none of the program's
   // business.
   static bool already();
+
+  // Lets through the pending signals that the program neither blocks nor handles.
+  static void deliver_unhandled_signals();
 
  private:
   uint64_t old_mask_ = 0;

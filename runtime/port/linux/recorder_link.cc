@@ -14,8 +14,6 @@ namespace {
 
 // How often a waiting thread makes sure that the recorder lives.
 constexpr long kPatienceMs = 100;
-// A recorder that has not attached a pool by now cannot: the process has moved to another IPC namespace.
-constexpr int kAttachPatienceMs = 20'000;
 
 Session* session = nullptr;
 
@@ -49,11 +47,20 @@ void tell_recorder() {
   if (session->sleeping != 0) futex_wake(session->news);
 }
 
+// A recorder that is stopped or stuck must not make the program impossible to end.
+void wait_for_recorder(std::atomic<uint32_t>& word, uint32_t value) {
+  futex_wait(word, value, kPatienceMs);
+  if (word == value) Inside::deliver_unhandled_signals();
+}
+
 Pool* make_pool(uint32_t chunks, long& segment) {
   const size_t bytes = area_bytes(chunks);
   void* place = map_memory(bytes, AfterFork::kKept, area_bytes(1));
   if (place == nullptr) return nullptr;
-  segment = sys(SYS_shmget, IPC_PRIVATE, bytes, IPC_CREAT | SHM_NORESERVE | 0600);
+  do {
+    segment = sys(SYS_shmget, pool_key(session->token, session->pools_made++), bytes,
+                  IPC_CREAT | IPC_EXCL | SHM_NORESERVE | 0600);
+  } while (segment == -EEXIST);
   const bool attached = segment >= 0 && sys(SYS_shmat, segment, place, SHM_REMAP) >= 0;
   if (segment >= 0) sys(SYS_shmctl, segment, IPC_RMID, nullptr);
   if (!attached) {
@@ -69,15 +76,17 @@ Pool* make_pool(uint32_t chunks, long& segment) {
 
 // Nothing is written to a pool before the recorder holds it too, since it would vanish with the process.
 bool offer_to_recorder(Pool& pool, uint32_t segment) {
-  bool posted = false;
-  for (int waited_ms = 0; waited_ms < kAttachPatienceMs && recorder_lives(); waited_ms += kPatienceMs) {
-    for (auto slot = session->new_pools.begin(); !posted && slot != session->new_pools.end(); ++slot) {
-      uint32_t empty = 0;
-      posted = slot->compare_exchange_strong(empty, segment + 1);
+  std::optional<uint32_t> posted_at;
+  while (recorder_lives()) {
+    for (auto slot = session->new_pools.begin(); !posted_at && slot != session->new_pools.end(); ++slot) {
+      if (uint32_t empty = 0; slot->compare_exchange_strong(empty, segment + 1))
+        posted_at = session->offers_seen;
     }
     tell_recorder();
-    futex_wait(pool.answer, Pool::kPending, kPatienceMs);
-    if (pool.answer == Pool::kAttached) return true;
+    wait_for_recorder(pool.answer, Pool::kPending);
+    // Without an answer by then it cannot attach: the process has moved to another IPC namespace.
+    const bool seen = posted_at && session->offers_seen - *posted_at >= 2;
+    if (seen || pool.answer == Pool::kAttached) return pool.answer == Pool::kAttached;
   }
   return false;
 }
@@ -133,9 +142,10 @@ bool join_session(std::string_view address) {
   if (attached < 0) return false;
   session = reinterpret_cast<Session*>(attached);
   if (session->token == token && session->version != kSessionVersion) ++session->other_versions;
-  if (session->token == token && session->version == kSessionVersion && session->closed == 0 &&
-      recorder_lives()) {
-    return true;
+  if (session->token == token && session->version == kSessionVersion) {
+    while (session->door == Session::kClosing && recorder_lives())
+      futex_wait(session->door, Session::kClosing, 1);
+    if (session->door == Session::kOpen && recorder_lives()) return true;
   }
   sys(SYS_shmdt, std::exchange(session, nullptr));
   return false;
@@ -170,7 +180,7 @@ Chunk* take_shared_chunk(bool prefault, bool& waited) {
     if (backlog == 0) return nullptr;
     Pool& first = *mappings.front().pool;
     ++first.waiters;
-    futex_wait(first.freed, freed, kPatienceMs);
+    wait_for_recorder(first.freed, freed);
     --first.waiters;
     waited = true;
   }

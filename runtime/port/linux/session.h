@@ -28,15 +28,26 @@ struct Session {
   std::atomic<uint32_t> other_versions;  // Processes that could not join for their version.
 
   uint32_t exact;
-  uint32_t backlog_chunks;         // A process waits once this many of its chunks are full.
-  std::atomic<uint32_t> closed;    // A process attaches and then checks; the recorder sets and then counts.
-  std::atomic<uint32_t> news;      // A futex, raised when there is something for the recorder to do.
-  std::atomic<uint32_t> sleeping;  // Whether the recorder waits on `news`.
+  uint32_t backlog_chunks;  // A process waits once this many of its chunks are full.
+  // A process attaches and then reads this. The recorder sets kClosing, then counts attachments, then
+  // decides.
+  enum Door : uint8_t { kOpen = 0, kClosing, kClosed };
+  std::atomic<uint32_t> door;
+  std::atomic<uint32_t> pools_made;   // Numbers their keys.
+  std::atomic<uint32_t> offers_seen;  // Raised each time that the recorder has been through `new_pools`.
+  std::atomic<uint32_t> news;         // A futex, raised when there is something for the recorder to do.
+  std::atomic<uint32_t> sleeping;     // Whether the recorder waits on `news`.
   std::atomic<uint64_t> lost_for_memory;
   std::array<std::atomic<uint32_t>, 256> new_pools;  // A segment id plus 1, or 0.
   // Robust, and held by the recorder. The kernel marks its first word if the recorder dies.
   pthread_mutex_t recorder;
 };
+
+// A process can be killed between making a pool and marking it for removal. The key lets the recorder find
+// it.
+constexpr int32_t pool_key(uint64_t token, uint32_t number) {
+  return static_cast<int32_t>((token + number) << 1 | 1);
+}
 
 enum class ChunkState : uint8_t {
   kFree = 0,  // All zeros.

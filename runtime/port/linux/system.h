@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
@@ -36,6 +37,20 @@ inline void futex_wait(std::atomic<uint32_t>& word, uint32_t expected, long time
 }
 inline void futex_wake(std::atomic<uint32_t>& word, int waiters = INT32_MAX) {
   sys(SYS_futex, &word, FUTEX_WAKE, waiters);
+}
+
+// The kernel's struct sigaction.
+struct KernelAction {
+  void (*handler)(int, siginfo_t*, void*);
+  uint64_t flags;
+  void (*restorer)();
+  uint64_t mask;
+};
+
+inline KernelAction action_for(int signal) {
+  KernelAction action{};
+  sys(SYS_rt_sigaction, signal, nullptr, &action, sizeof action.mask);
+  return action;
 }
 
 // The tightest of a few readings, since any one may be interrupted.

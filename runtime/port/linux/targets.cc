@@ -27,7 +27,7 @@ struct TargetFile {
   std::string_view linker_name;
   std::string_view path;
   uintptr_t load_bias;
-  bool is_file;
+  uint64_t fingerprint;  // 0 if it is no file.
   struct UntracedTarget* targets;
   size_t count;
 };
@@ -42,6 +42,17 @@ struct UntracedTarget {
 TargetFile* files = nullptr;
 uint32_t untraced_count = 0;
 size_t entry_count = 0;
+
+// Marks a change of the table. Another thread may fork meanwhile, and the child then inherits half of it.
+class TableChange {
+ public:
+  TableChange() { ++under_way; }
+  ~TableChange() { --under_way; }
+  TableChange(const TableChange&) = delete;
+  TableChange& operator=(const TableChange&) = delete;
+
+  static inline std::atomic<uint32_t> under_way = 0;
+};
 
 std::atomic<Target*>& bucket_of(uintptr_t address) {
   const uintptr_t index = address >> CALLTAPE_TARGET_HASH_SHIFT & __calltape_targets.mask;
@@ -61,6 +72,7 @@ void link_in(Target& target, std::atomic<Target*>& bucket) {
 
 // Old bucket arrays are not freed, since a hook may be reading one. Without memory, chains just get longer.
 void make_room(size_t more) {
+  const TableChange change;
   entry_count += more;
   const size_t old_size = __calltape_targets.mask + 1;
   if (2 * entry_count <= old_size) return;
@@ -86,6 +98,7 @@ void unlink(const Target& target) {
 }
 
 void list_functions(LoadedModule& loaded) {
+  const TableChange change;
   const Bytes sites(loaded.module->sites_begin, loaded.module->sites_end);
   const auto for_each_function = [&](auto visit) {
     for_each_record(sites, [&](size_t offset, const abi::SiteRecord& record) {
@@ -129,7 +142,8 @@ Destination follow(uintptr_t address) {
         target != nullptr && tag_of(target->word) == Tag::kTracedTarget) {
       return {target, address};
     }
-    const uintptr_t next = object ? cpu::plt_destination(address) : 0;
+    const uintptr_t next =
+        object ? cpu::plt_destination(address, object->plt_slots_begin, object->plt_slots_end) : 0;
     if (next == 0 || !find_object(next)) break;
     if (cpu::is_lazy_binding_stub(next)) return {nullptr, address, true};
     address = next;
@@ -140,11 +154,11 @@ Destination follow(uintptr_t address) {
 TargetFile* file_of(uintptr_t address) {
   const std::optional<ObjectFile> object = find_object(address);
   const ObjectFile found = object.value_or(ObjectFile{});
+  const uint64_t fingerprint = object ? fingerprint_of(found.start) : 0;
   for (TargetFile* file = files; file != nullptr; file = file->next) {
-    if (file->is_file == object.has_value() && file->load_bias == found.load_bias &&
-        file->linker_name == found.name) {
+    if (file->fingerprint == fingerprint && file->load_bias == found.load_bias &&
+        file->linker_name == found.name)
       return file;
-    }
   }
   auto* file = lasting_memory().make<TargetFile>();
   if (file == nullptr) return nullptr;
@@ -152,7 +166,7 @@ TargetFile* file_of(uintptr_t address) {
            lasting_memory().join({found.name}),
            object ? path_of(found) : "",
            found.load_bias,
-           object.has_value(),
+           fingerprint,
            nullptr,
            0};
   std::atomic_signal_fence(std::memory_order_release);  // Another thread may fork at any time.
@@ -160,8 +174,8 @@ TargetFile* file_of(uintptr_t address) {
 }
 
 void write_target(PacketWriter& packets, const UntracedTarget& untraced, std::string_view name) {
-  packets.target(process.id, target_of(untraced.target.word), untraced.file->path, untraced.address_in_file,
-                 name);
+  packets.target(process.id, target_of(untraced.target.word), untraced.file->path, untraced.file->fingerprint,
+                 untraced.address_in_file, name);
 }
 
 // Index 0 stands for a target that there was no memory to describe.
@@ -224,6 +238,7 @@ Word target_word_for(uintptr_t address) {
 abi::CalleeState classify_callee(const abi::SiteRecord& site) {
   const Pause pause;
   const Inside inside;
+  begin_process();
   const Locked locked(process.mutex);
   const Destination destination = follow(code_of(site));
   if (destination.unbound) return abi::CalleeState::kUnknown;
@@ -238,9 +253,21 @@ void doubt_untraced_targets() {
   }
 }
 
-void forget_functions(LoadedModule& module) {
+void forget_module(LoadedModule& module) {
+  const TableChange change;
+  module.module = nullptr;
   if (!std::exchange(module.targets_listed, false)) return;
   for (const Target& target : module.targets) unlink(target);
+}
+
+void mend_targets_after_fork() {
+  if (TableChange::under_way.exchange(0) == 0) return;
+  __calltape_targets.mask = 0;
+  no_targets = nullptr;
+  __calltape_targets.buckets = &no_targets;
+  entry_count = 0;
+  for (LoadedModule* loaded = first_module(); loaded != nullptr; loaded = loaded->next)
+    loaded->targets_listed = false;
 }
 
 void send_targets(PacketWriter& packets) {
@@ -259,8 +286,9 @@ void write_named_targets(PacketWriter& packets) {
     }
     const std::span queries(memory, count);
     const std::optional<ObjectFile> live = find_object(file->load_bias + (count != 0 ? memory->address : 0));
-    const bool is_loaded = live && live->load_bias == file->load_bias && live->name == file->linker_name;
-    const ElfSymbols symbols(file->path.data());
+    const bool is_loaded =
+        live && live->load_bias == file->load_bias && fingerprint_of(live->start) == file->fingerprint;
+    const ElfSymbols symbols(file->path.data(), file->fingerprint);
     symbols.name(queries, is_loaded ? std::optional(file->load_bias) : std::nullopt);
     for_each_untraced(*file, [&](const UntracedTarget& untraced) {
       write_target(packets, untraced, name_at(queries, untraced.address_in_file));

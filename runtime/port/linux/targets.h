@@ -18,7 +18,8 @@ abi::CalleeState classify_callee(const abi::SiteRecord& site);
 void doubt_untraced_targets();
 
 // These need the process's mutex.
-void forget_functions(LoadedModule& module);
+void forget_module(LoadedModule& module);  // Also marks it as not loaded.
+void mend_targets_after_fork();
 // Writes the untraced targets without their names, which the recorder looks up.
 void send_targets(PacketWriter& packets);
 // Writes them with their names, for which it reads files.

@@ -15,7 +15,8 @@ namespace {
 constinit calltape::runtime::Ring idle_ring{};
 }  // namespace
 
-constinit thread_local calltape::runtime::ThreadLink __calltape_thread = {&idle_ring, 0, 0, 0, 0, 0, false};
+constinit thread_local calltape::runtime::ThreadLink __calltape_thread = {&idle_ring, 0, 0, 0,
+                                                                          0,          0, 0, false};
 
 namespace calltape::runtime {
 namespace {
@@ -46,7 +47,7 @@ void reap_some_threads() {
     if (threads.next_to_check == nullptr || *threads.next_to_check == nullptr)
       threads.next_to_check = &threads.first;
     Thread* thread = *threads.next_to_check;
-    if (!thread->may_be_reaped || sys(SYS_tgkill, process.pid, thread->header.tid, 0) != -ESRCH) {
+    if (thread->pid == 0 || sys(SYS_tgkill, thread->pid, thread->header.tid, 0) != -ESRCH) {
       threads.next_to_check = &thread->next;
       continue;
     }
@@ -71,7 +72,7 @@ Thread* add_thread() {
   thread->ring.pace = settings().exact ? kExact : kPaced;
   thread->header.thread = ++threads.count;
   thread->header.tid = current_tid();
-  thread->may_be_reaped = current_pid() == process.pid;
+  thread->pid = current_pid();
   thread->next = std::exchange(threads.first, thread);
   return thread;
 }
@@ -99,7 +100,8 @@ Thread* find_or_add_thread() {
   link.process = process.id;
   link.thread = thread->header.thread;
   link.shared = false;
-  if (settings().flight_recorder && thread->may_be_reaped) install_signal_stack(thread->signal_stack);
+  if (thread->pid != process.pid) thread->pid = 0;
+  if (settings().flight_recorder && thread->pid != 0) install_signal_stack(thread->signal_stack);
   return thread;
 }
 

@@ -23,7 +23,7 @@ struct Thread {
   uint32_t chunks;
   uintptr_t parked_position;  // Set aside to bring the next event to the runtime.
   std::atomic<uint32_t> switching;
-  bool may_be_reaped;  // It is a thread of this process, not a child that shares its memory.
+  uint32_t pid;  // 0 if a vfork child made it for its parent, whose tid is then not known.
   void* signal_stack;
 };
 

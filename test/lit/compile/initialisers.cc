@@ -1,5 +1,5 @@
-// A static initialiser ends before main() starts, and main() before the destructors, although the last call of
-// each goes to untraced code.
+// A static initialiser ends before main() starts, and main() before the destructors, although the last call
+// of each goes to untraced code.
 //
 // RUN: %cxx %s -o %t && %trace %t | FileCheck %s
 

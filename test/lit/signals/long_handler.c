@@ -12,8 +12,8 @@
 // CHECK: (none) -> main 1
 // CHECK: main -> work 1
 //
-// A ring that wraps accounts for every event that the large one kept. The slot of an interrupted hook counts as a
-// lost event even if it was for a stamp, and there can be one such slot for each flood.
+// A ring that wraps accounts for every event that the large one kept. The slot of an interrupted hook counts
+// as a lost event even if it was for a stamp, and there can be one such slot for each flood.
 // DEFINE: %{events} = %calltape info --json %t.tape | %python %S/Inputs/all_events.py
 // RUN: all=$(%{events}) && floods=$(%alone CALLTAPE_RING=128K %t | cut -d' ' -f1) && wrapped=$(%{events}) && \
 // RUN:   test "$wrapped" -ge "$all" && test "$wrapped" -le $((all + floods))

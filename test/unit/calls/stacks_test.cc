@@ -162,6 +162,16 @@ TEST(Stacks, AFiberThatSwitchedByATailCallGoesOnAtItsNextCall) {
             "main( go( )s )s fiber( go( )s )s +main( +go( )? tick( ) )");
 }
 
+TEST(Stacks, AWrappedRingStartsInsideTheCallsThatItLaterShows) {
+  const auto wrapped = [] {
+    return ScriptedTape().next_chunk(9).call("leaf", 48).exit("f", 32).call("g", 32);
+  };
+  EXPECT_EQ(tree(wrapped().exit("main", 0)), "^main( ^f( leaf( ) ) g( ) )");
+  // A jump may have skipped g's caller.
+  EXPECT_EQ(tree(wrapped().event(SiteKind::kLanded, "main", 0).exit("main", 0)),
+            "^f( leaf( ) ) g( ) ^main( )");
+}
+
 TEST(Stacks, NoCallerIsInventedAfterAGap) {
   ScriptedTape tape;
   const Reading reading(

@@ -40,6 +40,20 @@ TEST(Plan, ASilentLoopIsChargedAtTheNextEventOnly) {
   EXPECT_THAT(kinds_before(plan, 3, 1), ElementsAre(SiteKind::kExit));
 }
 
+TEST(Plan, ACallBeforeALoopNoticesASilentReturn) {
+  const Plan plan = plan_for({{2, {operation(Kind::kTracedCall), operation(Kind::kTracedCall)}, {1}},
+                              {5, {}, {1, 2}},
+                              {1, {operation(Kind::kReturn)}, {}}});
+  EXPECT_FALSE(plan.blocks[0].operations[0].after.has_value());
+  EXPECT_TRUE(plan.blocks[0].operations[1].after->after_silent_return);
+}
+
+TEST(Plan, ALargeCopyBetweenCallsIsChargedWhereverItLies) {
+  const Plan plan = plan_for({{100'000, {operation(Kind::kTracedCall), operation(Kind::kReturn)}, {}}});
+  EXPECT_THAT(kinds_before(plan, 0, 0), ElementsAre(SiteKind::kCharge));
+  EXPECT_THAT(kinds_before(plan, 0, 1), ElementsAre(SiteKind::kCharge, SiteKind::kExit));
+}
+
 TEST(Plan, ALoopThatAlwaysCallsIsNotCharged) {
   const Plan plan = plan_for(
       {{2, {}, {1}}, {5, {operation(Kind::kTracedCall)}, {1, 2}}, {1, {operation(Kind::kReturn)}, {}}});

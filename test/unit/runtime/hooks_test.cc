@@ -57,17 +57,17 @@ struct HookCall {
 };
 
 // The code around the call keeps clear of the red zone, and checks the registers that hooks must keep.
-#define CALL_HOOK(name, call)                                                                  \
-  [&] {                                                                                        \
-    uint64_t value = (call).value;                                                             \
-    uint64_t rcx = 1, rdx = 2, rsi = 3, rdi = 4; /* NOLINT(readability-isolate-declaration) */ \
-    asm volatile("mov %5, %%r10; mov %6, %%r11; lea -128(%%rsp), %%rsp; call " name            \
-                 "; lea 128(%%rsp), %%rsp"                                                     \
-                 : "+a"(value), "+c"(rcx), "+d"(rdx), "+S"(rsi), "+D"(rdi)                     \
-                 : "r"((call).frame), "r"((call).site)                                         \
-                 : "r9", "r10", "r11", "memory", "cc");                                        \
-    EXPECT_TRUE(rcx == 1 && rdx == 2 && rsi == 3 && rdi == 4) << (name);                       \
-    return value;                                                                              \
+#define CALL_HOOK(name, call)                                                                     \
+  [&] {                                                                                           \
+    uint64_t value = (call).value;                                                                \
+    uint64_t rcx = 1, rdx = 2, rsi = 3, rdi = 4; /* NOLINT(readability-isolate-declaration) */    \
+    asm volatile("mov %0, %%r9; mov %5, %%r10; mov %6, %%r11; lea -128(%%rsp), %%rsp; call " name \
+                 "; lea 128(%%rsp), %%rsp"                                                        \
+                 : "+a"(value), "+c"(rcx), "+d"(rdx), "+S"(rsi), "+D"(rdi)                        \
+                 : "r"((call).frame), "r"((call).site)                                            \
+                 : "r9", "r10", "r11", "memory", "cc");                                           \
+    EXPECT_TRUE(rcx == 1 && rdx == 2 && rsi == 3 && rdi == 4) << (name);                          \
+    return value;                                                                                 \
   }()
 
 uint64_t call_assembly(const HookCall& call) {
@@ -82,6 +82,9 @@ uint64_t call_assembly(const HookCall& call) {
       return 0;
     case Op::kStamped:
       return CALL_HOOK("__calltape_stamped", call) ^ call.value;
+    case Op::kBackIfDue:
+      CALL_HOOK("__calltape_back_if_due", call);
+      return 0;
     case Op::kOut:
       CALL_HOOK("__calltape_out", call);
       return 0;
@@ -99,13 +102,15 @@ uint64_t call_portable(const HookCall& call) {
 
 std::vector<HookCall> random_calls(unsigned seed) {
   std::mt19937_64 random(seed);
-  std::discrete_distribution<size_t> pick_op({200, 2, 2, 20, 20});
-  constexpr std::array kOps = {Op::kEvent, Op::kStamped, Op::kOut, Op::kIndirect, Op::kCharge};
+  std::discrete_distribution<size_t> pick_op({200, 2, 2, 20, 20, 20});
+  constexpr std::array kOps = {Op::kEvent,    Op::kStamped, Op::kOut,
+                               Op::kIndirect, Op::kCharge,  Op::kBackIfDue};
   constexpr std::array kTargets = {kTracedAddress, kTracedAddress, kUntracedAddress, kUnlistedAddress};
   std::vector<HookCall> calls(40'000);
   for (HookCall& call : calls) {
     call = {kOps[pick_op(random)], random() % 2 == 0, random() % 1000 * 8, random() % (uint64_t{1} << 44) * 8,
             random() % 700};
+    if (call.op == Op::kBackIfDue) call.value = random() % 8 == 0 ? 1 : 0;
     if (call.op == Op::kIndirect) call.value = kTargets[random() % kTargets.size()];
   }
   return calls;
@@ -180,6 +185,7 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
   if (op == Op::kStamped) TestHooks::stamped(word);
   if (op == Op::kOut) TestHooks::out(word);
   if (op == Op::kCharge) TestHooks::charge(word, value);
+  if (op == Op::kBackIfDue) TestHooks::back_if_due(word, value != 0);
   if (op == Op::kPut) TestPort::put_in_new_chunk(word);
   return (op == Op::kIndirect || op == Op::kNewTarget) && TestHooks::indirect(word, word_for_target(value))
              ? 1

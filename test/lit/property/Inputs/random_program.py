@@ -13,6 +13,7 @@ from pathlib import Path
 
 FUNCTIONS = 16
 ARGUMENTS = "{me}, fuel - 1"
+SWITCH = "{{ Fiber* from = current_fiber(); swapcontext(&from->context, &pick_fiber()->context); }}"
 
 # Each is a statement. {f} and {g} are functions, and {w} one with arguments on the stack.
 STEPS = [
@@ -27,13 +28,14 @@ STEPS = [
     "if (next_random(4) == 0) throw 1;",
     "if (next_random(8) == 0) throw_from_library();",
     "if (next_random(4) == 0) _longjmp(*current_fiber()->jump_target, 1);",
-    "{{ Fiber* from = current_fiber(); swapcontext(&from->context, &pick_fiber()->context); }}",
+    SWITCH,
 ]
 # These keep a function from making tail calls, so only some functions have them.
 HEAVY_STEPS = [
     "{{ jmp_buf* outer = current_fiber()->jump_target;"
     " try {{ {f}({a}, false); }} catch (int) {{ current_fiber()->jump_target = outer; {g}({a}, false); }} }}",
-    "{{ jmp_buf here; jmp_buf* volatile outer = current_fiber()->jump_target; current_fiber()->jump_target = &here;"
+    "{{ jmp_buf here; jmp_buf* volatile outer = current_fiber()->jump_target;"
+    " current_fiber()->jump_target = &here;"
     " if (_setjmp(here) == 0) {f}({a}, false); current_fiber()->jump_target = outer; }}",
     "{f}({a}, false); *static_cast<volatile char*>(alloca(1 + next_random(500))) = 0; {g}({a}, false);",
 ]
@@ -42,7 +44,7 @@ LAST_STEPS = [
     "table[next_random(kFunctions)]({a}, from_outside);",
     "do_nothing();",
     "if (!from_outside) call_back({f}, {a});",
-    "if (!from_outside) {{ Fiber* from = current_fiber(); swapcontext(&from->context, &pick_fiber()->context); }}",
+    "if (!from_outside) " + SWITCH,
     "effect = 0;",
 ]
 
@@ -69,20 +71,24 @@ def generate(seed):
     wide = [f"f{FUNCTIONS}", f"f{FUNCTIONS + 1}"]
 
     def step(choices, me):
-        return chance.choice(choices).format(f=chance.choice(plain), g=chance.choice(plain), w=chance.choice(wide),
-                                             a=ARGUMENTS.format(me=me))
+        first, second, with_stack = chance.choice(plain), chance.choice(plain), chance.choice(wide)
+        return chance.choice(choices).format(f=first, g=second, w=with_stack, a=ARGUMENTS.format(me=me))
 
-    header = (f'#include "harness.h"\nconstexpr int kFunctions = {FUNCTIONS};\nextern volatile unsigned effect;\n'
-              f'extern Function* table[kFunctions];\nextern "C" Function {", ".join(plain)};\n'
-              + "".join(f'extern "C" void {name}(int, int, long, long, long, long, long, long);\n' for name in wide))
+    longs = ", ".join(["long"] * 6)
+    header = (f'#include "harness.h"\nconstexpr int kFunctions = {FUNCTIONS};\n'
+              'extern volatile unsigned effect;\nextern Function* table[kFunctions];\n'
+              f'extern "C" Function {", ".join(plain)};\n'
+              + "".join(f'extern "C" void {name}(int, int, {longs});\n' for name in wide))
     files = [header + MAIN.format(names=", ".join(plain), root=FUNCTIONS + 2), header]
     for me, name in enumerate(plain + wide):
         steps = STEPS + (HEAVY_STEPS * 2 if chance.random() < 0.3 else [])
-        parameters = "bool from_outside" if name in plain else "long, long, long, long, long, long"
+        parameters = "bool from_outside" if name in plain else longs
         lines = [f"void {name}(int caller, int fuel, {parameters}) {{", f"count_call(caller, {me});"]
-        lines += ["const bool from_outside = false;"] * (name in wide) + ["if (fuel <= 0) return do_nothing();"]
+        lines += ["const bool from_outside = false;"] * (name in wide)
+        lines += ["if (fuel <= 0) return do_nothing();"]
         lines += [f"if (next_random(2) == 0) {{ {step(steps, me)} }}" for _ in range(4)]
-        lines += [f"if (next_random(2) == 0) {{ {step(LAST_STEPS, me)} return; }}", step(LAST_STEPS, me), "}\n"]
+        lines += [f"if (next_random(2) == 0) {{ {step(LAST_STEPS, me)} return; }}"]
+        lines += [step(LAST_STEPS, me), "}\n"]
         files[chance.randrange(2)] += "\n  ".join(lines)
     return files
 
@@ -90,7 +96,8 @@ def generate(seed):
 def check(seed, calltape, compiler):
     for name, text in zip(("a.cc", "b.cc"), generate(seed)):
         Path(name).write_text(text)
-    subprocess.check_call([calltape, "cc", *compiler, f"-I{Path(__file__).parent}", "a.cc", "b.cc", "untraced.o"])
+    include = f"-I{Path(__file__).parent}"
+    subprocess.check_call([calltape, "cc", *compiler, include, "a.cc", "b.cc", "untraced.o"])
     output = subprocess.check_output([calltape, "record", "--", "./a.out"], text=True)
     expected = collections.Counter()
     for caller, callee, count in map(str.split, output.splitlines()):
@@ -99,7 +106,8 @@ def check(seed, calltape, compiler):
     for edge in json.loads(subprocess.check_output([calltape, "graph", "--json"]))["edges"]:
         traced[edge["caller"], edge["callee"]] += edge["calls"]
     if expected.total() < 10_000 or traced != expected:
-        sys.exit(f"seed {seed}, {expected.total()} calls: missing {expected - traced}, false {traced - expected}")
+        sys.exit(f"seed {seed}, {expected.total()} calls: "
+                 f"missing {expected - traced}, false {traced - expected}")
 
 
 if __name__ == "__main__":
