@@ -100,6 +100,7 @@ std::optional<uint32_t> enrol(Module& module) {
     return std::nullopt;
   }
   loaded->module = &module;
+  list_functions(*loaded);  // Now, rather than in the middle of some call.
   module.bias.store(loaded->base - reinterpret_cast<uintptr_t>(module.sites_begin),
                     std::memory_order_release);
   return loaded->base;

@@ -97,51 +97,20 @@ void unlink(const Target& target) {
   --entry_count;
 }
 
-void list_functions(LoadedModule& loaded) {
-  const TableChange change;
-  const Bytes sites(loaded.module->sites_begin, loaded.module->sites_end);
-  const auto for_each_function = [&](auto visit) {
-    for_each_record(sites, [&](size_t offset, const abi::SiteRecord& record) {
-      if (record.kind == abi::SiteKind::kEnter) visit(offset, record);
-    });
-  };
-  if (loaded.targets.empty()) {
-    size_t count = 0;
-    for_each_function([&](size_t, const abi::SiteRecord&) { ++count; });
-    auto* targets = static_cast<Target*>(lasting_memory().allocate(count * sizeof(Target)));
-    if (targets == nullptr) return;
-    loaded.targets = {targets, count};
-  }
-  loaded.targets_listed = true;
-  make_room(loaded.targets.size());
-  auto target = loaded.targets.begin();
-  for_each_function([&](size_t offset, const abi::SiteRecord& record) {
-    target->address = code_of(record);
-    target->word = target_word(Tag::kTracedTarget, loaded.base + offset);
-    link_in(*target, bucket_of(target->address));
-    ++target;
-  });
-}
-
 struct Destination {
   const Target* traced = nullptr;
   uintptr_t address = 0;  // Beyond the PLT, unless that is not bound yet.
   bool unbound = false;
 };
 
-// Needs the process's mutex. A module's functions enter the table when a call first needs one of them.
+// Needs the process's mutex.
 Destination follow(uintptr_t address) {
   for (int hops = 0; hops < 3; ++hops) {
-    const std::optional<ObjectFile> object = find_object(address);
-    for (LoadedModule* loaded = first_module(); loaded != nullptr; loaded = loaded->next) {
-      if (loaded->module == nullptr || loaded->targets_listed) continue;
-      const std::optional<ObjectFile> home = find_object(reinterpret_cast<uintptr_t>(loaded->module));
-      if (!object || !home || home->load_bias == object->load_bias) list_functions(*loaded);
-    }
     if (const Target* target = find(address);
         target != nullptr && tag_of(target->word) == Tag::kTracedTarget) {
       return {target, address};
     }
+    const std::optional<ObjectFile> object = find_object(address);
     const uintptr_t next =
         object ? cpu::plt_destination(address, object->plt_slots_begin, object->plt_slots_end) : 0;
     if (next == 0 || !find_object(next)) break;
@@ -253,6 +222,32 @@ void doubt_untraced_targets() {
   }
 }
 
+void list_functions(LoadedModule& loaded) {
+  const TableChange change;
+  const Bytes sites(loaded.module->sites_begin, loaded.module->sites_end);
+  const auto for_each_function = [&](auto visit) {
+    for_each_record(sites, [&](size_t offset, const abi::SiteRecord& record) {
+      if (record.kind == abi::SiteKind::kEnter) visit(offset, record);
+    });
+  };
+  if (loaded.targets.empty()) {
+    size_t count = 0;
+    for_each_function([&](size_t, const abi::SiteRecord&) { ++count; });
+    auto* targets = static_cast<Target*>(lasting_memory().allocate(count * sizeof(Target)));
+    if (targets == nullptr) return;
+    loaded.targets = {targets, count};
+  }
+  loaded.targets_listed = true;
+  make_room(loaded.targets.size());
+  auto target = loaded.targets.begin();
+  for_each_function([&](size_t offset, const abi::SiteRecord& record) {
+    target->address = code_of(record);
+    target->word = target_word(Tag::kTracedTarget, loaded.base + offset);
+    link_in(*target, bucket_of(target->address));
+    ++target;
+  });
+}
+
 void forget_module(LoadedModule& module) {
   const TableChange change;
   module.module = nullptr;
@@ -266,8 +261,10 @@ void mend_targets_after_fork() {
   no_targets = nullptr;
   __calltape_targets.buckets = &no_targets;
   entry_count = 0;
-  for (LoadedModule* loaded = first_module(); loaded != nullptr; loaded = loaded->next)
+  for (LoadedModule* loaded = first_module(); loaded != nullptr; loaded = loaded->next) {
     loaded->targets_listed = false;
+    if (loaded->module != nullptr) list_functions(*loaded);
+  }
 }
 
 void send_targets(PacketWriter& packets) {
