@@ -33,7 +33,7 @@ constexpr const char* kRecordExamples = R"(Ends with the program's status, or 12
 Examples:
   calltape record -- ./server --port 80
   calltape record -o tests.tape -- make check     one tape for every traced process
-  calltape record --exact -- ./parser input.txt   no estimates, at a higher cost per call)";
+  calltape record --exact -- ./parser input.txt   time every event, at a higher cost per call)";
 
 constexpr const char* kPatternHelp =
     R"(PAT is a shell pattern for a short or full name ('net::*', 'scale(int)') or a file ('file:net/*.c').
