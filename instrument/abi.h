@@ -14,28 +14,57 @@ inline constexpr const char* kSitesSection = "calltape_sites";
 inline constexpr const char* kNotesSection = "calltape_notes";
 
 enum class SiteKind : uint8_t {
-  kEnter = 1,       // The function starts. `name` is its linkage name, `code` its address.
-  kExit = 2,        // It returns.
-  kTail = 3,        // It makes a tail call, to `name` if direct. An out or indirect event may follow.
-  kOut = 4,         // It calls `name`, which is not traced. `code` is where the call goes, if checked.
-  kBack = 5,        // The untraced call has returned.
-  kIndirect = 6,    // It calls through the pointer `name`. A target word follows.
-  kLanded = 7,      // It goes on at a landing pad or after a call that returns twice.
-  kCharge = 8,      // It has worked without events for long enough to need a stamp.
-  kAgain = 9,       // It starts over, because a call to itself became a loop.
-  kCall = 10,       // It is about to call with a lower stack pointer than usual.
-  kLeftInline = 11  // A note: the ordinary function `name` works only when inlined. `flags` says why.
+  kEnter = 1,        // The function starts. `name` is its linkage name, `code` its address.
+  kExit = 2,         // It returns.
+  kTail = 3,         // It makes a tail call, to `name` if direct. An out or indirect event may follow.
+  kOut = 4,          // It calls `name`, which is not traced. `code` is where the call goes, if checked.
+  kBack = 5,         // The untraced call has returned.
+  kIndirect = 6,     // It calls through the pointer `name`. A target word follows.
+  kLanded = 7,       // It goes on at a landing pad or after a call that returns twice.
+  kCharge = 8,       // It has worked without events for long enough to need a stamp.
+  kAgain = 9,        // It starts over, because a call to itself became a loop.
+  kCall = 10,        // It is about to call with a lower stack pointer than usual.
+  kLeftInline = 11,  // A note: the ordinary function `name` works only when inlined. `flags` says why.
+  // A piece of an argument or result: `flags` has its Capture, `line` its value_place(). Arguments follow the
+  // enter event, and the result precedes the exit event. With kOfCallee they are those of a call that the
+  // function makes: arguments precede the out event, and the result precedes the back event.
+  kValue = 12,
+  // Has no hook. Its second string is the encoded instrument::Signature of the function, or of its callee
+  // `name`.
+  kSignature = 13
 };
 
 // Flags of a kEnter record.
 inline constexpr uint8_t kLibraryFunction = 1;  // Defined in a system header.
+inline constexpr uint8_t kShortName = 2;        // A third string holds the short name, which is not `name`.
 // Flags of a kOut record.
 inline constexpr uint8_t kNoReturn = 1;
 inline constexpr uint8_t kAssembly = 2;   // Not a call but inline assembly that may block or switch stacks.
 inline constexpr uint8_t kBrief = 4;      // It has no stamp, and no back event follows.
 inline constexpr uint8_t kBriefTail = 8;  // With kBrief: it stands for a tail event too.
+inline constexpr uint8_t kChosen = 16;    // --calls asks that views show it as a call.
 // Flags of a kLanded record.
 inline constexpr uint8_t kLandingPad = 1;
+
+// The flags of a kValue record hold one of these, and perhaps kOfCallee. All but kWord read memory, safely.
+enum class Capture : uint8_t {
+  kWord = 0,             // The hook is given 32 bits of the value.
+  kBytes = 1,            // It is given the address and size of the value.
+  kCString = 2,          // The address of characters that end with a NUL.
+  kSizedText = 3,        // The address and number of characters.
+  kPointerThenSize = 4,  // The address of those two, as in libstdc++'s string and libc++'s string_view.
+  kSizeThenPointer = 5,  // The same, as in libstdc++'s string_view.
+  kLibcxxString = 6      // The address of libc++'s string.
+};
+inline constexpr uint8_t kCaptureMask = 15;
+inline constexpr uint8_t kOfCallee = 16;
+
+// No more than this is kept of a string, and no larger value is recorded.
+inline constexpr uint32_t kMostValueBytes = 64;
+
+// Which argument a piece belongs to, and its offset there in bytes.
+inline constexpr uint32_t kResultIndex = 0xffff;
+constexpr uint32_t value_place(uint32_t index, uint32_t offset) { return index << 16 | offset; }
 
 // The flags of a kLeftInline record hold one of these.
 enum class InlineReason : uint8_t {
@@ -58,8 +87,11 @@ struct SiteRecord {
   uint64_t function;  // Shared by all sites of one source function, its clones included.
   uint32_t line;
   int32_t code;  // An address relative to this field, or 0.
+  // The instruction that switches the hook on and off, relative to this field, and its first byte while on.
+  int32_t toggle;
+  uint32_t toggle_opcode;
 };
-static_assert(sizeof(SiteRecord) == 24);
+static_assert(sizeof(SiteRecord) == 32);
 
 // What the runtime has learnt about a callee that the compiler could not see. Each object file has one
 // such byte per callee, and code skips the out and back hooks once it reads kTraced.

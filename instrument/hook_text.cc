@@ -3,11 +3,16 @@
 #include <cctype>
 #include <cstddef>
 
+#include "instrument/names.h"
+
 namespace calltape::instrument {
 namespace {
 
 // Less work than this is not worth a call into the runtime: the events around it pace the clock well enough.
 constexpr int kSmallestCharge = 32;
+
+// The opcodes of the instructions that the runtime changes to switch a hook off.
+enum class Opcode : uint8_t { kCall = 0xe8, kJumpIfEqual = 0x74, kJumpIfBelow = 0x72 };
 
 // FNV-1a.
 uint64_t hash(std::string_view text) {
@@ -44,19 +49,28 @@ struct Record {
   std::string_view file;
   uint32_t line;
   std::string code;  // A symbol, or empty.
+  std::string toggle = {};
+  uint8_t toggle_opcode = 0;
+  std::string short_name = {};
 };
+
+std::string relative(const std::string& symbol) { return symbol.empty() ? "0" : symbol + "-."; }
 
 // The directives for one abi::SiteRecord.
 std::string record_text(const Record& record) {
   const bool has_text = !record.name.empty() || !record.file.empty();
-  const size_t used = sizeof(abi::SiteRecord) + (has_text ? record.name.size() + record.file.size() + 2 : 0);
+  const size_t used = sizeof(abi::SiteRecord) + (has_text ? record.name.size() + record.file.size() + 2 : 0) +
+                      (record.short_name.empty() ? 0 : record.short_name.size() + 1);
   const size_t size = (used + abi::kRecordAlignment - 1) / abi::kRecordAlignment * abi::kRecordAlignment;
   const uint32_t tag = static_cast<uint32_t>(record.kind) | record.flags << 8 | abi::kVersion << 16;
   std::string text = "\t.long " + std::to_string(size) + "," + std::to_string(tag) + "," +
                      std::to_string(record.function & UINT32_MAX) + "," +
                      std::to_string(record.function >> 32) + "," + std::to_string(record.line) + "," +
-                     (record.code.empty() ? "0" : record.code + "-.") + "\n";
-  if (has_text) text += "\t.asciz " + quoted(record.name) + "," + quoted(record.file) + "\n\t.balign 8\n";
+                     relative(record.code) + "," + relative(record.toggle) + "," +
+                     std::to_string(record.toggle_opcode) + "\n";
+  if (has_text)
+    text += "\t.asciz " + quoted(record.name) + "," + quoted(record.file) +
+            (record.short_name.empty() ? "" : "," + quoted(record.short_name)) + "\n\t.balign 8\n";
   return text;
 }
 
@@ -132,19 +146,30 @@ class HookWriter {
     return site_.hook == Hook::kCheckedBack ? clear + test_callee() + literal("\tsetne %r9b\n") : clear;
   }
 
+  [[nodiscard]] Opcode toggle_opcode() const {
+    if (site_.after_silent_return) return Opcode::kCall;
+    if (site_.hook == Hook::kCharge) return Opcode::kJumpIfBelow;
+    const bool guarded = site_.hook == Hook::kCheckedOut || site_.hook == Hook::kCheckedBack ||
+                         site_.hook == Hook::kIndirectBack;
+    return guarded ? Opcode::kJumpIfEqual : Opcode::kCall;
+  }
+
   // Jumps over the call where the hook has nothing to record.
   [[nodiscard]] std::string skip_guard() const {
     if (site_.after_silent_return) return "";
-    const std::string to_skip = " " + label("skip") + "\n";
+    // Spelled as bytes, since an assembler may choose the long form.
+    const std::string jump = label("toggle") + ":\t.byte " +
+                             std::to_string(static_cast<int>(toggle_opcode())) + "," + label("skip") + "-" +
+                             label("toggle") + "-2\n";
     switch (site_.hook) {
       case Hook::kCheckedOut:
       case Hook::kCheckedBack:
-        return test_callee() + "\tje" + to_skip;
+        return test_callee() + jump;
       case Hook::kIndirectBack:
-        return "\ttestq " + syntax_.value + "," + syntax_.value + "\n\tje" + to_skip;
+        return "\ttestq " + syntax_.value + "," + syntax_.value + "\n" + jump;
       case Hook::kCharge:
-        return literal("\tcmpq $" + std::to_string(kSmallestCharge) + ",") + syntax_.value + "\n\tjb" +
-               to_skip + "\tmovq " + syntax_.value + literal(",%rax\n");
+        return literal("\tcmpq $" + std::to_string(kSmallestCharge) + ",") + syntax_.value + "\n" + jump +
+               "\tmovq " + syntax_.value + literal(",%rax\n");
       default:
         return "";
     }
@@ -152,9 +177,11 @@ class HookWriter {
 
   [[nodiscard]] std::string call() const {
     std::string text = "\tleaq " + label("site") + literal("(%rip),%r11\n");
-    if (site_.after_silent_return) return text + load_untraced() + "\tcall __calltape_back_if_due\n";
+    if (site_.after_silent_return) text += load_untraced();
     if (site_.hook == Hook::kCheckedOut) text += literal("\tleaq " + callee_state() + "(%rip),%rax\n");
-    return text + "\tcall " + std::string(routine(site_.hook)) + "\n";
+    if (toggle_opcode() == Opcode::kCall) text += label("toggle") + ":";
+    return text + "\tcall " +
+           std::string(site_.after_silent_return ? "__calltape_back_if_due" : routine(site_.hook)) + "\n";
   }
 
   // "ao?" ties the record to the function's section and group, so the linker keeps or drops them together.
@@ -167,10 +194,17 @@ class HookWriter {
                   site_.kind == abi::SiteKind::kBack ? std::string_view() : site_.name,
                   own_file ? site_.location.file : std::string_view(),
                   site_.location.line,
-                  ""};
+                  "",
+                  label("toggle"),
+                  static_cast<uint8_t>(toggle_opcode())};
     std::string text;
     std::string relocation;
     if (enter) {
+      // The runtime has no demangler, and needs this to switch functions on and off by pattern.
+      if (std::string name = short_name(demangle(site_.name)); name != site_.name) {
+        record.short_name = std::move(name);
+        record.flags |= abi::kShortName;
+      }
       // A local alias, since a shared object cannot refer to a symbol that may be interposed.
       record.code = label("code");
       text = "\t.set " + record.code + "," + syntax_.function + "\n";

@@ -99,7 +99,8 @@ void PacketWriter::process(const ProcessFacts& facts) {
              Field::id(3, facts.parent),
              {4, facts.command},
              {5, facts.exact},
-             {6, facts.flight_recorder}});
+             {6, facts.flight_recorder},
+             {7, facts.flight_recorder}});
 }
 
 void PacketWriter::image(uint64_t id, std::string_view path, Bytes sites, Bytes notes) {
@@ -133,8 +134,16 @@ void PacketWriter::events(uint64_t process, const ChunkHeader& header, std::span
 }
 
 void PacketWriter::ending(uint64_t process, const EndingFacts& facts) {
-  packet(8,
-         {Field::id(1, process), {2, facts.thread}, {3, facts.status}, {4, facts.signal}, {5, facts.ticks}});
+  packet(8, {Field::id(1, process),
+             {2, facts.thread},
+             {3, facts.status},
+             {4, facts.signal},
+             {5, facts.ticks},
+             {6, facts.running}});
+}
+
+void PacketWriter::switched_off(uint64_t process, uint64_t ticks) {
+  if (ticks != 0) packet(12, {Field::id(1, process), {2, ticks}});
 }
 
 void PacketWriter::loss(LossCause cause, uint64_t events) {

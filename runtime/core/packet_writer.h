@@ -36,6 +36,7 @@ struct EndingFacts {
   std::optional<uint32_t> status;
   uint32_t signal = 0;
   uint64_t ticks = 0;
+  bool running = false;
 };
 
 // Each function writes the packet that it is named after.
@@ -51,6 +52,7 @@ class PacketWriter {
               uint64_t address, std::string_view name);
   void events(uint64_t process, const ChunkHeader& header, std::span<const Word> words);
   void ending(uint64_t process, const EndingFacts& facts);
+  void switched_off(uint64_t process, uint64_t ticks);  // Nothing if `ticks` is 0.
   void loss(LossCause cause, uint64_t events);
 
  protected:

@@ -13,8 +13,15 @@ enum class Tag : uint8_t {
   kTracedTarget = 2,
   kUntracedTarget = 3,
   kPaused = 4,
-  kWaited = 5
+  kWaited = 5,
+  kValue = 6,
+  kNote = 7
 };
+
+enum class Note : uint8_t { kBytes = 0, kMark = 1, kCounter = 2, kResumed = 3 };
+
+// What became of a value that was read from memory.
+enum class Reading : uint8_t { kWhole = 0, kCut = 1, kNull = 2, kUnreadable = 3 };
 
 inline constexpr unsigned kTagBits = 3;
 inline constexpr Word kTagMask = (1U << kTagBits) - 1;
@@ -36,5 +43,27 @@ constexpr uint64_t ticks_of(Word word) { return word >> kTagBits; }
 
 constexpr Word target_word(Tag tag, uint32_t id) { return Word{id} << 32 | static_cast<Word>(tag); }
 constexpr uint32_t target_of(Word word) { return static_cast<uint32_t>(word >> 32); }
+
+// The low half of a value word is its site's id plus the tag.
+constexpr Word value_word(uint32_t site, uint32_t data) {
+  return Word{data} << 32 | site | static_cast<Word>(Tag::kValue);
+}
+constexpr uint32_t value_site_of(Word word) { return static_cast<uint32_t>(word & ~kTagMask); }
+constexpr uint32_t data_of(Word word) { return static_cast<uint32_t>(word >> 32); }
+constexpr uint32_t reading_data(Reading reading, uint32_t bytes) {
+  return static_cast<uint32_t>(reading) << 16 | bytes;
+}
+constexpr Reading reading_of(uint32_t data) { return static_cast<Reading>(data >> 16); }
+constexpr uint32_t bytes_read(uint32_t data) { return data & 0xffff; }
+
+inline constexpr unsigned kBytesPerNote = 7;
+constexpr Word note_word(Note note, uint64_t payload) {
+  return payload << 8 | static_cast<Word>(note) << kTagBits | static_cast<Word>(Tag::kNote);
+}
+constexpr Note note_of(Word word) { return static_cast<Note>((word & 0xff) >> kTagBits); }
+constexpr uint64_t payload_of(Word word) { return word >> 8; }
+
+// Bits of the payload of Note::kResumed.
+inline constexpr uint64_t kSomeFunctionsOff = 1;
 
 }  // namespace calltape::runtime

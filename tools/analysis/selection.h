@@ -12,9 +12,10 @@
 namespace calltape {
 
 struct FilterOptions {
-  std::vector<std::string> functions;                     // Keep only their calls and all beneath.
-  std::vector<std::string> hidden;                        // Drop their frames, and keep what they call.
-  std::vector<std::string> threads;                       // Ids, or patterns for names.
+  std::vector<std::string> functions;    // Keep only their calls and all beneath.
+  std::vector<std::string> hidden;       // Drop their frames, and keep what they call.
+  std::vector<std::string> threads;      // Ids, or patterns for names.
+  std::vector<std::string> value_tests;  // Keep only calls that pass all of these, and all beneath.
   uint32_t depth = std::numeric_limits<uint32_t>::max();  // How many levels of shown calls to keep.
   int64_t min_time_ns = 0;
   TimeRange range;

@@ -86,6 +86,12 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::s
   return command.add_option_function<std::string>(name, store, help)->type_name(placeholder);
 }
 
+// Each use takes one word, so that a tape may follow.
+CLI::Option* add_repeated(CLI::App& command, const std::string& name, const std::string& placeholder,
+                          std::vector<std::string>& values, const std::string& help) {
+  return command.add_option(name, values, help)->allow_extra_args(false)->option_text(placeholder);
+}
+
 // The first choice is the default.
 template <typename Value>
 void add_choice(CLI::App& command, const std::string& name, const std::string& placeholder, Value& target,
@@ -118,9 +124,8 @@ CLI::App* add_filtered_view(CLI::App& app, const std::string& name, const std::s
                             const std::string& examples, ViewOptions& options) {
   CLI::App& command = *add_view(app, name, summary, options)->footer(kPatternHelp + examples);
   FilterOptions& filters = options.filters;
-  // Each use takes one word, so that a tape may follow.
   const auto add_patterns = [&](const char* option, std::vector<std::string>& patterns, const char* help) {
-    return command.add_option(option, patterns, help)->allow_extra_args(false)->option_text("PAT");
+    return add_repeated(command, option, "PAT", patterns, help);
   };
   for (CLI::Option* option : {
            add_patterns("-f,--function", filters.functions,
@@ -134,6 +139,8 @@ CLI::App* add_filtered_view(CLI::App& app, const std::string& name, const std::s
                       "Only calls that took at least this long, as in 10us"),
            add_parsed(command, "--time", "FROM..TO", filters.range, parse_time_range,
                       "Only this part of the tape, as in 1s..1.5s, ..20ms or 2s.."),
+           add_repeated(command, "--where", "TEST", filters.value_tests,
+                        "Only calls with such a value, and all beneath them, as in 'id=7' or 'return<0'"),
            command.add_flag("--no-library", filters.no_library,
                             "Leave out system headers and untraced code, but keep their callbacks"),
            command.add_flag("--library-calls", options.library_calls,
@@ -158,6 +165,8 @@ CLI::App* add_report(CLI::App& app, ViewOptions& view, ReportOptions& options) {
              "Sort by");
   add_parsed(*command, "--top", "N", options.top, parse_count, "Show only the first N rows of each table");
   command->add_flag("--by-thread", options.by_thread, "Show a table for each thread");
+  command->add_flag("--suggest-rules", options.suggest_rules,
+                    "Print the rules that would cut the most overhead and hide the least time");
   return command;
 }
 
@@ -168,7 +177,13 @@ CLI::App* add_record(CLI::App& app, RecordOptions& options) {
       ->type_name("FILE");
   command->add_flag("--exact", options.exact, "Read the clock at every event");
   add_parsed(*command, "--ring", "SIZE", options.ring_bytes, parse_size,
-             "How far a thread may run ahead of the recorder, as in 16M");
+             "Keep only this much of each thread's newest events, as in 16M");
+  add_repeated(*command, "--slow", "RULE", options.slow,
+               "Keep only what all threads did during slow calls, as in 'handle>5ms'");
+  add_parsed(*command, "--worst", "N", options.worst, parse_count,
+             "How many of the slowest calls to keep for each rule (default: 10)");
+  add_parsed(*command, "--backlog", "SIZE", options.backlog_bytes, parse_size,
+             "How far a process may run ahead of the recorder (default: 4M)");
   return command;
 }
 

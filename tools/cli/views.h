@@ -25,6 +25,7 @@ enum class SortKey : uint8_t { kTotal, kSelf, kCalls, kMedian, kP99, kMax, kName
 struct ReportOptions {
   SortKey sort = SortKey::kTotal;
   bool by_thread = false;
+  bool suggest_rules = false;
   size_t top = std::numeric_limits<size_t>::max();  // Rows to show, for each thread if by thread.
 };
 

@@ -22,7 +22,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr uint64_t kDefaultBacklogBytes = 4 << 20;
 constexpr auto kExitCheckInterval = 10ms;
 constexpr auto kLongestCheckpointInterval = 1s;
 // How long untraced descendants get to start a traced program, once nothing else is left to wait for.
@@ -45,8 +44,8 @@ class OpenSession {
     session.token = uint64_t{random()} << 32 | random();
     session.version = runtime::kSessionVersion;
     session.exact = options.exact ? 1 : 0;
-    const uint64_t backlog = options.ring_bytes != 0 ? options.ring_bytes : kDefaultBacklogBytes;
-    session.backlog_chunks = std::clamp<uint64_t>(backlog / runtime::kChunkBytes, 1, UINT32_MAX / 2);
+    session.backlog_chunks =
+        std::clamp<uint64_t>(options.backlog_bytes / runtime::kChunkBytes, 1, UINT32_MAX / 2);
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);

@@ -67,6 +67,7 @@ struct Pool {
   std::atomic<uint32_t> answer;   // A futex.
   std::atomic<uint32_t> freed;    // A futex, raised when chunks of the process become free. First pool only.
   std::atomic<uint32_t> waiters;  // Threads that wait on `freed`.
+  std::atomic<uint64_t> off_since;  // As Switches::off_since. First pool only.
   alignas(64) std::array<std::atomic<ChunkState>, kMostChunks> states;
 };
 static_assert(sizeof(Pool) <= kChunkBytes);

@@ -21,24 +21,6 @@ namespace {
 // Set in the address of an entry that must be checked before it is used again. Hooks then miss it.
 constexpr uintptr_t kDoubted = uintptr_t{1} << 63;
 
-// A file that holds untraced targets. The one without a name stands for code that is in no file.
-struct TargetFile {
-  TargetFile* next;
-  std::string_view linker_name;
-  std::string_view path;
-  uintptr_t load_bias;
-  uint64_t fingerprint;  // 0 if it is no file.
-  struct UntracedTarget* targets;
-  size_t count;
-};
-
-struct UntracedTarget {
-  Target target;
-  UntracedTarget* next_in_file;
-  const TargetFile* file;
-  uint64_t address_in_file;
-};
-
 TargetFile* files = nullptr;
 uint32_t untraced_count = 0;
 size_t entry_count = 0;

@@ -8,6 +8,24 @@
 
 namespace calltape::runtime {
 
+// A file that holds untraced targets. The one without a name stands for code that is in no file.
+struct TargetFile {
+  TargetFile* next;
+  std::string_view linker_name;
+  std::string_view path;
+  uintptr_t load_bias;
+  uint64_t fingerprint;  // 0 if it is no file.
+  struct UntracedTarget* targets;
+  size_t count;
+};
+
+struct UntracedTarget {
+  Target target;
+  UntracedTarget* next_in_file;
+  const TargetFile* file;
+  uint64_t address_in_file;
+};
+
 // The word that names the function at `address`, traced or not.
 Word target_word_for(uintptr_t address);
 

@@ -4,7 +4,7 @@
 // REQUIRES: optimized
 // RUN: %calltape cc --skip on_trap %compiler %opt %s -o %t
 // DEFINE: %{check} = %edges --any-caller escape %t.tape | %exactly %s
-// RUN: %calltape record --ring 128K -o %t.tape -- %t && %{check}
+// RUN: %calltape record --backlog 128K -o %t.tape -- %t && %{check}
 // RUN: %alone %t && %{check}
 //
 // CHECK: main -> abandoned {{[0-9]+}}

@@ -3,7 +3,7 @@
 //
 // REQUIRES: once
 // RUN: %calltape cc --skip on_trap %compiler %opt %s -o %t
-// RUN: (%calltape record --ring 128K -o %t.tape -- %t && %edges --any-caller flood %t.tape) | %exactly %s
+// RUN: (%calltape record --backlog 128K -o %t.tape -- %t && %edges --any-caller flood %t.tape) | %exactly %s
 // RUN: (%alone %t && %edges --any-caller flood %t.tape) | %exactly %s
 //
 // CHECK: [[#FLOODS:]] floods

@@ -105,6 +105,8 @@ class ScriptedTape final : private runtime::PacketWriter {
                                    abi::kVersion,
                                    std::hash<std::string>()(function),
                                    1,
+                                   0,
+                                   0,
                                    0};
       records_.append(reinterpret_cast<const char*>(&record), sizeof record).append(text);
     }
