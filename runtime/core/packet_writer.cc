@@ -103,8 +103,13 @@ void PacketWriter::process(const ProcessFacts& facts) {
              {7, facts.flight_recorder}});
 }
 
-void PacketWriter::image(uint64_t id, std::string_view path, Bytes sites, Bytes notes) {
-  packet(4, {Field::id(1, id), {2, path}, {3, sites.size()}, {5, sites, notes}});
+void PacketWriter::image(const ImageFacts& facts) {
+  packet(4, {Field::id(1, facts.id),
+             {2, facts.path},
+             {3, facts.sites.size()},
+             {5, facts.sites, facts.notes},
+             {6, facts.sites_address},
+             {7, facts.executable}});
 }
 
 void PacketWriter::load(uint64_t process, uint64_t image, uint32_t base) {

@@ -31,6 +31,15 @@ struct ProcessFacts {
   bool flight_recorder;
 };
 
+struct ImageFacts {
+  uint64_t id = 0;
+  std::string_view path;
+  Bytes sites;
+  Bytes notes;
+  uint64_t sites_address = 0;
+  bool executable = false;
+};
+
 struct EndingFacts {
   uint32_t thread = 0;
   std::optional<uint32_t> status;
@@ -46,7 +55,7 @@ class PacketWriter {
   void trailer();
   void clock(const ClockReading& reading);
   void process(const ProcessFacts& facts);
-  void image(uint64_t id, std::string_view path, Bytes sites, Bytes notes);
+  void image(const ImageFacts& facts);
   void load(uint64_t process, uint64_t image, uint32_t base);
   void target(uint64_t process, uint32_t index, std::string_view object, uint64_t fingerprint,
               uint64_t address, std::string_view name);

@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace calltape {
@@ -20,8 +21,10 @@ struct Function {
   std::string name;  // Demangled, with parameters.
   std::string file;
   uint32_t line = 0;
-  bool traced = true;    // False for the target of an indirect call or a library call that has no hooks.
-  bool library = false;  // From a system header, or not traced.
+  bool traced = true;       // False for the target of an indirect call or a library call that has no hooks.
+  bool library = false;     // From a system header, or not traced.
+  uint32_t module = kNone;  // Of a traced function: the first that holds it.
+  uint64_t address = 0;     // Its link-time address there; that of one clone, if it has several.
 };
 
 // Where a function called through a pointer, or called the untraced code that called back.
@@ -69,6 +72,7 @@ struct Module {
   std::string path;
   uint32_t functions = 0;
   uint32_t sites = 0;
+  bool executable = false;
 };
 
 // An ordinary function that could not be kept from being inlined, so its count may be too low.
@@ -96,6 +100,37 @@ struct Catalog {
   bool damaged = false;      // A tape is cut short or corrupt, so more may be missing than is counted.
   // Whole sentences on loss, damage and why a tape is empty. Every view must show them.
   std::vector<std::string> problems;
+};
+
+// An argument, a result, or a field of one.
+struct Value {
+  enum class Kind : uint8_t {
+    kUnavailable,
+    kSigned,
+    kUnsigned,
+    kBool,
+    kChar,
+    kFloat,
+    kPointer,
+    kText,
+    kStruct
+  };
+
+  Kind kind = Kind::kUnavailable;
+  std::string_view name;  // These three last as long as the Trace.
+  std::string_view type;
+  std::string_view enumerator;  // The name of a kSigned or kUnsigned, if it has one.
+  uint64_t bits = 0;            // An integer, extended to 64 bits, or an address.
+  double real = 0;              // Of a kFloat.
+  std::string text;
+  bool cut = false;  // The text went on.
+  std::vector<Value> fields;
+};
+
+struct CallValues {
+  std::vector<Value> arguments;
+  std::optional<Value> result;  // Nothing if the function returns none.
+  bool variadic = false;
 };
 
 // One call, or one stretch of it between two stack switches. Times are nanoseconds from the tape's start.
@@ -131,7 +166,8 @@ struct Call {
   End end = End::kReturned;
   bool estimated = false;  // The stamps around it do not pin end_ns - begin_ns down to a tenth.
   int64_t end_ns = 0;
-  int64_t self_ns = 0;  // Of this stretch: its length less that of the calls inside it.
+  int64_t self_ns = 0;                 // Of this stretch: its length less that of the calls inside it.
+  const CallValues* values = nullptr;  // If the function was built with --values.
 
   [[nodiscard]] bool is_new() const { return start == Start::kCalled || start == Start::kTailCalled; }
   [[nodiscard]] bool is_over() const { return end != End::kJumped && end != End::kSuspended; }
@@ -156,6 +192,10 @@ class CallSink {
   virtual void waited(ThreadId /*thread*/, int64_t /*time_ns*/, int64_t /*duration_ns*/) {}
   // Events are missing here. No call is open.
   virtual void gap(ThreadId /*thread*/, int64_t /*time_ns*/, uint64_t /*lost_events*/) {}
+  // From calltape_mark() and calltape_counter().
+  virtual void mark(ThreadId /*thread*/, int64_t /*time_ns*/, std::string_view /*text*/) {}
+  virtual void counter(ThreadId /*thread*/, int64_t /*time_ns*/, std::string_view /*name*/,
+                       double /*value*/) {}
   // The thread has no more events, so what a sink keeps for it can go.
   virtual void thread_ended(ThreadId /*thread*/) {}
 };

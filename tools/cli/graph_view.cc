@@ -7,11 +7,16 @@
 
 #include "tools/analysis/call_graph.h"
 #include "tools/analysis/quantities.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/query.h"
-#include "tools/cli/views.h"
 
 namespace calltape {
 namespace {
+
+constexpr const char* kGraphExamples = R"(Examples:
+  calltape graph --function ip_input --depth 2   one function's callers and callees
+  calltape graph --no-library                    your own code, also where a library calls it back
+  calltape graph --json | jq '.edges[] | select(.kind == "indirect")')";
 
 struct Node {
   FunctionId function = kNone;
@@ -163,8 +168,6 @@ class TextGraph {
   bool any_estimate_ = false;
 };
 
-}  // namespace
-
 void show_graph(const ViewOptions& options) {
   Query::run(options, Untraced::kIndirectTargets, [&](Query& query) {
     CallGraph graph(query.catalog());
@@ -177,6 +180,19 @@ void show_graph(const ViewOptions& options) {
       TextGraph(query).print(nodes);
     }
   });
+}
+
+}  // namespace
+
+void declare_graph(Command& command) {
+  const auto view = std::make_shared<ViewOptions>();
+  declare_tapes(command, *view);
+  declare_style(command, *view);
+  declare_filters(command, *view, kGraphExamples);
+  command.action = [=] {
+    show_graph(*view);
+    return 0;
+  };
 }
 
 }  // namespace calltape

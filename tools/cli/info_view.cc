@@ -6,12 +6,16 @@
 
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/safe_text.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/endings.h"
 #include "tools/cli/query.h"
-#include "tools/cli/views.h"
 
 namespace calltape {
 namespace {
+
+constexpr const char* kInfoExamples = R"(Examples:
+  calltape info
+  calltape info --json server.1234.tape)";
 
 struct Totals {
   std::vector<uint64_t> calls_by_thread;
@@ -221,8 +225,6 @@ void print_text(const Query& query, const Totals& totals) {
   write_output(out);
 }
 
-}  // namespace
-
 void show_info(const ViewOptions& options) {
   Query::run(options, Untraced::kNone, [&](Query& query) {
     CallCounter counter(query.catalog());
@@ -233,6 +235,19 @@ void show_info(const ViewOptions& options) {
       print_text(query, counter.totals());
     }
   });
+}
+
+}  // namespace
+
+void declare_info(Command& command) {
+  const auto view = std::make_shared<ViewOptions>();
+  declare_tapes(command, *view);
+  declare_style(command, *view);
+  command.examples(kInfoExamples);
+  command.action = [=] {
+    show_info(*view);
+    return 0;
+  };
 }
 
 }  // namespace calltape

@@ -9,12 +9,13 @@
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/safe_text.h"
 #include "tools/cli/progress_bar.h"
+#include "tools/record/record.h"
 
 namespace calltape {
 
 Query::Query(const ViewOptions& options, Untraced untraced)
     : library_calls_(options.library_calls),
-      trace_(options.tapes),
+      trace_(options.tapes.empty() ? std::vector{RecordOptions().output} : options.tapes),
       names_(catalog().functions, options.full_names ? NameStyle::kFull : NameStyle::kShort),
       selection_(catalog(), names_, options.filters, options.library_calls ? Untraced::kAll : untraced),
       painter_(options.color) {}

@@ -10,7 +10,7 @@
 #include "tools/calls/trace.h"
 #include "tools/cli/json_writer.h"
 #include "tools/cli/output.h"
-#include "tools/cli/views.h"
+#include "tools/cli/view_options.h"
 
 namespace calltape {
 

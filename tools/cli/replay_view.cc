@@ -7,12 +7,22 @@
 
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/replay_sequencer.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/endings.h"
 #include "tools/cli/query.h"
-#include "tools/cli/views.h"
 
 namespace calltape {
 namespace {
+
+constexpr const char* kReplayExamples = R"(Examples:
+  calltape replay --depth 3                                  the outline of the run
+  calltape replay --function handle_request --min-time 5ms   the slow requests, and what was slow in them
+  calltape replay --time 1.2s..1.3s --thread 'worker*'       one moment, on some threads
+  calltape replay --no-library --no-fold | less              each call of your own code)";
+
+struct ReplayOptions {
+  bool no_fold = false;
+};
 
 using Kind = ReplayLine::Kind;
 
@@ -282,8 +292,6 @@ void print_text(Query& query, SequencerOptions options) {
   write_output(out);
 }
 
-}  // namespace
-
 void show_replay(const ViewOptions& options, const ReplayOptions& replay) {
   Query::run(options, Untraced::kIndirectTargets, [&](Query& query) {
     SequencerOptions sequencing;
@@ -294,6 +302,21 @@ void show_replay(const ViewOptions& options, const ReplayOptions& replay) {
       print_text(query, std::move(sequencing));
     }
   });
+}
+
+}  // namespace
+
+void declare_replay(Command& command) {
+  const auto view = std::make_shared<ViewOptions>();
+  const auto options = std::make_shared<ReplayOptions>();
+  declare_tapes(command, *view);
+  declare_style(command, *view);
+  command.flag("--no-fold", options->no_fold, "Show repeated calls one by one");
+  declare_filters(command, *view, kReplayExamples);
+  command.action = [=] {
+    show_replay(*view, *options);
+    return 0;
+  };
 }
 
 }  // namespace calltape

@@ -7,12 +7,26 @@
 
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/statistics.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/endings.h"
 #include "tools/cli/query.h"
-#include "tools/cli/views.h"
 
 namespace calltape {
 namespace {
+
+constexpr const char* kReportExamples = R"(Examples:
+  calltape report --sort self --top 20          the functions that do the work
+  calltape report --sort max --min-time 1ms     the slowest single calls
+  calltape report --function handle_request     only the time under one function
+  calltape report --by-thread --library-calls   each thread, with its calls to read, malloc and the like)";
+
+enum class SortKey : uint8_t { kTotal, kSelf, kCalls, kMedian, kP99, kMax, kName };
+
+struct ReportOptions {
+  SortKey sort = SortKey::kTotal;
+  bool by_thread = false;
+  size_t top = SIZE_MAX;  // Rows to show, for each thread if by thread.
+};
 
 using Rows = std::span<const FunctionStatistics>;
 
@@ -200,8 +214,6 @@ class TextReport {
   bool any_partial_ = false;
 };
 
-}  // namespace
-
 void show_report(const ViewOptions& options, const ReportOptions& report) {
   Query::run(options, Untraced::kNone, [&](Query& query) {
     Statistics statistics(query.catalog(),
@@ -215,6 +227,31 @@ void show_report(const ViewOptions& options, const ReportOptions& report) {
       TextReport(query, report.top).print(rows);
     }
   });
+}
+
+}  // namespace
+
+void declare_report(Command& command) {
+  const auto view = std::make_shared<ViewOptions>();
+  const auto options = std::make_shared<ReportOptions>();
+  declare_tapes(command, *view);
+  declare_style(command, *view);
+  command.choice("-s,--sort", "KEY", options->sort,
+                 {{"total", SortKey::kTotal},
+                  {"self", SortKey::kSelf},
+                  {"calls", SortKey::kCalls},
+                  {"median", SortKey::kMedian},
+                  {"p99", SortKey::kP99},
+                  {"max", SortKey::kMax},
+                  {"name", SortKey::kName}},
+                 "Sort by");
+  command.parsed("--top", "N", options->top, parse_count, "Show only the first N rows of each table");
+  command.flag("--by-thread", options->by_thread, "Show a table for each thread");
+  declare_filters(command, *view, kReportExamples);
+  command.action = [=] {
+    show_report(*view, *options);
+    return 0;
+  };
 }
 
 }  // namespace calltape

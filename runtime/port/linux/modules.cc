@@ -42,9 +42,9 @@ Bytes lasting_copy(Bytes bytes) {
 // The recorder has the images that it was sent, also those from before a fork.
 void write_module(PacketWriter& packets, LoadedModule& loaded) {
   if (!std::exchange(loaded.image_sent, !settings().flight_recorder)) {
-    packets.image(loaded.image, loaded.path, loaded.sites, loaded.notes);
+    packets.image(loaded.image);
   }
-  packets.load(process.id, loaded.image, loaded.base);
+  packets.load(process.id, loaded.image.id, loaded.base);
 }
 
 void write_losses(PacketWriter& packets) {
@@ -58,17 +58,18 @@ LoadedModule* entry_for(const Module& module) {
   const Bytes notes(module.notes_begin, module.notes_end);
   const uint64_t image = XXH64(sites.data(), sites.size(), XXH64(notes.data(), notes.size(), 0));
   for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
-    if (loaded->image == image && loaded->module == nullptr) return loaded;
+    if (loaded->image.id == image && loaded->module == nullptr) return loaded;
   }
   auto* loaded = next_base + sites.size() <= UINT32_MAX ? lasting_memory().make<LoadedModule>() : nullptr;
   if (loaded == nullptr) return nullptr;
   const std::optional<ObjectFile> object = find_object(reinterpret_cast<uintptr_t>(&module));
-  loaded->image = image;
   loaded->base = std::exchange(next_base, next_base + sites.size());
-  loaded->path = object ? path_of(*object) : settings().executable;
-  loaded->unloads = object && !object->name.empty();
-  loaded->sites = sites;
-  loaded->notes = notes;
+  loaded->image = {image,
+                   object ? path_of(*object) : settings().executable,
+                   sites,
+                   notes,
+                   reinterpret_cast<uintptr_t>(sites.data()) - (object ? object->load_bias : 0),
+                   !object || object->name.empty()};
   loaded->next = modules;
   std::atomic_signal_fence(std::memory_order_release);  // Another thread may fork at any time.
   modules = loaded;
@@ -120,11 +121,11 @@ void unload_module(Module& module) {
   const Inside inside;
   const Locked locked(process.mutex);
   for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
-    if (loaded->module != &module || !loaded->unloads) continue;
+    if (loaded->module != &module || loaded->image.executable) continue;
     forget_module(*loaded);
-    if (loaded->sites.data() != module.sites_begin) continue;
-    loaded->sites = loaded->image_sent ? Bytes() : lasting_copy(loaded->sites);
-    loaded->notes = loaded->image_sent ? Bytes() : lasting_copy(loaded->notes);
+    if (loaded->image.sites.data() != module.sites_begin) continue;
+    loaded->image.sites = loaded->image_sent ? Bytes() : lasting_copy(loaded->image.sites);
+    loaded->image.notes = loaded->image_sent ? Bytes() : lasting_copy(loaded->image.notes);
   }
 }
 

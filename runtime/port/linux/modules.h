@@ -13,14 +13,10 @@ namespace calltape::runtime {
 // One load of a module. It outlives the module, and serves again when the same file is loaded again.
 struct LoadedModule {
   LoadedModule* next;
-  Module* module;  // Null while it is not loaded.
-  uint64_t image;
+  Module* module;    // Null while it is not loaded.
+  ImageFacts image;  // Its records are copies, or empty, once the module has been unloaded.
   uint32_t base;
-  std::string_view path;
-  Bytes sites;  // Copies, or empty, once the module has been unloaded.
-  Bytes notes;
   bool image_sent;
-  bool unloads;               // False for the executable.
   std::span<Target> targets;  // One for each of its functions; see targets.h.
   bool targets_listed;
 };

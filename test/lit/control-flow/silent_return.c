@@ -26,7 +26,7 @@ static volatile int effect;
 static int* volatile nowhere;
 char buffer[4 << 20];
 
-static void lock(void) { pthread_mutex_trylock(&mutex); }
+static void lock(void) { (void)pthread_mutex_trylock(&mutex); }  // NOLINT(bugprone-unused-return-value)
 
 static void release(void) { free(nowhere); }
 

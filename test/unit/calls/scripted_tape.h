@@ -78,7 +78,7 @@ class ScriptedTape final : private runtime::PacketWriter {
     clock({0, 0, 0});
     clock({1000, 1000, 1000});
     process({kProcess, 1, 0, "program", false, true});
-    image(1, "program", std::as_bytes(std::span(records_)), {});
+    image({1, "program", std::as_bytes(std::span(records_)), {}});
     load(kProcess, 1, abi::kRecordAlignment);
     for (const auto& [number, pieces] : threads_) {
       for (const Piece& piece : pieces) events(kProcess, piece.header, piece.words);

@@ -1,0 +1,9 @@
+#include "tools/cli/commands.h"
+
+namespace calltape {
+
+void declare_diff(Command& command) {
+  command.action = []() -> int { throw UsageError("not built yet"); };
+}
+
+}  // namespace calltape

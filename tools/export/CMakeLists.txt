@@ -1,0 +1,1 @@
+add_library(calltape_export INTERFACE)
