@@ -1,1 +1,3 @@
-add_library(calltape_live INTERFACE)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(calltape_live STATIC ${sources})
+target_link_libraries(calltape_live PUBLIC calltape_record fmt::fmt PRIVATE calltape_instrument calltape_tape)

@@ -155,6 +155,18 @@ bool session_is_exact() { return session->exact != 0; }
 
 std::atomic<uint64_t>& session_lost_for_memory() { return session->lost_for_memory; }
 
+std::atomic<uint64_t>* shared_off_since() {
+  // Until it has begun, the child of a fork still has its parent's pools.
+  return process.id != 0 && pool_count != 0 ? &pools.front().pool->off_since : nullptr;
+}
+
+bool request_snapshot_from_recorder() {
+  if (session == nullptr || !recorder_lives()) return false;
+  ++session->snapshots_asked;
+  tell_recorder();
+  return true;
+}
+
 void leave_parents_pools() {
   // The addresses stay valid: a signal handler that forked may return to a hook that has a slot there.
   for (const auto& [pool, chunks] : current_pools()) {

@@ -38,6 +38,7 @@ struct Session {
   std::atomic<uint32_t> news;         // A futex, raised when there is something for the recorder to do.
   std::atomic<uint32_t> sleeping;     // Whether the recorder waits on `news`.
   std::atomic<uint64_t> lost_for_memory;
+  std::atomic<uint32_t> snapshots_asked;  // Raised by each call of calltape_snapshot().
   std::array<std::atomic<uint32_t>, 256> new_pools;  // A segment id plus 1, or 0.
   // Robust, and held by the recorder. The kernel marks its first word if the recorder dies.
   pthread_mutex_t recorder;

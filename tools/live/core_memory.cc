@@ -1,0 +1,148 @@
+#include "tools/live/core_memory.h"
+
+#include <elf.h>
+#include <fmt/format.h>
+#include <sys/procfs.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <stdexcept>
+
+namespace calltape {
+namespace {
+
+// The notes of a thread take up to about 12 KiB.
+constexpr uint64_t kMostNoteBytes = 1 << 30;
+
+// Takes a T from the front of `bytes`, if there is one.
+template <typename T>
+bool take(std::string_view& bytes, T& out) {
+  if (bytes.size() < sizeof out) return false;
+  std::memcpy(&out, bytes.data(), sizeof out);
+  bytes.remove_prefix(sizeof out);
+  return true;
+}
+
+std::string_view take_padded(std::string_view& bytes, size_t size) {
+  const std::string_view taken = bytes.substr(0, size);
+  bytes.remove_prefix(std::min(bytes.size(), (size + 3) / 4 * 4));
+  return taken;
+}
+
+constexpr auto kBegin = [](const auto& entry) { return entry.region.begin; };
+
+template <typename Entry>
+const Entry* entry_at(const std::vector<Entry>& entries, uint64_t address) {
+  const auto after = std::ranges::upper_bound(entries, address, {}, kBegin);
+  return after != entries.begin() && address < after[-1].region.end ? &after[-1] : nullptr;
+}
+
+}  // namespace
+
+CoreMemory::CoreMemory(std::string path) : path_(std::move(path)), file_(path_, O_RDONLY) {
+  if (file_.error() != 0)
+    throw std::runtime_error(fmt::format("cannot read {}: {}", path_, std::strerror(file_.error())));
+  Elf64_Ehdr header{};
+  if (!file_.read_at(0, std::as_writable_bytes(std::span(&header, 1))) ||
+      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE) {
+    throw std::runtime_error(path_ + " is not a core file; a compressed one must be unpacked first");
+  }
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
+    throw std::runtime_error(path_ + " is the core file of another kind of processor");
+
+  struct stat status{};
+  fstat(file_.number(), &status);
+  const auto require = [&, size = static_cast<uint64_t>(status.st_size)](uint64_t offset, uint64_t bytes) {
+    if (bytes == 0 || (offset <= size && bytes <= size - offset)) return;
+    throw std::runtime_error(
+        fmt::format("{} is cut short at {} bytes; check `ulimit -c` and the free space", path_, size));
+  };
+  const auto read_part = [&](uint64_t offset, auto part) {
+    require(offset, part.size_bytes());
+    if (!file_.read_at(offset, std::as_writable_bytes(part)))
+      throw std::runtime_error("cannot read " + path_);
+  };
+
+  Elf64_Shdr overflow{};  // Holds a count that is too large for the header.
+  if (header.e_phnum == PN_XNUM) read_part(header.e_shoff, std::span(&overflow, 1));
+  const uint64_t count = header.e_phnum == PN_XNUM ? overflow.sh_info : header.e_phnum;
+  for (uint64_t index = 0; index < count; ++index) {
+    Elf64_Phdr entry{};
+    read_part(header.e_phoff + index * sizeof entry, std::span(&entry, 1));
+    require(entry.p_offset, entry.p_filesz);
+    if (entry.p_type == PT_LOAD && entry.p_filesz != 0) {
+      segments_.push_back(
+          {{entry.p_vaddr, entry.p_vaddr + entry.p_filesz}, entry.p_offset, (entry.p_flags & PF_W) != 0});
+    } else if (entry.p_type == PT_NOTE && files_.empty()) {
+      std::string notes(std::min(entry.p_filesz, kMostNoteBytes), '\0');
+      read_part(entry.p_offset, std::span(notes));
+      read_notes(notes);
+    }
+  }
+  std::ranges::sort(segments_, {}, kBegin);
+  std::ranges::sort(files_, {}, kBegin);
+}
+
+void CoreMemory::read_notes(std::string_view notes) {
+  for (Elf64_Nhdr header{}; take(notes, header);) {
+    const std::string_view owner = take_padded(notes, header.n_namesz);
+    std::string_view content = take_padded(notes, header.n_descsz);
+    if (!owner.starts_with("CORE")) continue;
+    if (header.n_type == NT_FILE) read_file_note(content);
+    // The thread that got the signal comes first. A debugger stops the process with SIGSTOP.
+    if (elf_prstatus thread{}; header.n_type == NT_PRSTATUS && signalled_tid_ == 0 && take(content, thread)) {
+      signalled_tid_ = thread.pr_pid;
+      if (thread.pr_cursig > 0 && thread.pr_cursig != SIGSTOP) signal_ = thread.pr_cursig;
+    }
+  }
+}
+
+// A count and a page size; a start, an end and an offset in pages for each mapping; and then their paths.
+void CoreMemory::read_file_note(std::string_view note) {
+  constexpr size_t kEntryBytes = 3 * sizeof(uint64_t);
+  uint64_t count = 0;
+  uint64_t page_bytes = 0;
+  if (!take(note, count) || !take(note, page_bytes) || count > note.size() / kEntryBytes) return;
+  std::string_view paths = note.substr(count * kEntryBytes);
+  for (; count != 0; --count) {
+    Region region{};
+    uint64_t page = 0;
+    take(note, region);
+    take(note, page);
+    const std::string_view path = paths.substr(0, paths.find('\0'));
+    paths.remove_prefix(std::min(paths.size(), path.size() + 1));
+    files_.push_back({region, {std::string(path), page * page_bytes}});
+  }
+}
+
+// The kernel leaves out the list of files if it is very long.
+std::vector<Memory::Region> CoreMemory::data_regions() const {
+  std::vector<Region> regions;
+  for (const Segment& segment : segments_) {
+    if (segment.writable && (files_.empty() || entry_at(files_, segment.region.begin) != nullptr))
+      regions.push_back(segment.region);
+  }
+  return regions;
+}
+
+bool CoreMemory::read_bytes(uint64_t address, std::span<std::byte> out) const {
+  while (!out.empty()) {
+    const Segment* segment = entry_at(segments_, address);
+    if (segment == nullptr) return false;
+    const size_t size = std::min<uint64_t>(out.size(), segment->region.end - address);
+    if (!file_.read_at(segment->offset + (address - segment->region.begin), out.first(size))) return false;
+    out = out.subspan(size);
+    address += size;
+  }
+  return true;
+}
+
+std::optional<CoreMemory::FilePlace> CoreMemory::file_at(uint64_t address) const {
+  const MappedFile* file = entry_at(files_, address);
+  if (file == nullptr) return std::nullopt;
+  return FilePlace{file->start.path, file->start.offset + (address - file->region.begin)};
+}
+
+}  // namespace calltape
