@@ -1,6 +1,7 @@
 #include "tools/analysis/filter.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace calltape {
 
@@ -54,16 +55,18 @@ inline void Filter::close_candidate(ThreadState& thread, const Call& call) {
   const bool long_enough = call.end_ns - call.begin_ns >= options_.min_time_ns;
   if (thread.announced < thread.candidates.size() && !(in_range && long_enough)) {
     if (!call.is_over() && shown.is_new()) suspended_[call.serial].start = shown.start;
-    thread.candidates.pop_back();
+    drop_candidate(thread, call.thread);
     return;
   }
-  announce(thread);
+  announce(thread, thread.candidates.size());
   shown.end = call.end_ns > options_.range.to_ns ? Call::End::kUnfinished : call.end;
   shown.estimated = call.estimated;
   shown.end_ns = std::min(call.end_ns, options_.range.to_ns);
   const int64_t length_ns = shown.end_ns - shown.opened_ns;
   shown.self_ns = length_ns - candidate.shown_callees_ns;
+  shown.values = call.values;
   next_.close(shown);
+  shown.values = nullptr;
   if (!shown.is_over()) {
     suspended_[call.serial] = {.last_shown = shown};
   } else if (call.start == Call::Start::kResumed) {
@@ -74,11 +77,58 @@ inline void Filter::close_candidate(ThreadState& thread, const Call& call) {
   if (!thread.candidates.empty()) thread.candidates.back().shown_callees_ns += length_ns;
 }
 
-inline void Filter::announce(ThreadState& thread) {
-  for (; thread.announced < thread.candidates.size(); ++thread.announced) {
-    selection_.note_shown();
-    next_.open(thread.candidates[thread.announced].call);
+inline void Filter::drop_candidate(ThreadState& thread, ThreadId id) {
+  thread.candidates.pop_back();
+  if (thread.notes.empty()) return;
+  if (thread.candidates.empty() && options_.picks_calls()) thread.notes.clear();
+  for (HeldNote& note : thread.notes | std::views::reverse) {
+    if (note.candidates <= thread.candidates.size()) break;
+    note.candidates = thread.candidates.size();
   }
+  pass_notes(thread, id);
+}
+
+inline void Filter::announce(ThreadState& thread, size_t count) {
+  while (thread.announced < count) {
+    const Call& call = thread.candidates[thread.announced++].call;
+    selection_.note_shown();
+    next_.open(call);
+    if (!thread.notes.empty()) pass_notes(thread, call.thread);
+  }
+}
+
+void Filter::add_note(ThreadId id, int64_t time_ns, std::string_view text, std::optional<double> value) {
+  if (!selection_.has_thread(id) || !options_.range.contains(time_ns)) return;
+  ThreadState& thread = threads_.select(id);
+  if (options_.picks_calls() && (thread.frames.empty() || !thread.frames.back().under_root)) return;
+  thread.notes.push_back({thread.candidates.size(), time_ns, std::string(text), value});
+  size_t long_enough = thread.announced;
+  while (long_enough < thread.candidates.size() &&
+         time_ns - thread.candidates[long_enough].call.begin_ns >= options_.min_time_ns) {
+    ++long_enough;
+  }
+  announce(thread, long_enough);
+  pass_notes(thread, id);
+}
+
+void Filter::pass_notes(ThreadState& thread, ThreadId id) {
+  auto note = thread.notes.begin();
+  for (; note != thread.notes.end() && note->candidates <= thread.announced; ++note) {
+    if (note->value) {
+      next_.counter(id, note->time_ns, note->text, *note->value);
+    } else {
+      next_.mark(id, note->time_ns, note->text);
+    }
+  }
+  thread.notes.erase(thread.notes.begin(), note);
+}
+
+void Filter::mark(ThreadId thread, int64_t time_ns, std::string_view text) {
+  add_note(thread, time_ns, text, std::nullopt);
+}
+
+void Filter::counter(ThreadId thread, int64_t time_ns, std::string_view name, double value) {
+  add_note(thread, time_ns, name, value);
 }
 
 void Filter::abandon(const Call& call) {
@@ -92,13 +142,19 @@ void Filter::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
   // A wait matters to the shown calls that it lengthens. Those are at least as long as it is.
   if (state.candidates.empty() || !options_.range.contains(time_ns) || duration_ns < options_.min_time_ns)
     return;
-  announce(state);
+  announce(state, state.candidates.size());
   next_.waited(thread, time_ns, duration_ns);
 }
 
 void Filter::gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) {
   if (selection_.has_thread(thread) && options_.range.contains(time_ns))
     next_.gap(thread, time_ns, lost_events);
+}
+
+void Filter::paused(ThreadId thread, int64_t from_ns, int64_t to_ns) {
+  const TimeRange& range = options_.range;
+  if (selection_.has_thread(thread) && from_ns <= range.to_ns && to_ns >= range.from_ns)
+    next_.paused(thread, std::max(from_ns, range.from_ns), std::min(to_ns, range.to_ns));
 }
 
 void Filter::thread_ended(ThreadId thread) {

@@ -15,6 +15,8 @@ namespace calltape {
 // The time of a dropped call is self time of the shown call around it. A call that crosses an end of the time
 // range is cut there, and starts as kBeforeTape or ends as kUnfinished.
 //
+// Marks and counters pass if they lie in the wanted threads, time range and calls, however deep or brief.
+//
 // Whether a call is shown is known only at its end, so open() is held back until then, or until a call inside
 // it is shown. Each thread keeps its order, but threads are no longer interleaved by time.
 class Filter final : public CallSink {
@@ -26,6 +28,9 @@ class Filter final : public CallSink {
   void abandon(const Call& call) override;
   void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
   void gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) override;
+  void paused(ThreadId thread, int64_t from_ns, int64_t to_ns) override;
+  void mark(ThreadId thread, int64_t time_ns, std::string_view text) override;
+  void counter(ThreadId thread, int64_t time_ns, std::string_view name, double value) override;
   void thread_ended(ThreadId thread) override;
 
  private:
@@ -41,10 +46,18 @@ class Filter final : public CallSink {
     Call call;
     int64_t shown_callees_ns = 0;
   };
+  // A mark or counter, which must not overtake the open() of a call around it.
+  struct HeldNote {
+    size_t candidates;  // How many are around it.
+    int64_t time_ns;
+    std::string text;
+    std::optional<double> value;
+  };
   struct ThreadState {
     std::vector<Frame> frames;
     std::vector<Candidate> candidates;
     size_t announced = 0;  // How many of the candidates the next sink has seen open.
+    std::vector<HeldNote> notes;
   };
   // A call that may be resumed.
   struct Suspended {
@@ -54,7 +67,10 @@ class Filter final : public CallSink {
 
   void add_candidate(ThreadState& thread, const Call& call, FunctionId nearest_unhidden);
   void close_candidate(ThreadState& thread, const Call& call);
-  void announce(ThreadState& thread);
+  void drop_candidate(ThreadState& thread, ThreadId id);
+  void announce(ThreadState& thread, size_t count);
+  void add_note(ThreadId id, int64_t time_ns, std::string_view text, std::optional<double> value);
+  void pass_notes(ThreadState& thread, ThreadId id);
 
   Selection& selection_;
   const FilterOptions& options_;

@@ -31,7 +31,7 @@ Selection::Selection(const Catalog& catalog, const DisplayNames& names, FilterOp
     const Function& function = catalog.functions[id];
     functions_[id].root = options_.functions.empty();
     functions_[id].hidden =
-        (options_.no_library && function.library) || (untraced == Untraced::kNone && !function.traced);
+        (options_.no_library && function.library) || (untraced == Untraced::kNone && !function.is_counted());
   }
   for (const std::string& pattern : options_.functions) {
     for (const FunctionId id : add_pattern("--function", pattern)) functions_[id].root = true;
@@ -80,7 +80,7 @@ std::string Selection::complaint_about(const Pattern& pattern) const {
   }
   const bool called = std::ranges::any_of(matches, [&](FunctionId id) { return functions_[id].called; });
   const bool traced =
-      std::ranges::any_of(matches, [&](FunctionId id) { return catalog_.functions[id].traced; });
+      std::ranges::any_of(matches, [&](FunctionId id) { return catalog_.functions[id].is_counted(); });
   if (!traced && (untraced_ == Untraced::kNone || (untraced_ == Untraced::kIndirectTargets && !called))) {
     return "matches only code that is not traced. Add --library-calls to see calls into it.";
   }

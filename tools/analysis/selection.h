@@ -23,6 +23,7 @@ struct FilterOptions {
 
   bool operator==(const FilterOptions&) const = default;
   [[nodiscard]] bool keeps_everything() const { return *this == FilterOptions(); }
+  [[nodiscard]] bool picks_calls() const { return !functions.empty() || !value_tests.empty(); }
 };
 
 // Which functions without hooks a view shows.

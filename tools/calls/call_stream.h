@@ -25,6 +25,13 @@ struct Function {
   bool library = false;     // From a system header, or not traced.
   uint32_t module = kNone;  // Of a traced function: the first that holds it.
   uint64_t address = 0;     // Its link-time address there; that of one clone, if it has several.
+  bool chosen = false;      // Not traced, but built with --calls.
+  // What --values records of it: the names of its arguments and their fields, as `id`, `point.x` and
+  // `return`.
+  std::vector<std::string> value_names = {};
+
+  // Whether views count its calls even without --library-calls.
+  [[nodiscard]] bool is_counted() const { return traced || chosen; }
 };
 
 // Where a function called through a pointer, or called the untraced code that called back.
@@ -40,12 +47,16 @@ struct Ending {
     kUnknown,  // The tape does not say: the process was killed, or the tape is cut short.
     kExited,   // `code` is the status, if known.
     kSignal,   // `code` is the signal.
-    kExec
+    kExec,
+    kRunning  // It had not ended: the tape is a snapshot.
   };
   Kind kind = Kind::kUnknown;
   std::optional<int> code;
   ThreadId thread = kNone;  // The one that ended the process if known, else the one with the last event.
 };
+
+// Which events a tape was meant to keep, and so why it has gaps.
+enum class Keeping : uint8_t { kAll, kNewest, kSlowCalls };
 
 struct Process {
   uint32_t pid = 0;
@@ -54,6 +65,7 @@ struct Process {
   bool exact = false;            // Every event was timed.
   bool flight_recorder = false;  // Ran without `calltape record`.
   Ending ending;
+  Keeping keeping = Keeping::kAll;
 };
 
 struct Thread {
@@ -66,6 +78,8 @@ struct Thread {
   uint64_t lost_events = 0;
   uint64_t waited_ns = 0;              // For the recorder to catch up.
   std::vector<FunctionId> last_stack;  // The calls still open at its last event, outermost first.
+  uint64_t marks = 0;
+  uint64_t counter_values = 0;
 };
 
 struct Module {
@@ -83,6 +97,16 @@ struct LeftInline {
   std::string reason;
 };
 
+// A call for which `record --slow` kept the events around it.
+struct SlowCall {
+  std::string rule;
+  std::string function;     // Demangled.
+  ThreadId thread = kNone;  // kNone if the tape has lost its events.
+  int64_t begin_ns = 0;
+  int64_t end_ns = 0;
+  uint64_t over_limit = 0;  // How many calls broke the rule in all, kept or not.
+};
+
 // All that tapes say apart from calls. The tables are whole before the first call and ids index them.
 struct Catalog {
   std::vector<Function> functions;  // Also those that were never called.
@@ -91,13 +115,16 @@ struct Catalog {
   std::vector<Thread> threads;
   std::vector<Module> modules;
   std::vector<LeftInline> left_inline;
+  std::vector<SlowCall> slow_calls;  // Longest first.
   uint32_t format_version = 0;
   uint64_t tape_bytes = 0;
   int64_t start_unix_ns = 0;  // The wall clock at time 0.
   // The fields below are complete once the calls have been read.
   int64_t duration_ns = 0;
-  uint64_t lost_events = 0;  // Of all threads, and those that belong to none.
-  bool damaged = false;      // A tape is cut short or corrupt, so more may be missing than is counted.
+  uint64_t lost_events = 0;         // Of all threads, and those that belong to none.
+  bool damaged = false;             // A tape is cut short or corrupt, so more may be missing than is counted.
+  bool switched_off = false;        // Recording was off for some of the time.
+  bool some_functions_off = false;  // For some of the time only some functions were recorded.
   // Whole sentences on loss, damage and why a tape is empty. Every view must show them.
   std::vector<std::string> problems;
 };
@@ -111,7 +138,7 @@ struct Value {
     kBool,
     kChar,
     kFloat,
-    kPointer,
+    kPointer,  // Also a C string that is null or could not be read.
     kText,
     kStruct
   };
@@ -121,10 +148,10 @@ struct Value {
   std::string_view type;
   std::string_view enumerator;  // The name of a kSigned or kUnsigned, if it has one.
   uint64_t bits = 0;            // An integer, extended to 64 bits, or an address.
-  double real = 0;              // Of a kFloat.
+  double real = 0;              // Of a kFloat. A `float` is widened by its decimal digits, so 0.1f is 0.1.
   std::string text;
-  bool cut = false;  // The text went on.
-  std::vector<Value> fields;
+  bool cut = false;           // The text went on.
+  std::vector<Value> fields;  // Those of an array have no names.
 };
 
 struct CallValues {
@@ -139,7 +166,7 @@ struct Call {
     kCalled,
     kTailCalled,  // Also a call to itself that the compiler made a loop.
     kResumed,     // Not a new call: it was suspended, and goes on, perhaps on another thread.
-    kBeforeTape   // Not a new call: it began before the thread's first event, a gap or a fork.
+    kBeforeTape   // Not a new call: it began before the thread's first event, a gap, a pause or a fork.
   };
   enum class End : uint8_t {
     kReturned,
@@ -147,7 +174,7 @@ struct Call {
     kThrown,     // An exception passed through it.
     kJumped,     // A longjmp left it. Like a suspended call it is later resumed or abandoned.
     kSuspended,  // Its thread switched stacks. It is later resumed or abandoned.
-    kUnfinished  // It was still open at the thread's last event, or at a gap.
+    kUnfinished  // It was still open at the thread's last event, a gap or a pause.
   };
 
   uint64_t serial = 0;  // Unique; a resumed call keeps it.
@@ -158,16 +185,19 @@ struct Call {
   CallSiteId site = kNone;  // Set for indirect calls and callbacks.
   ThreadId thread = 0;
   uint32_t depth = 0;  // How many calls are open around it.
-  Start start = Start::kCalled;
+  // Its frame address in units of 8 bytes, modulo 2^32; a stack grows downwards. That of its caller for an
+  // untraced function.
+  uint32_t address = 0;
   int64_t begin_ns = 0;   // When the call began; a resumed call keeps it.
   int64_t opened_ns = 0;  // When this stretch began.
+  Start start = Start::kCalled;
 
   // Valid from close().
   End end = End::kReturned;
   bool estimated = false;  // The stamps around it do not pin end_ns - begin_ns down to a tenth.
   int64_t end_ns = 0;
   int64_t self_ns = 0;                 // Of this stretch: its length less that of the calls inside it.
-  const CallValues* values = nullptr;  // If the function was built with --values.
+  const CallValues* values = nullptr;  // If it was built with --values. Null in leaf() and abandon().
 
   [[nodiscard]] bool is_new() const { return start == Start::kCalled || start == Start::kTailCalled; }
   [[nodiscard]] bool is_over() const { return end != End::kJumped && end != End::kSuspended; }
@@ -192,6 +222,8 @@ class CallSink {
   virtual void waited(ThreadId /*thread*/, int64_t /*time_ns*/, int64_t /*duration_ns*/) {}
   // Events are missing here. No call is open.
   virtual void gap(ThreadId /*thread*/, int64_t /*time_ns*/, uint64_t /*lost_events*/) {}
+  // Recording was off, or was changed, between these times. Nothing is lost, and no call is open.
+  virtual void paused(ThreadId /*thread*/, int64_t /*from_ns*/, int64_t /*to_ns*/) {}
   // From calltape_mark() and calltape_counter().
   virtual void mark(ThreadId /*thread*/, int64_t /*time_ns*/, std::string_view /*text*/) {}
   virtual void counter(ThreadId /*thread*/, int64_t /*time_ns*/, std::string_view /*name*/,

@@ -42,7 +42,6 @@ struct Frame {
   Call call;
   int64_t inner_ns = 0;  // Of the calls inside this stretch.
   int64_t begin_doubt_ns = 0;
-  uint32_t address = 0;  // An untraced function has that of its caller.
   State state = State::kRunning;
   bool leaving = false;     // It has made a tail call, so it is gone from the real stack or soon will be.
   bool chained = false;     // It took the place of the frame under it, which ends when it does.

@@ -21,7 +21,7 @@ Lookahead::Fate Lookahead::fate_of(const Suspect& suspect, uint32_t entered, con
     if (--credit_ < 0) break;
     const SiteInfo* site = future.sites.of_event(word);
     const uint32_t address = runtime::frame_of(word);
-    const int64_t depth = depth_below(waiting.address, address);
+    const int64_t depth = depth_below(waiting.call.address, address);
     if (site == nullptr || std::abs(depth) >= kLargestStack) continue;
     if (depth > 0) {
       if (site->kind == SiteKind::kEnter && (!in_callback || depth_below(callback, address) <= 0)) {
@@ -39,8 +39,9 @@ Lookahead::Fate Lookahead::fate_of(const Suspect& suspect, uint32_t entered, con
     if (in_callback) return Fate::kUnclear;
     if (waiting.leaving && depth_below(suspect.last_own_address, address) >= 0) return Fate::kGoesOn;
     // Traced code caught it before any untraced code could have.
-    const bool caught_inside = site->kind == SiteKind::kLanded &&
-                               (suspect.outer == nullptr || depth_below(suspect.outer->address, address) > 0);
+    const bool caught_inside =
+        site->kind == SiteKind::kLanded &&
+        (suspect.outer == nullptr || depth_below(suspect.outer->call.address, address) > 0);
     return caught_inside ? Fate::kUnclear : Fate::kSkipped;
   }
   return Fate::kUnclear;
@@ -58,7 +59,7 @@ bool Lookahead::goes_on(const Frame& waiting, const Future& future) {
   constexpr size_t kFurthest = 1024;
   for (const runtime::Word word : future.words.first(std::min(kFurthest, future.words.size()))) {
     const SiteInfo* site = future.sites.of_event(word);
-    if (site != nullptr && runtime::frame_of(word) == waiting.address) {
+    if (site != nullptr && runtime::frame_of(word) == waiting.call.address) {
       return site->function == waiting.call.function && site->kind != SiteKind::kEnter;
     }
   }

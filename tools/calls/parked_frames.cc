@@ -7,13 +7,13 @@ void ParkedFrames::park(std::span<const Frame> frames) {
   const auto run = runs_.emplace_hint(runs_.end(), run_count_++, Run{{frames.begin(), frames.end()}});
   for (size_t index = 0; index < frames.size(); ++index) {
     if (frames[index].untraced) continue;
-    const auto old = places_.find(frames[index].address);
+    const auto old = places_.find(frames[index].call.address);
     if (old != places_.end() && old->second.run != run) {
       auto [old_run, old_index] = old->second;
       while (old_index > old_run->second.first && old_run->second.frames[old_index].chained) --old_index;
       abandon(old_run, old_index);
     }
-    places_[frames[index].address] = {run, index};
+    places_[frames[index].call.address] = {run, index};
   }
 }
 
@@ -28,7 +28,7 @@ const Frame* ParkedFrames::find_replaced_by(uint32_t entered) const {
   --place;
   const Frame& frame = place->second.run->second.frames[place->second.index];
   const bool left = frame.leaving && frame.is_outside() && frame.call.end == Call::End::kSuspended;
-  return left && depth_below(entered, frame.address) <= kMostStackArguments ? &frame : nullptr;
+  return left && depth_below(entered, frame.call.address) <= kMostStackArguments ? &frame : nullptr;
 }
 
 std::vector<Frame> ParkedFrames::take(uint32_t address) {
@@ -46,7 +46,7 @@ std::vector<Frame> ParkedFrames::take(uint32_t address) {
 
 void ParkedFrames::forget(Runs::iterator run, size_t from, size_t to) {
   for (size_t index = from; index < to; ++index) {
-    const auto place = places_.find(run->second.frames[index].address);
+    const auto place = places_.find(run->second.frames[index].call.address);
     if (place != places_.end() && place->second.run == run && place->second.index == index)
       places_.erase(place);
   }

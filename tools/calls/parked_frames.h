@@ -29,7 +29,7 @@ class ParkedFrames {
   // Of the frames that were parked with the one at this address.
   [[nodiscard]] uint32_t outermost_address(uint32_t address) const {
     const Run& run = places_.at(address).run->second;
-    return run.frames[run.first].address;
+    return run.frames[run.first].call.address;
   }
 
   // Takes out the frame at an address, those around it, and those inside it that end silently.

@@ -151,7 +151,7 @@ Sites::Sites(const TapeIndex& index, Catalog& catalog) : catalog_(catalog), main
   // All traced functions come first, to tell which callees are not.
   std::vector<FunctionsByKey> functions;
   functions.reserve(index.images.size());
-  for (const auto& [id, image] : index.images) functions.push_back(add_functions(image));
+  for (const auto& [id, image] : index.images) functions.push_back(add_functions(image, functions.size()));
   auto functions_of_image = functions.begin();
   for (const auto& [id, image] : index.images) {
     add_sites(id, image, *functions_of_image++);
@@ -193,13 +193,19 @@ CallSiteId Sites::call_site_for(const std::string& file, uint32_t line, const st
   return entry->second;
 }
 
-Sites::FunctionsByKey Sites::add_functions(const ImageEntry& image) {
+Sites::FunctionsByKey Sites::add_functions(const ImageEntry& image, uint32_t module) {
   FunctionsByKey functions;
-  const bool whole = runtime::for_each_record(sites_of(image), [&](size_t, const SiteRecord& record) {
+  const bool whole = runtime::for_each_record(sites_of(image), [&](size_t offset, const SiteRecord& record) {
     if (record.kind != SiteKind::kEnter) return;
     const auto [name, file] = runtime::text_of(record);
     const bool library = (record.flags & abi::kLibraryFunction) != 0;
-    functions[record.function] = function_for(name_for_symbol(name), file, record.line, true, library);
+    const FunctionId id = function_for(name_for_symbol(name), file, record.line, true, library);
+    functions[record.function] = id;
+    Function& function = catalog_.functions[id];
+    if (function.module != kNone) return;
+    function.module = module;
+    if (record.code != 0)
+      function.address = image.sites_address + offset + offsetof(SiteRecord, code) + record.code;
   });
   if (!whole) {
     catalog_.problems.push_back("Some of " + image.path +
@@ -219,8 +225,8 @@ void Sites::add_sites(uint64_t id, const ImageEntry& image, const FunctionsByKey
     decoded.offsets.push_back(offset);
     decoded.sites.push_back(decode(record, function->second));
   });
-  catalog_.modules.push_back(
-      {image.path, static_cast<uint32_t>(functions.size()), static_cast<uint32_t>(decoded.sites.size())});
+  catalog_.modules.push_back({image.path, static_cast<uint32_t>(functions.size()),
+                              static_cast<uint32_t>(decoded.sites.size()), image.executable});
 }
 
 SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
@@ -242,6 +248,8 @@ SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
                            ? CalleeKind::kBrief
                            : kind_of(name, (record.flags & abi::kNoReturn) != 0);
     if (!name_is_traced_[callee]) site.callee.function = function_for(callee, "", 0, false, true);
+    if (site.callee.function != kNone && (record.flags & abi::kChosen) != 0)
+      catalog_.functions[site.callee.function].chosen = true;
     site.call_site = call_site_for(file(), record.line, instrument::short_name(names_[callee]), true);
   }
   return site;

@@ -128,7 +128,7 @@ class Sites {
   NameId name_for_symbol(std::string_view linkage_name);
   FunctionId function_for(NameId name, std::string_view file, uint32_t line, bool traced, bool library);
   CallSiteId call_site_for(const std::string& file, uint32_t line, const std::string& via, bool callback);
-  FunctionsByKey add_functions(const ImageEntry& image);
+  FunctionsByKey add_functions(const ImageEntry& image, uint32_t module);
   void add_sites(uint64_t id, const ImageEntry& image, const FunctionsByKey& functions);
   SiteInfo decode(const abi::SiteRecord& record, FunctionId function);
   void add_notes(const ImageEntry& image);

@@ -20,7 +20,7 @@ constexpr ptrdiff_t kLongestCycle = 256;
 constexpr ptrdiff_t kLongestChain = 4096;
 
 bool may_be_callback(const Frame& outside, uint32_t entered) {
-  const int32_t depth = depth_below(outside.address, entered);
+  const int32_t depth = depth_below(outside.call.address, entered);
   return depth > 0 && depth < kLargestStack;
 }
 
@@ -72,7 +72,7 @@ void StackBuilder::grow() {
 
 Frame* StackBuilder::find(FunctionId function, uint32_t address) {
   for (Frame* frame = top_; frame != bottom(); --frame) {
-    if (frame->address == address && frame->call.function == function) return frame;
+    if (frame->call.address == address && frame->call.function == function) return frame;
   }
   return nullptr;
 }
@@ -92,7 +92,7 @@ Frame* StackBuilder::returns_to(Frame* frame) {
 // Whether a function entered at this address shows that a frame which left by a tail call is over.
 bool StackBuilder::has_returned(Frame* frame, uint32_t entered) {
   if (!frame->leaving || !(frame->is_outside() || frame->state == State::kTailRefused)) return false;
-  const int32_t depth = depth_below(frame->address, entered);
+  const int32_t depth = depth_below(frame->call.address, entered);
   if (depth == 0) return true;
   if (is_switching(*frame)) return depth < 0 && -depth <= kMostStackArguments;
   const Frame& caller = *returns_to(frame);
@@ -105,9 +105,9 @@ bool StackBuilder::has_returned(Frame* frame, uint32_t entered) {
     return true;
   }
   if (caller.state == State::kBottom) return depth < 0;
-  const bool within_caller = depth_below(caller.address, entered) >= 0;
+  const bool within_caller = depth_below(caller.call.address, entered) >= 0;
   // A signal handler on an alternate stack can lie above the frames that it interrupts.
-  const bool above_caller = depth_below(caller.address, frame->address) < 0;
+  const bool above_caller = depth_below(caller.call.address, frame->call.address) < 0;
   return within_caller && (depth < 0 || above_caller);
 }
 
@@ -142,11 +142,11 @@ void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment
   }
   // What remains is a signal handler, on this stack or another. Or else a callee that passed for traced was
   // not, and an exception or jump ended in it; then the new frame lies where an open one did.
-  if (top_ != bottom() && depth_below(top_->address, address) <= 0 &&
-      depth_below(bottom()[1].address, address) >= 0) {
+  if (top_ != bottom() && depth_below(top_->call.address, address) <= 0 &&
+      depth_below(bottom()[1].call.address, address) >= 0) {
     Frame* frame = top_;
-    while (depth_below(frame->address, address) < 0) --frame;
-    if (frame->address == address) unwind_to(chain_start(frame) - 1, End::kJumped, now);
+    while (depth_below(frame->call.address, address) < 0) --frame;
+    if (frame->call.address == address) unwind_to(chain_start(frame) - 1, End::kJumped, now);
   }
   open(function, address, now, top_->call.function, kNone, Start::kCalled);
 }
@@ -155,7 +155,7 @@ void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment
 [[gnu::always_inline]] inline bool StackBuilder::enter_as_expected(FunctionId function, uint32_t address,
                                                                    Moment now) {
   Frame& caller = *top_;
-  const int32_t depth = depth_below(caller.address, address);
+  const int32_t depth = depth_below(caller.call.address, address);
   const bool same_place = caller.leaving && depth <= 0 && depth > -kRealignment;
   if (!same_place && depth <= 0) return false;
   const auto same_name = [&] { return caller.callee.name == context_.sites.name_of(function); };
@@ -210,21 +210,21 @@ bool StackBuilder::resume_after_silent_return(uint32_t address, Moment now) {
   if (!top_->is_outside() && top_ != bottom()) return false;
   const Frame* parked = process_.parked.find_replaced_by(address);
   if (parked == nullptr) return false;
-  const uint32_t replaced = parked->address;
+  const uint32_t replaced = parked->call.address;
   if (top_ != bottom() && !is_switching(*top_) && !is_switching(*parked) &&
       may_be_callback(bottom()[1], address)) {
     // The call may be on the current stack, where the parked frame is one that an unwinding left.
     // Both sides of a switch call the same function, and neither's stack reaches into the other.
     const bool same_callee = top_->callee.name == parked->callee.name && !parked->called_back;
     const bool overlaps =
-        depth_below(bottom()[1].address, process_.parked.outermost_address(replaced)) >= 0 &&
-        depth_below(top_->address, process_.parked.outermost_address(replaced)) <= 0;
+        depth_below(bottom()[1].call.address, process_.parked.outermost_address(replaced)) >= 0 &&
+        depth_below(top_->call.address, process_.parked.outermost_address(replaced)) <= 0;
     if (!same_callee || overlaps) return false;
   }
   const std::vector<Frame> frames = process_.parked.take(replaced);
   unwind_to(bottom(), End::kSuspended, now);
   reopen(frames, Start::kResumed, now);
-  while (top_->address != replaced) close(End::kInferred, now);
+  while (top_->call.address != replaced) close(End::kInferred, now);
   return true;
 }
 
@@ -233,7 +233,8 @@ Suspect StackBuilder::suspect(Frame* frame) {
   const Frame* outer = waiting - 1;
   while (outer != bottom() && !outer->is_outside()) --outer;
   const Frame* caller = returns_to(waiting);
-  return {*waiting, (caller != bottom() ? caller : waiting)->address, outer != bottom() ? outer : nullptr};
+  return {*waiting, (caller != bottom() ? caller : waiting)->call.address,
+          outer != bottom() ? outer : nullptr};
 }
 
 // Whether a function that is entered while the top frame waits for untraced code is inside that frame.
@@ -265,7 +266,7 @@ void StackBuilder::enter_from_outside(FunctionId function, uint32_t address, Mom
              !context_.lookahead.was_skipped(suspect(frame), address, future);
     };
     const auto is_replaced = [&] {
-      return frame->address == address && has_returned(frame, address) && end != End::kJumped;
+      return frame->call.address == address && has_returned(frame, address) && end != End::kJumped;
     };
     while (frame != bottom() && !is_replaced() && (is_switching(*top_) || !can_call())) --frame;
     unwind_to(frame, end, now);
@@ -297,7 +298,8 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
       const bool outermost = top_ == bottom();
       open(site.function, address, {now.ns, kUnboundedDoubt}, kNone, kNone, Start::kBeforeTape);
       top_->body_begun = true;
-      const bool encloses = earlier_frames_.empty() || may_be_callback(*top_, earlier_frames_.back().address);
+      const bool encloses =
+          earlier_frames_.empty() || may_be_callback(*top_, earlier_frames_.back().call.address);
       first_stack_intact_ &= outermost && encloses && site.kind != SiteKind::kLanded;
       if (first_stack_intact_) earlier_frames_.push_back(*top_);
       frame = top_;
@@ -375,7 +377,7 @@ void StackBuilder::inherit(std::span<const Frame> frames, Moment now) {
 }
 
 void StackBuilder::other_event(const SiteInfo& site, uint32_t address, Moment now) {
-  const bool on_top = top_->address == address && top_->call.function == site.function;
+  const bool on_top = top_->call.address == address && top_->call.function == site.function;
   if (!on_top || top_->state == State::kGoingOutside) resume(site, address, now);
   Frame& frame = *top_;
   switch (site.kind) {
@@ -388,7 +390,9 @@ void StackBuilder::other_event(const SiteInfo& site, uint32_t address, Moment no
       frame.site = site.call_site;
       frame.target = kNone;
       frame.leaving |= (site.flags & abi::kBriefTail) != 0;
-      go_outside(site.callee, context_.library_calls && site.callee.function != kNone, now);
+      go_outside(
+          site.callee,
+          (context_.library_calls || (site.flags & abi::kChosen) != 0) && site.callee.function != kNone, now);
       if (frame.state == State::kOutside && is_over_by_next_event(frame)) frame.state = State::kRunning;
       break;
     case SiteKind::kIndirect:
@@ -416,7 +420,7 @@ void StackBuilder::go_outside(const Callee& callee, bool as_call, Moment now) {
 void StackBuilder::open_untraced_callee() {
   top_->state = State::kOutside;
   const Frame caller = *top_;
-  open(caller.callee.function, caller.address, {caller.went_outside_ns, 0}, caller.call.function,
+  open(caller.callee.function, caller.call.address, {caller.went_outside_ns, 0}, caller.call.function,
        caller.target != kNone ? caller.site : kNone, caller.leaving ? Start::kTailCalled : Start::kCalled);
   top_->untraced = true;
   if (caller.callee.kind == CalleeKind::kBrief) top_->begin_doubt_ns = kUnboundedDoubt;

@@ -43,7 +43,7 @@ class StackBuilder {
 
   // Whether an enter event with this address is simply a call from the top frame.
   [[nodiscard]] bool is_plain_call(uint32_t address) const {
-    return top_->state == Frame::State::kRunning && depth_below(top_->address, address) > 0;
+    return top_->state == Frame::State::kRunning && depth_below(top_->call.address, address) > 0;
   }
 
   // A plain call.
@@ -52,11 +52,12 @@ class StackBuilder {
   }
 
   // A plain call whose exit event came next.
-  void call_leaf(FunctionId function, Moment begin, Moment end) {
+  void call_leaf(FunctionId function, uint32_t address, Moment begin, Moment end) {
     leaf_.serial = context_.next_serial++;
     leaf_.function = function;
     leaf_.caller = top_->call.function;
     leaf_.depth = top_->call.depth + 1;
+    leaf_.address = address;
     leaf_.begin_ns = leaf_.opened_ns = begin.ns;
     leaf_.end_ns = end.ns;
     leaf_.self_ns = end.ns - begin.ns;
@@ -103,7 +104,7 @@ class StackBuilder {
   }
 
   [[nodiscard]] bool is_running(const SiteInfo& site, uint32_t address) const {
-    return top_->address == address && top_->call.function == site.function &&
+    return top_->call.address == address && top_->call.function == site.function &&
            top_->state == Frame::State::kRunning;
   }
 
@@ -124,7 +125,7 @@ class StackBuilder {
     frame.call.begin_ns = frame.call.opened_ns = now.ns;
     frame.inner_ns = 0;
     frame.begin_doubt_ns = now.doubt_ns;
-    frame.address = address;
+    frame.call.address = address;
     frame.state = Frame::State::kRunning;
     frame.leaving = frame.chained = frame.repeat = frame.body_begun = frame.untraced = false;
     sink_.open(frame.call);

@@ -197,7 +197,7 @@ void ThreadReader::read_events(Words events, int64_t step, int64_t doubt_ns) {
       } else if (next != end && SiteMap::is_exit(*next) && runtime::frame_of(*next) == address &&
                  sites.known_site(*next).function == function) {
         ++next;
-        stack_.call_leaf(function, now, next_moment());
+        stack_.call_leaf(function, address, now, next_moment());
       } else {
         stack_.enter(function, address, now);
       }

@@ -22,6 +22,12 @@ std::vector<std::string> split_command(std::string_view command) {
   return arguments;
 }
 
+Keeping keeping_of(const proto::Process& facts) {
+  if (facts.keeping() == proto::Process::SLOW_CALLS) return Keeping::kSlowCalls;
+  return facts.keeping() == proto::Process::NEWEST || facts.flight_recorder() ? Keeping::kNewest
+                                                                              : Keeping::kAll;
+}
+
 // The decoded tapes, which every reading shares.
 struct Tapes {
   explicit Tapes(const std::vector<std::string>& paths) : index(index_tapes(paths)), sites(index, catalog) {
@@ -44,7 +50,8 @@ struct Tapes {
                                    split_command(facts.command()),
                                    facts.exact(),
                                    facts.flight_recorder(),
-                                   {}});
+                                   {},
+                                   keeping_of(facts)});
     }
     for (const ThreadEntry& thread : index.threads) {
       thread_ids.emplace(std::pair(thread.process, thread.number), catalog.threads.size());
@@ -53,6 +60,21 @@ struct Tapes {
       facts.tid = thread.tid;
       facts.name = thread.name;
     }
+    add_slow_calls();
+  }
+
+  void add_slow_calls() {
+    for (ProcessId id = 0; id < index.processes.size(); ++id) {
+      for (const proto::SlowCall& call : index.processes[id].slow_calls) {
+        const int64_t begin_ns = ns_of(id, call.begin_ticks());
+        catalog.slow_calls.push_back({call.rule(), call.function(),
+                                      find_thread(call.process(), call.thread()), begin_ns,
+                                      std::max(begin_ns, ns_of(id, call.end_ticks())), call.over_limit()});
+      }
+    }
+    std::ranges::sort(catalog.slow_calls, {}, [](const SlowCall& call) {
+      return std::pair(call.begin_ns - call.end_ns, call.begin_ns);
+    });
   }
 
   [[nodiscard]] ThreadId find_thread(uint64_t process_id, uint32_t number) const {
@@ -64,6 +86,10 @@ struct Tapes {
 
   [[nodiscard]] const TickScale& scale_of(ProcessId process) const {
     return scales[index.processes[process].part];
+  }
+
+  [[nodiscard]] int64_t ns_of(ProcessId process, uint64_t ticks) const {
+    return scale_of(process).ns(ticks & runtime::kTickMask);
   }
 
   Catalog catalog;
@@ -89,10 +115,11 @@ class Reading {
     for (ThreadId id = 0; id < threads_.size(); ++id) {
       const ThreadEntry& entry = tapes_.index.threads[id];
       Thread& facts = catalog_.threads[id];
-      facts.events = facts.stamps = facts.lost_events = facts.waited_ns = 0;
+      facts.events = facts.stamps = facts.lost_events = facts.waited_ns = facts.marks = facts.counter_values =
+          0;
       facts.last_stack.clear();
       ++processes_[entry.process].threads_left;
-      queue_.emplace(tapes_.scale_of(entry.process).ns(entry.first_ticks & runtime::kTickMask), id);
+      queue_.emplace(tapes_.ns_of(entry.process, entry.first_ticks), id);
       const ThreadId parent = tapes_.find_thread(entry.parent_process, entry.parent_thread);
       if (parent != kNone) threads_[parent].forks.push_back({entry.fork_ticks, &threads_[id].inherited});
     }
@@ -194,8 +221,7 @@ class Reading {
     // After an exec the ending is that of another program.
     const std::optional<proto::Ending>& ending = tapes_.index.processes[process_id].ending;
     const bool ending_applies = ending && callee != CalleeKind::kExecs && !catalog_.damaged;
-    const int64_t end_ns =
-        ending_applies ? tapes_.scale_of(process_id).ns(ending->ticks() & runtime::kTickMask) : 0;
+    const int64_t end_ns = ending_applies ? tapes_.ns_of(process_id, ending->ticks()) : 0;
     reader->finish(end_ns);
     catalog_.duration_ns = std::max({catalog_.duration_ns, reader->now_ns(), end_ns});
     reader.reset();
@@ -212,7 +238,9 @@ class Reading {
     const std::optional<proto::Ending>& recorded = tapes_.index.processes[id].ending;
     Ending ending;
     ending.thread = process.last_thread;
-    if (process.last_callee == CalleeKind::kExecs) {
+    if (recorded && recorded->running()) {
+      ending.kind = Ending::Kind::kRunning;
+    } else if (process.last_callee == CalleeKind::kExecs) {
       ending.kind = Ending::Kind::kExec;
     } else if (recorded) {
       const ThreadId thread = tapes_.find_thread(recorded->process(), recorded->thread());

@@ -19,7 +19,7 @@ constexpr size_t kMostFramesInJson = 100;
 
 bool failed(const Ending& ending) {
   if (ending.kind == Ending::Kind::kExited) return ending.code.value_or(0) != 0;
-  return ending.kind != Ending::Kind::kExec;
+  return ending.kind != Ending::Kind::kExec && ending.kind != Ending::Kind::kRunning;
 }
 
 // The calls in which the process ended, outermost first.
@@ -46,6 +46,8 @@ std::string how_it_ended(const Ending& ending) {
       return "died of " + signal_name(ending.code);
     case Ending::Kind::kExec:
       return "called exec";
+    case Ending::Kind::kRunning:
+      return "was still running at the snapshot";
     case Ending::Kind::kUnknown:
       break;
   }
@@ -60,6 +62,8 @@ std::string_view kind_name(Ending::Kind kind) {
       return "signal";
     case Ending::Kind::kExec:
       return "exec";
+    case Ending::Kind::kRunning:
+      return "running";
     case Ending::Kind::kUnknown:
       break;
   }
@@ -111,7 +115,9 @@ std::string describe_ending(const Query& query, ProcessId id) {
   std::string text = fmt::format("{} (pid {}) {}", program, process.pid, how_it_ended(process.ending));
   const std::span<const FunctionId> stack = final_stack(query.catalog(), process);
   if (stack.empty()) return text;
-  text += process.ending.kind == Ending::Kind::kUnknown ? ", last seen in " : " in ";
+  const bool ended =
+      process.ending.kind != Ending::Kind::kUnknown && process.ending.kind != Ending::Kind::kRunning;
+  text += ended ? " in " : ", last seen in ";
   text += describe_stack(query.names(), stack);
   const Thread& thread = query.catalog().threads[process.ending.thread];
   if (thread.tid != process.pid) text += fmt::format(", on thread {}", thread.tid);

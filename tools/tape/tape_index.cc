@@ -177,6 +177,12 @@ class Indexer {
       change(packet.load().process(), [&](ProcessEntry& entry) { entry.loads.push_back(packet.load()); });
     } else if (packet.has_ending()) {
       change(packet.ending().process(), [&](ProcessEntry& entry) { entry.ending = packet.ending(); });
+    } else if (packet.has_slow_call()) {
+      change(packet.slow_call().process(),
+             [&](ProcessEntry& entry) { entry.slow_calls.push_back(packet.slow_call()); });
+    } else if (packet.has_switched_off()) {
+      change(packet.switched_off().process(),
+             [&](ProcessEntry& entry) { entry.switched_off_ticks = packet.switched_off().ticks(); });
     } else if (packet.has_target()) {
       change(packet.target().process(),
              [&](ProcessEntry& entry) { entry.targets[packet.target().index()] = packet.target(); });
@@ -190,8 +196,9 @@ class Indexer {
         image.sites_size() > size || image.sites_size() % sizeof(uint64_t) != 0) {
       return false;
     }
-    ImageEntry entry{image.path(), std::vector<uint64_t>(size / sizeof(uint64_t) + 1), image.sites_size(),
-                     size};
+    ImageEntry entry{image.path(),          std::vector<uint64_t>(size / sizeof(uint64_t) + 1),
+                     image.sites_size(),    size,
+                     image.sites_address(), image.executable()};
     if (!expand(image.records(), image.raw_size(),
                 std::as_writable_bytes(std::span(entry.records)).first(size))) {
       return false;

@@ -39,6 +39,8 @@ struct ProcessEntry {
   std::vector<proto::Load> loads;
   std::map<uint32_t, proto::Target> targets;
   std::optional<proto::Ending> ending;
+  std::vector<proto::SlowCall> slow_calls = {};
+  std::optional<uint64_t> switched_off_ticks = std::nullopt;
 };
 
 struct ImageEntry {
@@ -46,6 +48,8 @@ struct ImageEntry {
   std::vector<uint64_t> records;  // Words, for their alignment.
   uint64_t sites_bytes;
   uint64_t total_bytes;
+  uint64_t sites_address;
+  bool executable;
 };
 
 // What one writer wrote to one file.
