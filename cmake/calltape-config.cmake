@@ -1,4 +1,5 @@
-# find_package(calltape) gives the imported executable calltape::calltape, and
+# find_package(calltape) gives the imported executable calltape::calltape, the library calltape::api, which
+# has only the headers, and
 #
 #   calltape_instrument(target [LEVEL source|binary] [ONLY pat...] [SKIP pat...] [KEEP pat...] [RULES file...])
 #
@@ -17,6 +18,10 @@ if(NOT TARGET calltape::calltape)
   cmake_path(SET _calltape_tool NORMALIZE "${_calltape_dir}/../../../bin/calltape")
   add_executable(calltape::calltape IMPORTED GLOBAL)
   set_target_properties(calltape::calltape PROPERTIES IMPORTED_LOCATION "${_calltape_tool}")
+  cmake_path(SET _calltape_include NORMALIZE "${_calltape_dir}/../../calltape/include")
+  add_library(calltape::api INTERFACE IMPORTED GLOBAL)
+  set_target_properties(calltape::api PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${_calltape_include}")
+  unset(_calltape_include)
   unset(_calltape_dir)
   unset(_calltape_tool)
 endif()

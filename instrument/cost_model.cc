@@ -67,6 +67,9 @@ constexpr std::array kTinyFunctions = {
     "isspace"sv,
     "__cxa_begin_catch"sv,
     "localeconv"sv,
+    // These stamp by themselves.
+    "calltape_mark"sv,
+    "calltape_counter"sv,
 };
 
 // The node operations of libstdc++'s maps, sets and lists.

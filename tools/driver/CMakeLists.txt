@@ -13,3 +13,9 @@ add_custom_command(OUTPUT ${static_pie_object} DEPENDS static_pie.S VERBATIM
 add_custom_target(calltape_static_pie DEPENDS ${static_pie_object})
 add_dependencies(calltape_driver calltape_static_pie)
 install(FILES ${static_pie_object} ${static_pie_scripts}.a ${static_pie_scripts}.so DESTINATION ${CALLTAPE_PARTS_DIR})
+
+# The folder that goes on a traced build's include path. PREFIX/include itself would bring other packages' headers
+# along, and as /usr/include it would break #include_next.
+file(MAKE_DIRECTORY ${CALLTAPE_BUILD_PARTS_DIR}/include)
+file(CREATE_LINK ../../../include/calltape ${CALLTAPE_BUILD_PARTS_DIR}/include/calltape SYMBOLIC)
+install(DIRECTORY ${CALLTAPE_BUILD_PARTS_DIR}/include DESTINATION ${CALLTAPE_PARTS_DIR})

@@ -70,6 +70,7 @@ int run_compiler(const std::vector<std::string>& arguments) {
     const std::filesystem::path parts = parts_folder();
     const Compiler compiler = identify(command);
     Words flags = plugin_flags(parts, compiler, options.rules);
+    append(flags, api_flags(parts));
     append(flags, runtime_flags(parts, job));
     // Before the user's words, where no -x, -Bstatic or --whole-archive is in force yet.
     append(command, allowed_unused(compiler, flags));
@@ -89,6 +90,7 @@ int print_flags(const std::vector<std::string>& arguments) {
   const std::filesystem::path parts = parts_folder();
   const Compiler compiler = identify(split_command(options.command).compiler);
   Words flags = plugin_flags(parts, compiler, options.rules);
+  append(flags, api_flags(parts));
   if (!options.plugin_only) append(flags, runtime_flags_for_any_link(parts));
   fmt::print("{}\n", shell_line(allowed_unused(compiler, flags)));
   return 0;

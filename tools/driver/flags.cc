@@ -90,6 +90,10 @@ Words plugin_flags(const fs::path& parts, const Compiler& compiler, const Rules&
   return flags;
 }
 
+Words api_flags(const fs::path& parts) {
+  return {"-DCALLTAPE_TRACING", "-isystem" + (parts / "include").native()};
+}
+
 Words allowed_unused(const Compiler& compiler, Words flags) {
   if (compiler.family == Family::kClang) {
     flags.insert(flags.begin(), "--start-no-unused-arguments");

@@ -14,6 +14,9 @@ namespace calltape::driver {
 // for the compiler, naming those that are there.
 Words plugin_flags(const std::filesystem::path& parts, const Compiler& compiler, const Rules& rules);
 
+// Make <calltape/calltape.h> available, and turn it on.
+Words api_flags(const std::filesystem::path& parts);
+
 // Keeps Clang from warning about those of the flags that a command has no use for, which -Werror makes fatal.
 Words allowed_unused(const Compiler& compiler, Words flags);
 
