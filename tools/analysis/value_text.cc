@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tools/analysis/json_writer.h"
 #include "tools/analysis/safe_text.h"
 
 namespace calltape {
@@ -26,6 +27,51 @@ std::string list_text(const std::vector<Value>& values) {
     text += named_value_text(value);
   }
   return text;
+}
+
+void write_value(JsonWriter& json, const Value& value) {
+  const auto content = [&](std::string_view kind, const auto& what) {
+    json.field("kind", kind);
+    json.field("value", what);
+  };
+  json.begin_object();
+  if (!value.name.empty()) json.field("name", value.name);
+  json.field("type", value.type);
+  switch (value.kind) {
+    case Value::Kind::kSigned:
+      content("signed", static_cast<int64_t>(value.bits));
+      break;
+    case Value::Kind::kUnsigned:
+      content("unsigned", value.bits);
+      break;
+    case Value::Kind::kBool:
+      content("bool", value.bits != 0);
+      break;
+    case Value::Kind::kChar:
+      content("char", value.bits);
+      break;
+    case Value::Kind::kFloat:
+      content("float", value.real);
+      break;
+    case Value::Kind::kPointer:
+      content("pointer", value.bits);
+      break;
+    case Value::Kind::kText:
+      content("text", std::string_view(value.text));
+      json.field("cut", value.cut);
+      break;
+    case Value::Kind::kStruct:
+      json.field("kind", "struct");
+      json.begin_array("fields");
+      for (const Value& field : value.fields) write_value(json, field);
+      json.end_array();
+      break;
+    case Value::Kind::kUnavailable:
+      content("unavailable", std::nullopt);
+      break;
+  }
+  if (!value.enumerator.empty()) json.field("enumerator", value.enumerator);
+  json.end_object();
 }
 
 }  // namespace
@@ -66,6 +112,16 @@ std::string call_values_text(const CallValues& values) {
   text += ')';
   if (values.result) text += " = " + value_text(*values.result);
   return text;
+}
+
+void write_call_values(JsonWriter& json, const CallValues& values) {
+  json.begin_array("arguments");
+  for (const Value& argument : values.arguments) write_value(json, argument);
+  json.end_array();
+  if (values.variadic) json.field("variadic", true);
+  if (!values.result) return;
+  json.key("result");
+  write_value(json, *values.result);
 }
 
 std::string quoted_text(std::string_view bytes) { return in_quotes(bytes, '"'); }

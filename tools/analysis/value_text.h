@@ -1,4 +1,4 @@
-// Arguments and results as people read them. All text is printable and valid UTF-8.
+// Arguments and results as people read them, and as JSON. All text is printable and valid UTF-8.
 #pragma once
 
 #include <string>
@@ -8,6 +8,8 @@
 
 namespace calltape {
 
+class JsonWriter;
+
 // `7`, `RED`, `'a'`, `"alpha"`, `"cut sho"...`, `0x7f30`, `NULL`, `{x=1, y=2}`, or `?` if it is unavailable.
 std::string value_text(const Value& value);
 
@@ -16,6 +18,9 @@ std::string named_value_text(const Value& value);
 
 // `(key="alpha", id=7) = 15`, to follow a function's name.
 std::string call_values_text(const CallValues& values);
+
+// Adds the keys "arguments", and "result" and "variadic" if they apply, to an open object.
+void write_call_values(JsonWriter& json, const CallValues& values);
 
 // In double quotes, with C's escapes.
 std::string quoted_text(std::string_view bytes);

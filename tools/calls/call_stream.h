@@ -26,6 +26,8 @@ struct Function {
   uint32_t module = kNone;  // Of a traced function: the first that holds it.
   uint64_t address = 0;     // Its link-time address there; that of one clone, if it has several.
   bool chosen = false;      // Not traced, but built with --calls.
+  bool calls_out = false;   // It has an indirect call, or one into untraced code that is stamped and returns.
+  bool called_from_afar = false;  // It is traced, and a caller in another file could not know that.
   // What --values records of it: the names of its arguments and their fields, as `id`, `point.x` and
   // `return`.
   std::vector<std::string> value_names = {};

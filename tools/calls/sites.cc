@@ -158,11 +158,16 @@ Sites::Sites(const TapeIndex& index, Catalog& catalog) : catalog_(catalog), main
     add_notes(image);
   }
   add_targets(index);
+  for (FunctionId id = 0; id < catalog.functions.size(); ++id) {
+    Function& function = catalog.functions[id];
+    function.called_from_afar = function.traced && name_is_called_out_[name_of(id)];
+  }
 }
 
 NameId Sites::intern(std::string name) {
   if (const auto known = name_ids_.find(name); known != name_ids_.end()) return known->second;
   name_is_traced_.push_back(false);
+  name_is_called_out_.push_back(false);
   const std::string& kept = names_.emplace_back(std::move(name));
   return name_ids_[kept] = names_.size() - 1;
 }
@@ -235,6 +240,9 @@ SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
   const auto file = [&, own_file = own_file] {
     return own_file.empty() ? catalog_.functions[function].file : normal_path(own_file);
   };
+  catalog_.functions[function].calls_out |=
+      record.kind == SiteKind::kIndirect ||
+      (record.kind == SiteKind::kOut && (record.flags & (abi::kBrief | abi::kNoReturn)) == 0);
   if (record.kind == SiteKind::kIndirect) {
     site.call_site = call_site_for(file(), record.line, std::string(name), false);
   } else if (record.kind == SiteKind::kTail && !name.empty()) {
@@ -243,6 +251,7 @@ SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
     site.call_site = call_site_for(file(), record.line, "asm", true);
   } else if (record.kind == SiteKind::kOut) {
     const NameId callee = name_for_symbol(name);
+    name_is_called_out_[callee] = true;
     site.callee.name = callee;
     site.callee.kind = (record.flags & abi::kBrief) != 0
                            ? CalleeKind::kBrief

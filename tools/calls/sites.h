@@ -139,6 +139,7 @@ class Sites {
   absl::flat_hash_map<std::string_view, NameId> name_ids_;
   absl::flat_hash_map<std::string_view, NameId> names_by_symbol_;
   std::vector<bool> name_is_traced_;
+  std::vector<bool> name_is_called_out_;
   std::vector<NameId> function_names_;
   absl::flat_hash_map<std::tuple<NameId, std::string, uint32_t, bool>, FunctionId> function_ids_;
   absl::flat_hash_map<std::tuple<std::string, uint32_t, std::string, bool>, CallSiteId> call_site_ids_;

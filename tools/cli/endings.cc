@@ -17,11 +17,6 @@ constexpr size_t kMostProcessLines = 5;
 constexpr size_t kMostFramesInText = 6;
 constexpr size_t kMostFramesInJson = 100;
 
-bool failed(const Ending& ending) {
-  if (ending.kind == Ending::Kind::kExited) return ending.code.value_or(0) != 0;
-  return ending.kind != Ending::Kind::kExec && ending.kind != Ending::Kind::kRunning;
-}
-
 // The calls in which the process ended, outermost first.
 std::span<const FunctionId> final_stack(const Catalog& catalog, const Process& process) {
   if (process.ending.thread == kNone) return {};
@@ -108,6 +103,11 @@ void write_ending(const Query& query, const Process& process, JsonWriter& json) 
 
 }  // namespace
 
+bool failed(const Ending& ending) {
+  if (ending.kind == Ending::Kind::kExited) return ending.code.value_or(0) != 0;
+  return ending.kind != Ending::Kind::kExec && ending.kind != Ending::Kind::kRunning;
+}
+
 std::string describe_ending(const Query& query, ProcessId id) {
   const Process& process = query.catalog().processes[id];
   const std::string program =
@@ -124,7 +124,8 @@ std::string describe_ending(const Query& query, ProcessId id) {
   return text;
 }
 
-void print_endings(const Query& query, std::string& out) {
+std::vector<EndingLine> ending_lines(const Query& query) {
+  std::vector<EndingLine> lines;
   const std::vector<Process>& processes = query.catalog().processes;
   const bool many = processes.size() > kMostProcessLines;
   if (many) {
@@ -133,8 +134,8 @@ void print_endings(const Query& query, std::string& out) {
     std::vector<std::string> parts;
     parts.reserve(counts.size());
     for (const auto& [how, count] : counts) parts.push_back(fmt::format("{} {}", format_count(count), how));
-    out += fmt::format("{}: {}. `calltape info` lists them.\n", count_of(processes.size(), "process"),
-                       fmt::join(parts, ", "));
+    lines.push_back({fmt::format("{}: {}. `calltape info` lists them.", count_of(processes.size(), "process"),
+                                 fmt::join(parts, ", "))});
   }
   std::vector<ProcessId> listed;
   for (ProcessId id = 0; id < processes.size(); ++id) {
@@ -147,9 +148,14 @@ void print_endings(const Query& query, std::string& out) {
     });
     listed.resize(std::min(listed.size(), kMostProcessLines));
   }
-  for (const ProcessId id : listed) {
-    query.painter().paint(out, failed(processes[id].ending) ? Style::kAlarm : Style::kPlain,
-                          describe_ending(query, id));
+  for (const ProcessId id : listed)
+    lines.push_back({describe_ending(query, id), failed(processes[id].ending)});
+  return lines;
+}
+
+void print_endings(const Query& query, std::string& out) {
+  for (const EndingLine& line : ending_lines(query)) {
+    query.painter().paint(out, line.failed ? Style::kAlarm : Style::kPlain, line.text);
     out += '\n';
   }
 }

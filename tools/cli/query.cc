@@ -20,16 +20,20 @@ Query::Query(const ViewOptions& options, Untraced untraced)
       selection_(catalog(), names_, options.filters, options.library_calls ? Untraced::kAll : untraced),
       painter_(options.color) {}
 
-void Query::read(CallSink& sink, bool show_progress) {
+void Query::read_trace(CallSink& sink, bool show_progress) {
   ProgressBar bar;
   ReadOptions options;
   options.library_calls = library_calls_;
   if (show_progress) options.progress = [&bar](double share_done) { bar.update(share_done); };
+  trace_.read(sink, options);
+}
+
+void Query::read(CallSink& sink, bool show_progress) {
   if (selection_.options().keeps_everything()) {
-    trace_.read(sink, options);
+    read_trace(sink, show_progress);
   } else {
     Filter filter(catalog(), selection_, sink);
-    trace_.read(filter, options);
+    read_trace(filter, show_progress);
   }
   read_to_end_ = true;
 }

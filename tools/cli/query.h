@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "tools/analysis/display_names.h"
+#include "tools/analysis/json_writer.h"
 #include "tools/analysis/selection.h"
 #include "tools/calls/trace.h"
-#include "tools/cli/json_writer.h"
 #include "tools/cli/output.h"
 #include "tools/cli/view_options.h"
 
@@ -16,6 +16,9 @@ namespace calltape {
 
 class Query {
  public:
+  // Whoever makes one must show its problems().
+  Query(const ViewOptions& options, Untraced untraced);
+
   // Runs `view`, then warns of loss, damage and filters that selected nothing. `untraced` is what the view
   // shows without --library-calls.
   static void run(const ViewOptions& options, Untraced untraced, const std::function<void(Query&)>& view);
@@ -27,6 +30,10 @@ class Query {
 
   // Streams the calls that pass the filters.
   void read(CallSink& sink, bool show_progress = true);
+  void read_unfiltered(CallSink& sink) { read_trace(sink, true); }
+
+  // Sentences on loss, damage and filters that selected nothing. Call it after reading.
+  [[nodiscard]] std::vector<std::string> problems() const;
 
   // Adds the keys on loss and damage, ends the outermost object and writes `out`. Call it after reading.
   void finish_json(JsonWriter& json, std::string& out) const;
@@ -42,8 +49,7 @@ class Query {
   void print_place(std::string& out, FunctionId id) const;       // Appends `  ip.c:10` or `  (untraced)`.
 
  private:
-  Query(const ViewOptions& options, Untraced untraced);
-  [[nodiscard]] std::vector<std::string> problems() const;
+  void read_trace(CallSink& sink, bool show_progress);
 
   bool library_calls_;
   Trace trace_;

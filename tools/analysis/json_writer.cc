@@ -1,6 +1,7 @@
-#include "tools/cli/json_writer.h"
+#include "tools/analysis/json_writer.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "tools/analysis/safe_text.h"
 
@@ -32,6 +33,14 @@ void JsonWriter::value(const std::vector<std::string>& strings) {
   writer_.StartArray();
   for (const std::string& text : strings) value(text);
   writer_.EndArray();
+}
+
+void JsonWriter::value(double number) {
+  if (std::isfinite(number)) {
+    writer_.Double(number);
+  } else {
+    unescaped_string(std::isnan(number) ? "nan" : number > 0 ? "inf" : "-inf");
+  }
 }
 
 // RapidJSON adds the separator. It would copy the text byte by byte, which is most of the work on large

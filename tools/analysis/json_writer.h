@@ -20,6 +20,7 @@ class JsonWriter {
   // An object in an array, on a line of its own, so that line tools work on the output.
   void begin_row();
   void end_object() { writer_.EndObject(); }
+  void begin_array() { writer_.StartArray(); }
   void begin_array(std::string_view name);
   void end_array() { writer_.EndArray(); }
 
@@ -28,7 +29,7 @@ class JsonWriter {
   void value(std::string_view bytes);
   void value(const std::vector<std::string>& strings);
   void value(std::nullopt_t /*null*/) { writer_.Null(); }
-  void value(double number) { writer_.Double(number); }
+  void value(double number);  // JSON has no numbers for "nan", "inf" and "-inf", so they are strings.
   template <std::integral Integer>
   void value(Integer number) {
     if constexpr (std::same_as<Integer, bool>) {
