@@ -14,14 +14,14 @@ set(runtime_flags -O2 -DNDEBUG -U_FORTIFY_SOURCE -fno-exceptions -fno-rtti -fno-
                   -fno-stack-protector -fvisibility=hidden -ftls-model=initial-exec)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${runtime_flags}>")
 
-add_library(calltape_hooks STATIC module/module.cc arch/x86_64/hooks.S)
+add_library(calltape_hooks STATIC module/api.cc module/module.cc arch/x86_64/hooks.S)
 set(module_script ${CALLTAPE_BUILD_PARTS_DIR}/libcalltape_module.a)
 configure_file(module/module.ld ${module_script} COPYONLY)
 add_library(calltape_module INTERFACE)
 target_link_libraries(calltape_module INTERFACE calltape_hooks ${module_script})
 
 # Also used by the recorder and the tests.
-add_library(calltape_runtime_core OBJECT core/packet_writer.cc port/linux/elf_symbols.cc)
+add_library(calltape_runtime_core OBJECT core/packet_writer.cc port/linux/elf_symbols.cc port/linux/switch_rules.cc)
 target_include_directories(calltape_runtime_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 
 add_library(calltape_runtime_port OBJECT
@@ -30,9 +30,11 @@ add_library(calltape_runtime_port OBJECT
   port/linux/flight_rings.cc
   port/linux/flight_tape.cc
   port/linux/modules.cc
+  port/linux/payloads.cc
   port/linux/process.cc
   port/linux/recorder_link.cc
   port/linux/string_functions.cc
+  port/linux/switches.cc
   port/linux/system.cc
   port/linux/targets.cc
   port/linux/threads.cc)
@@ -60,5 +62,11 @@ set_target_properties(calltape_runtime_static calltape_runtime_shared PROPERTIES
   OUTPUT_NAME calltape_runtime LINKER_LANGUAGE C)
 target_link_options(calltape_runtime_shared PRIVATE -Wl,-z,nodelete,-z,now,-z,defs)
 
+file(GLOB headers RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS include/calltape/*.h)
+foreach(header ${headers})
+  configure_file(${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
+endforeach()
+
+install(DIRECTORY include/ DESTINATION include)
 install(FILES ${module_script} DESTINATION ${CALLTAPE_PARTS_DIR})
 install(TARGETS calltape_hooks calltape_runtime_static calltape_runtime_shared DESTINATION ${CALLTAPE_PARTS_DIR})

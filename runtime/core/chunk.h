@@ -16,7 +16,7 @@ inline constexpr size_t kChunkBytes = CALLTAPE_CHUNK_BYTES;
 struct ChunkHeader {
   uint32_t thread;
   uint32_t tid;
-  std::array<char, 16> thread_name;
+  std::array<char, 48> thread_name;
   uint64_t sequence;
   uint64_t ticks;
   uint64_t lost_before;

@@ -4,8 +4,10 @@
 // indivisible step, and because the other fields only decide when to read the clock.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "runtime/core/chunk.h"
 #include "runtime/core/layout.h"
@@ -19,11 +21,13 @@ struct Ring {
   uint32_t stamp_mask;  // An event is stamped if its slot's address has none of these bits.
   uint32_t pace;        // What a stamp resets stamp_mask to.
   int64_t budget;       // Work that may still be charged before the clock is read.
+  uint32_t gate;  // kChunkBytes, or 0 to bring the thread's next word to the runtime. Others may write 0.
 };
 static_assert(offsetof(Ring, position) == CALLTAPE_RING_POSITION);
 static_assert(offsetof(Ring, stamp_mask) == CALLTAPE_RING_STAMP_MASK);
 static_assert(offsetof(Ring, pace) == CALLTAPE_RING_PACE);
 static_assert(offsetof(Ring, budget) == CALLTAPE_RING_BUDGET);
+static_assert(offsetof(Ring, gate) == CALLTAPE_RING_GATE);
 
 inline constexpr uint32_t kWordsPerStamp = 128;
 inline constexpr uint32_t kPaced = (kWordsPerStamp - 1) * sizeof(Word);
@@ -33,7 +37,7 @@ inline constexpr uint32_t kExact = 0;
 //   Ring& ring()                   the calling thread's
 //   uint64_t ticks()
 //   uintptr_t reserve(Ring&)       advances the position by a word, indivisibly, and returns the old one
-//   void put_in_new_chunk(Word)    called when a reserved slot is outside any chunk
+//   void put_slowly(Word, slot)    called when the reserved slot is outside any chunk, or the gate is closed
 //   void went_out(Word stamp)      is told the stamp of each out event
 template <typename Port>
 class Hooks {
@@ -41,6 +45,11 @@ class Hooks {
   static void event(Word word) {
     const uintptr_t slot = put(word);
     if ((slot & Port::ring().stamp_mask) == 0) stamp();
+  }
+
+  // Never stamps, so that the stamp which is due goes to the next event.
+  static void value(Word word) {
+    if ((put(word) & Port::ring().stamp_mask) == 0) Port::ring().stamp_mask = kExact;
   }
 
   static void stamped(Word word) {
@@ -77,13 +86,30 @@ class Hooks {
     if (ring.budget < 0) stamped(word);
   }
 
+  // The bytes that the next value word or note will claim.
+  static void put_bytes(std::span<const std::byte> bytes) {
+    for (size_t start = 0; start < bytes.size(); start += kBytesPerNote) {
+      uint64_t payload = 0;
+      for (size_t at = std::min(start + kBytesPerNote, bytes.size()); at-- > start;)
+        payload = payload << 8 | static_cast<uint8_t>(bytes[at]);
+      value(note_word(Note::kBytes, payload));
+    }
+  }
+
+  // Leaves the pace alone, since untraced code may be the caller.
+  static void note(Note kind, std::span<const std::byte> bytes) {
+    put_bytes(bytes);
+    put(note_word(kind, bytes.size()));
+    put(stamp_word(Port::ticks()));
+  }
+
   // Returns the slot's address.
   static uintptr_t put(Word word) {
     const uintptr_t slot = Port::reserve(Port::ring());
-    if (is_inside_chunk(slot)) {
+    if ((slot & __atomic_load_n(&Port::ring().gate, __ATOMIC_RELAXED)) != 0) {
       *reinterpret_cast<volatile Word*>(slot) = word;
     } else {
-      Port::put_in_new_chunk(word);
+      Port::put_slowly(word, slot);
     }
     return slot;
   }

@@ -147,8 +147,11 @@ void PacketWriter::ending(uint64_t process, const EndingFacts& facts) {
              {6, facts.running}});
 }
 
-void PacketWriter::switched_off(uint64_t process, uint64_t ticks) {
-  if (ticks != 0) packet(12, {Field::id(1, process), {2, ticks}});
+void PacketWriter::switched_off(uint64_t process, uint64_t off_since) {
+  if (off_since != 0)
+    packet(
+        12,
+        {Field::id(1, process), {2, off_since & kTickMask}, {3, (off_since & kSomeFunctionsWereOff) != 0}});
 }
 
 void PacketWriter::loss(LossCause cause, uint64_t events) {

@@ -14,6 +14,8 @@ namespace calltape::runtime {
 inline constexpr std::string_view kTapeMagic = "calltape";
 inline constexpr uint32_t kTapeVersion = 1;
 
+inline constexpr uint64_t kSomeFunctionsWereOff = uint64_t{1} << 63;
+
 enum class LossCause : uint8_t { kNoMemory = 1, kOldThreads = 2, kTooEarly = 3, kOtherVersion = 5 };
 
 struct ClockReading {
@@ -61,7 +63,8 @@ class PacketWriter {
               uint64_t address, std::string_view name);
   void events(uint64_t process, const ChunkHeader& header, std::span<const Word> words);
   void ending(uint64_t process, const EndingFacts& facts);
-  void switched_off(uint64_t process, uint64_t ticks);  // Nothing if `ticks` is 0.
+  // Takes the ticks, plus kSomeFunctionsWereOff. Writes nothing for 0.
+  void switched_off(uint64_t process, uint64_t off_since);
   void loss(LossCause cause, uint64_t events);
 
  protected:

@@ -17,12 +17,26 @@ struct RecordText {
   std::string_view file;
 };
 
+// Each string that is not empty is followed by a NUL.
 inline RecordText text_of(const abi::SiteRecord& record) {
-  const std::string_view text(reinterpret_cast<const char*>(&record + 1), record.size - sizeof record);
-  const size_t name_end = text.find('\0');
-  if (name_end == std::string_view::npos) return {};
-  const std::string_view rest(text.data() + name_end + 1, text.size() - name_end - 1);
-  return {{text.data(), name_end}, {rest.data(), std::min(rest.size(), rest.find('\0'))}};
+  std::string_view rest(reinterpret_cast<const char*>(&record + 1), record.size - sizeof record);
+  const auto next = [&rest] {
+    const size_t end = rest.find('\0');
+    if (end == std::string_view::npos) return std::string_view();
+    const std::string_view text(rest.data(), end);
+    rest.remove_prefix(end + 1);
+    return text;
+  };
+  return {next(), next()};
+}
+
+// Of an enter record. It is followed by a NUL.
+inline std::string_view short_name_of(const abi::SiteRecord& record) {
+  const auto [name, file] = text_of(record);
+  if ((record.flags & abi::kShortName) == 0 || file.data() == nullptr) return name;
+  const std::string_view rest(file.data() + file.size() + 1,
+                              reinterpret_cast<const char*>(&record) + record.size);
+  return rest.find('\0') != std::string_view::npos ? rest.data() : name;
 }
 
 // The address that a record in a running program refers to.

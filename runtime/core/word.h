@@ -18,7 +18,7 @@ enum class Tag : uint8_t {
   kNote = 7
 };
 
-enum class Note : uint8_t { kBytes = 0, kMark = 1, kCounter = 2, kResumed = 3 };
+enum class Note : uint8_t { kBytes = 0, kMark = 1, kCounter = 2, kResumed = 3, kPadding = 4 };
 
 // What became of a value that was read from memory.
 enum class Reading : uint8_t { kWhole = 0, kCut = 1, kNull = 2, kUnreadable = 3 };

@@ -20,22 +20,58 @@ enum class Op : uint8_t {
   kCheckedOut = CALLTAPE_OP_CHECKED_OUT,  // The value is the address of the callee's abi::CalleeState.
   kIndirect = CALLTAPE_OP_INDIRECT,       // The value is the target. Returns whether it is untraced.
   kCharge = CALLTAPE_OP_CHARGE,           // The value is the work.
-  kPut = CALLTAPE_OP_PUT,                 // An assembly hook reserved a slot outside any chunk.
+  kPut = CALLTAPE_OP_PUT,                 // An assembly hook could not use the slot that is the value.
   kNewTarget = CALLTAPE_OP_NEW_TARGET,    // kIndirect, from an assembly hook that has made the word already.
-  kBackIfDue,                             // The value is whether the callee was untraced.
-  kLoadIfReady,                           // kLoad, unless the process is still being linked.
+  kValue = CALLTAPE_OP_VALUE,
+  kMemory = CALLTAPE_OP_MEMORY,  // The value is an address, and the word's data a size.
+  kBackIfDue,                    // The value is whether the callee was untraced.
+  kLoadIfReady,                  // kLoad, unless the process is still being linked.
   kLoad,
-  kUnload
+  kUnload,
+  // The C API. The value is the text, and the word the bits of the counter.
+  kStart,
+  kStop,
+  kSnapshot,
+  kMark,
+  kCounter,
+  kThreadName
 };
 
 // One executable or shared object.
 struct Module {
-  static constexpr uint64_t kNotRecording = uint64_t{1} << 63;
+  enum class Mode : uint8_t {
+    kUnloaded = 0,
+    kOn = CALLTAPE_MODE_ON,
+    kAsleep = CALLTAPE_MODE_ASLEEP,  // Recording is off for now.
+    kEnded = CALLTAPE_MODE_ENDED     // It is off for good.
+  };
+  static constexpr uint64_t kChecked = uint64_t{1} << 63;
+  static constexpr uint64_t kNoBase = uint64_t{1} << 62;
 
-  // Added to the address of a site record it gives the site's id, or else something negative.
-  std::atomic<uint64_t> bias = kNotRecording;
-  std::atomic<bool> off = false;  // For good.
+  static constexpr uint8_t kSiteOff = CALLTAPE_SITE_OFF;
+  static constexpr uint8_t kSiteStarts = CALLTAPE_SITE_STARTS;
+  static constexpr uint8_t kSiteStops = CALLTAPE_SITE_STOPS;
+  static constexpr uint8_t kSiteWatched = CALLTAPE_SITE_WATCHED;
+
+  // Whether the hook of a site with these bits has anything to do.
+  static constexpr bool is_wanted(uint8_t bits, bool on) {
+    return on ? bits != kSiteOff : (bits & (kSiteStarts | kSiteWatched)) != 0;
+  }
+  static constexpr size_t switch_index(uint32_t base, size_t offset) {
+    return ((base + offset) >> CALLTAPE_SWITCH_SHIFT) - (base >> CALLTAPE_SWITCH_SHIFT);
+  }
+  [[nodiscard]] uint8_t bits_of(uint32_t site) const {
+    return *reinterpret_cast<const volatile uint8_t*>(switches + (site >> CALLTAPE_SWITCH_SHIFT));
+  }
+
+  // Added to the address of a site record it gives the site's id, plus kChecked if the hook must look at the
+  // mode and the site's bits. With kNoBase the sum is still the address.
+  std::atomic<uint64_t> bias = kChecked | kNoBase;
+  uintptr_t switches = 0;  // Where the bits of site 0 would be.
+  std::atomic<Mode> mode = Mode::kUnloaded;
   uint32_t version = kInterfaceVersion;
+  uint64_t id_bias = 0;  // The bias without those two bits, before the mode leaves kUnloaded.
+  const void* elf_header = nullptr;
   const std::byte* sites_begin = nullptr;
   const std::byte* sites_end = nullptr;
   const std::byte* notes_begin = nullptr;
@@ -45,7 +81,9 @@ struct Module {
   uint64_t early_count = 0;
   uint64_t early_lost = 0;
 };
-static_assert(offsetof(Module, bias) == CALLTAPE_MODULE_BIAS && offsetof(Module, off) == CALLTAPE_MODULE_OFF);
+static_assert(offsetof(Module, bias) == CALLTAPE_MODULE_BIAS &&
+              offsetof(Module, mode) == CALLTAPE_MODULE_MODE);
+static_assert(offsetof(Module, switches) == CALLTAPE_MODULE_SWITCHES);
 
 // Thread-local. Unlike the ring that it points to, it survives a fork.
 struct ThreadLink {
@@ -56,7 +94,8 @@ struct ThreadLink {
   uint32_t inside_tid;    // Not 0 while that thread runs the runtime's own code.
   uint64_t program_mask;  // Its signal mask before that.
   uint32_t drops_before_retry;
-  bool shared;  // clone() may have given another thread this same storage.
+  uint32_t generation;  // Of the Switches, at its latest word.
+  bool shared;          // clone() may have given another thread this same storage.
 };
 static_assert(offsetof(ThreadLink, ring) == CALLTAPE_THREAD_RING);
 static_assert(offsetof(ThreadLink, last_out) == CALLTAPE_THREAD_LAST_OUT);
@@ -91,7 +130,11 @@ extern "C" {
                                                            calltape::runtime::Module* module,
                                                            calltape::runtime::Word word, uint64_t value);
 
-// The portable hook of a module. For kPut and kNewTarget `site` is the word.
+[[gnu::visibility("hidden")]] extern constinit calltape::runtime::Module __calltape_module;
+// Announces the module, if that is still to do and can be done. Returns whether it can record.
+[[gnu::visibility("hidden")]] bool __calltape_load();
+// The portable hook of a module. `site` is the record's address plus the bias; for kPut and kNewTarget it is
+// the word.
 [[gnu::visibility("hidden")]] uint64_t __calltape_hook(calltape::runtime::Op op, uint64_t site,
                                                        uintptr_t frame, uint64_t value);
 }

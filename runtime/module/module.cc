@@ -3,6 +3,7 @@
 //
 // An ifunc resolver can call traced code before relocation, thread-local storage or the C library. So nothing
 // here needs any of those until the runtime has said that it is ready.
+#include <algorithm>
 #include <array>
 
 #include "runtime/module/interface.h"
@@ -15,6 +16,7 @@ using calltape::runtime::Word;
 extern "C" {
 extern const std::byte __calltape_sites_begin[], __calltape_sites_end[];   // NOLINT(*-avoid-c-arrays)
 extern const std::byte __start_calltape_notes[], __stop_calltape_notes[];  // NOLINT(*-avoid-c-arrays)
+[[gnu::weak]] extern const std::byte __ehdr_start[];                       // NOLINT(*-avoid-c-arrays)
 constinit Module __calltape_module;
 }
 #pragma GCC visibility pop
@@ -23,14 +25,11 @@ namespace {
 
 std::array<Word, 512> early_events;
 
-bool is_recording() {
-  return __calltape_module.bias.load(std::memory_order_acquire) != Module::kNotRecording;
-}
-
 void load(Op op) {
   auto* runtime = &__calltape_runtime;
   asm("" : "+r"(runtime));  // Null until this module is relocated, whatever the compiler believes.
   if (runtime == nullptr) return;
+  __calltape_module.elf_header = __ehdr_start;
   __calltape_module.sites_begin = __calltape_sites_begin;
   __calltape_module.sites_end = __calltape_sites_end;
   __calltape_module.notes_begin = __start_calltape_notes;
@@ -40,7 +39,7 @@ void load(Op op) {
 }
 
 void hold_early_event(Op op, uint64_t site, uintptr_t frame) {
-  if (op == Op::kCharge) return;  // It only asks for a stamp.
+  if (op == Op::kCharge || op == Op::kValue || op == Op::kMemory) return;  // None is an event.
   // An indirect event is of no use without its target.
   if (op == Op::kIndirect || __calltape_module.early_count == early_events.size()) {
     ++__calltape_module.early_lost;
@@ -59,14 +58,23 @@ void on_unload() { __calltape_runtime(Op::kUnload, &__calltape_module, 0, 0); }
 
 }  // namespace
 
+bool __calltape_load() {
+  if (__calltape_module.mode == Module::Mode::kUnloaded) load(Op::kLoadIfReady);
+  const Module::Mode mode = __calltape_module.mode;
+  return mode == Module::Mode::kOn || mode == Module::Mode::kAsleep;
+}
+
 uint64_t __calltape_hook(Op op, uint64_t site, uintptr_t frame, uint64_t value) {
-  if (op == Op::kPut || op == Op::kNewTarget) return __calltape_runtime(op, &__calltape_module, site, value);
-  if (!is_recording() && !__calltape_module.off) load(Op::kLoadIfReady);
-  const uint64_t bias = __calltape_module.bias.load(std::memory_order_acquire);
-  if (bias != Module::kNotRecording) {
-    return __calltape_runtime(op, &__calltape_module, calltape::runtime::event_word(site + bias, frame),
-                              value);
+  Module& module = __calltape_module;
+  if (op == Op::kPut) return __calltape_runtime(op, &module, site, frame);
+  if (op == Op::kNewTarget) return __calltape_runtime(op, &module, site, value);
+  const uint64_t id_or_address = site & ~(Module::kChecked | Module::kNoBase);
+  if (!__calltape_load()) {
+    if (module.mode == Module::Mode::kUnloaded) hold_early_event(op, id_or_address, frame);
+    return 0;
   }
-  if (!__calltape_module.off) hold_early_event(op, site, frame);
-  return 0;
+  const uint32_t id = (site & Module::kNoBase) != 0 ? id_or_address + module.id_bias : id_or_address;
+  if (!Module::is_wanted(module.bits_of(id), module.mode == Module::Mode::kOn)) return 0;
+  if (op == Op::kMemory) frame = std::min<uintptr_t>(frame, UINT32_MAX) << calltape::runtime::kFrameShift;
+  return __calltape_runtime(op, &module, calltape::runtime::event_word(id, frame), value);
 }

@@ -51,6 +51,10 @@ inline bool has_avx2() {
          (ebx & bit_AVX2) != 0;
 }
 
+// What the first byte of a hook's toggle becomes: a call turns into `test $imm32, %eax`, and a short
+// conditional jump into one that is always taken.
+constexpr uint8_t switched_off(uint8_t opcode) { return opcode == 0xe8 ? 0xa9 : 0xeb; }
+
 inline const uint8_t* skip_branch_target_mark(uintptr_t address) {
   const auto* code = reinterpret_cast<const uint8_t*>(address);
   const bool endbr64 = code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa;

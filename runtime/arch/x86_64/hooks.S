@@ -37,12 +37,45 @@
 	movq %fs:CALLTAPE_THREAD_RING(\ring), \ring
 .endm
 
-// Makes the event word in r11. If the module is not recording, leaves the whole hook to the portable one.
-.macro MAKE_WORD op
+// With r11 a site's id plus Module::kChecked, does what the module's mode and the site's bits say: returns
+// through `skip`, leaves the hook to the `portable` one, or goes on at `plain` with the id in r11.
+.macro CHECK_SITE plain, portable, skip
+	cmpb $CALLTAPE_MODE_ENDED, MODULE(MODE)
+	je \skip
+	btq $62, %r11  // Module::kNoBase
+	jc \portable
+	movq %rax, -8(%rsp)
+	movl %r11d, %r11d
+	movl %r11d, %eax
+	shrl $CALLTAPE_SWITCH_SHIFT, %eax
+	addq MODULE(SWITCHES), %rax
+	cmpb $CALLTAPE_MODE_ON, MODULE(MODE)
+	je .Lon\@
+	testb $(CALLTAPE_SITE_STARTS | CALLTAPE_SITE_WATCHED), (%rax)
+	movq -8(%rsp), %rax
+	jnz \portable
+	jmp \skip
+.Lon\@:
+	movzbl (%rax), %eax
+	andl $~CALLTAPE_SITE_STARTS, %eax
+	cmpl $CALLTAPE_SITE_OFF, %eax
+	movq -8(%rsp), %rax
+	jb \plain
+	je \skip
+	jmp \portable
+.endm
+
+// Makes the event word in r11, if the site is to record.
+.macro MAKE_WORD portable, skip=just_return
 	addq MODULE(BIAS), %r11
-	js not_recording_\op
+	js .Lchecked\@
+.Lid\@:
 	shlq $29, %r10
 	orq %r10, %r11
+	RARE
+.Lchecked\@:
+	CHECK_SITE .Lid\@, \portable, \skip
+	HOT
 .endm
 
 // Writes r11 to the ring and leaves the slot's address in r10. xadd needs no lock: only a signal handler
@@ -50,7 +83,7 @@
 .macro PUT ring
 	movl $8, %r10d
 	xaddq %r10, CALLTAPE_RING_POSITION(\ring)
-	testl $CALLTAPE_CHUNK_BYTES, %r10d
+	testl %r10d, CALLTAPE_RING_GATE(\ring)
 	jz .Lfull\@
 	movq %r11, (%r10)
 .Lwritten\@:
@@ -93,7 +126,7 @@
 
 .macro PACED_EVENT name, ring
 HOOK \name
-	MAKE_WORD EVENT
+	MAKE_WORD portable_EVENT
 	LOAD_RING \ring
 	PUT \ring
 	testl %r10d, CALLTAPE_RING_STAMP_MASK(\ring)
@@ -116,7 +149,7 @@ PACED_EVENT __calltape_event, %rax
 PACED_EVENT __calltape_exit, %r9
 
 HOOK __calltape_stamped
-	MAKE_WORD STAMPED
+	MAKE_WORD portable_STAMPED
 	LOAD_RING %r9
 	PUT %r9
 	STAMP %r9
@@ -125,7 +158,7 @@ END __calltape_stamped
 
 // As __calltape_stamped if r9 is 1 or the budget has been spent, which a tail call into untraced code does.
 HOOK __calltape_back_if_due
-	MAKE_WORD STAMPED
+	MAKE_WORD portable_STAMPED
 	LOAD_RING %r10
 	negq %r9
 	orq CALLTAPE_RING_BUDGET(%r10), %r9
@@ -147,7 +180,7 @@ END __calltape_checked_out
 	.hidden __calltape_out
 	.type __calltape_out, @function
 __calltape_out:
-	MAKE_WORD OUT
+	MAKE_WORD portable_OUT
 	LOAD_RING %rax
 	PUT %rax
 	STAMP_AND_SPEND %rax
@@ -156,7 +189,7 @@ END __calltape_out
 
 // rax is the target, and comes back as whether the target is untraced. Overwrites r9 too.
 HOOK __calltape_indirect
-	MAKE_WORD INDIRECT
+	MAKE_WORD portable_indirect_in_rax, return_traced
 	movq __calltape_targets@GOTPCREL(%rip), %r9
 	movq %rax, %r10
 	shrq $CALLTAPE_TARGET_HASH_SHIFT, %r10
@@ -187,7 +220,7 @@ END __calltape_indirect
 
 // rax is the work.
 HOOK __calltape_charge
-	MAKE_WORD CHARGE
+	MAKE_WORD portable_CHARGE
 	LOAD_RING %r10
 	subq %rax, CALLTAPE_RING_BUDGET(%r10)
 	js 1f
@@ -197,31 +230,37 @@ HOOK __calltape_charge
 	STAMP %rax
 	ret
 END __calltape_charge
+
+// r11 is the record's address plus the tag of a value word, and r10 the data where a frame address would be.
+HOOK __calltape_value
+	MAKE_WORD portable_VALUE
+	LOAD_RING %r9
+	PUT %r9
+	testl %r10d, CALLTAPE_RING_STAMP_MASK(%r9)
+	jz 1f
+	ret
+1:	movl $0, CALLTAPE_RING_STAMP_MASK(%r9)
+	ret
+END __calltape_value
+
+// The same, but rax is an address, and r10 a size.
+HOOK __calltape_memory
+	addq MODULE(BIAS), %r11
+	js check_memory_site
+	jmp portable_MEMORY
+END __calltape_memory
 	.cfi_endproc
 
 	RARE
-.macro NOT_RECORDING op
-not_recording_\op:
-	cmpb $0, MODULE(OFF)
-	jne 1f
-	btrq $63, %r11
-	jmp portable_\op
-1:	ret
-.endm
-NOT_RECORDING EVENT
-NOT_RECORDING STAMPED
-NOT_RECORDING OUT
-NOT_RECORDING CHARGE
+return_traced:
+	xorl %eax, %eax
+just_return:
+	ret
 
-not_recording_INDIRECT:
-	xorl %r9d, %r9d
-	cmpb $0, MODULE(OFF)
-	cmovneq %r9, %rax
-	jne 1f
-	btrq $63, %r11
+portable_indirect_in_rax:
 	PORTABLE INDIRECT
 	movq %r10, %rax
-1:	ret
+	ret
 
 new_target:
 	PORTABLE NEW_TARGET
@@ -229,10 +268,16 @@ new_target:
 	ret
 
 unsure_of_callee:
-	cmpb $0, MODULE(OFF)
-	je portable_CHECKED_OUT
-	movb $2, (%rax)  // As if traced, so that its callers skip these hooks from now on.
+	cmpb $CALLTAPE_MODE_ENDED, MODULE(MODE)
+	je 1f
+	addq MODULE(BIAS), %r11
+	jns portable_CHECKED_OUT
+	CHECK_SITE portable_CHECKED_OUT, portable_CHECKED_OUT, just_return
+1:	movb $2, (%rax)  // As if traced, so that its callers skip these hooks from now on.
 	ret
+
+check_memory_site:
+	CHECK_SITE portable_MEMORY, portable_MEMORY, just_return
 	.size __calltape_rare, . - __calltape_rare
 	.cfi_endproc
 
@@ -252,6 +297,8 @@ PORTABLE_ENTRY OUT, CALLTAPE_OP_OUT
 PORTABLE_ENTRY CHECKED_OUT, CALLTAPE_OP_CHECKED_OUT
 PORTABLE_ENTRY INDIRECT, CALLTAPE_OP_INDIRECT
 PORTABLE_ENTRY CHARGE, CALLTAPE_OP_CHARGE
+PORTABLE_ENTRY VALUE, CALLTAPE_OP_VALUE
+PORTABLE_ENTRY MEMORY, CALLTAPE_OP_MEMORY
 PORTABLE_ENTRY PUT, CALLTAPE_OP_PUT
 PORTABLE_ENTRY NEW_TARGET, CALLTAPE_OP_NEW_TARGET
 

@@ -15,7 +15,7 @@ namespace calltape::runtime {
 struct Switches;
 
 // Lies in the writable data of the file that holds the runtime, aligned to its size. Every pointer is to a
-// variable of the runtime; all are null until the runtime has started.
+// variable of the runtime; `process` is set last, when the runtime starts.
 struct alignas(128) Anchor {
   static constexpr std::array<char, 16> kMagic = {"calltape anchor"};
   // Changes with any structure that can be reached from here.
@@ -26,16 +26,17 @@ struct alignas(128) Anchor {
   const Anchor* self;  // Tells it from a copy.
   uint32_t version;
 
-  const Settings* settings;
-  const Process* process;
-  const ClockReading* clocks_at_start;
-  LoadedModule* const* first_module;
-  TargetFile* const* first_target_file;
-  Thread* const* first_thread;
-  Chunk* const* first_ended_chunk;
-  const uint64_t* dropped_with_ended_threads;
-  Switches* switches;
-  const int32_t* session_segment;  // Under `calltape record`.
+  const Settings* settings = nullptr;
+  const Process* process = nullptr;
+  const ClockReading* clocks_at_start = nullptr;
+  const ClockReading* latest_clocks = nullptr;
+  LoadedModule* const* first_module = nullptr;
+  TargetFile* const* first_target_file = nullptr;
+  Thread* const* first_thread = nullptr;
+  Chunk* const* first_ended_chunk = nullptr;
+  const uint64_t* dropped_with_ended_threads = nullptr;
+  Switches* switches = nullptr;
+  const int32_t* session_segment = nullptr;  // Under `calltape record`.
 };
 static_assert(sizeof(Anchor) == alignof(Anchor));
 

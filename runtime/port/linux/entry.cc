@@ -1,10 +1,11 @@
 // The one function through which the hooks of all modules reach the runtime.
-#include <algorithm>
-
 #include "runtime/core/records.h"
 #include "runtime/port/linux/flight_tape.h"
 #include "runtime/port/linux/modules.h"
+#include "runtime/port/linux/payloads.h"
 #include "runtime/port/linux/process.h"
+#include "runtime/port/linux/recorder_link.h"
+#include "runtime/port/linux/switches.h"
 #include "runtime/port/linux/targets.h"
 #include "runtime/port/linux/threads.h"
 
@@ -13,35 +14,66 @@ namespace {
 
 using LinuxHooks = Hooks<LinuxPort>;
 
-// Library functions that the runtime must know about before traced code calls them.
-struct Watch {
-  std::string_view callee;
-  void (*before_call)();
-};
-constexpr auto kWatches = std::to_array<Watch>({
-    {"_exit", write_flight_tape_at_once},
-    {"_Exit", write_flight_tape_at_once},
-    {"clone", expect_shared_thread_storage},
-    {"dlclose", doubt_untraced_targets},
-    {"dlopen", doubt_untraced_targets},
-    {"prctl", expect_new_thread_name},
-    {"pthread_setname_np", expect_new_thread_name},
-});
+const abi::SiteRecord& record_of(const Module& module, uint32_t site) {
+  return *reinterpret_cast<const abi::SiteRecord*>(site - module.id_bias);
+}
+
+void before_watched_call(Watch watch) {
+  if (watch == Watch::kExitAtOnce) write_flight_tape_at_once();
+  if (watch == Watch::kClone) expect_shared_thread_storage();
+  if (watch == Watch::kLibraries) doubt_untraced_targets();
+  if (watch == Watch::kThreadName) expect_new_thread_name();
+}
+
+bool is_on(const Module& module, Word word) {
+  return (module.bits_of(site_of(word)) & Module::kSiteOff) == 0;
+}
 
 void checked_out(const Module& module, Word word, std::atomic<abi::CalleeState>& state) {
-  const uint64_t bias = module.bias;
-  if (bias == Module::kNotRecording) return;
-  const auto& site = *reinterpret_cast<const abi::SiteRecord*>(site_of(word) - bias);
-  const auto* watch = std::ranges::find(kWatches, text_of(site).name, &Watch::callee);
-  const bool watched = watch != kWatches.end();
+  const abi::SiteRecord& site = record_of(module, site_of(word));
+  const Watch watch = watch_for(text_of(site).name);
   abi::CalleeState found = state;
   if (found == abi::CalleeState::kUnknown) {
     found = classify_callee(site);
-    state = watched && found == abi::CalleeState::kUntraced ? abi::CalleeState::kWatched : found;
+    state =
+        watch != Watch::kNone && found == abi::CalleeState::kUntraced ? abi::CalleeState::kWatched : found;
   }
   if (found == abi::CalleeState::kTraced) return;
-  LinuxHooks::out(word);
-  if (watched) watch->before_call();
+  if (is_on(module, word)) LinuxHooks::out(word);
+  before_watched_call(watch);
+}
+
+// The enter event of a function that starts or stops the recording is itself recorded.
+void event(const Module& module, Word word) {
+  const uint8_t bits = module.bits_of(site_of(word));
+  if (!switches.on && (bits & Module::kSiteStarts) != 0) {
+    switch_on();
+    LinuxHooks::event(word);
+  } else if (switches.on && (bits & Module::kSiteStops) != 0) {
+    LinuxHooks::stamped(word);
+    switch_off();
+  } else {
+    LinuxHooks::event(word);
+  }
+}
+
+int snapshot(const char* path) {
+  const Pause pause;
+  const Inside inside;
+  if (!begin_process()) return ENOSYS;
+  if (settings().flight_recorder) return write_flight_snapshot(path);
+  return request_snapshot_from_recorder() ? 0 : EIO;
+}
+
+int serve_api(Op op, const char* text, Word bits) {
+  const std::string_view view = text != nullptr && op != Op::kSnapshot ? text : "";
+  if (op == Op::kStart) return switch_on();
+  if (op == Op::kSnapshot) return snapshot(text);
+  if (op == Op::kStop) switch_off();
+  if (op == Op::kThreadName) set_thread_name(view);
+  if (op == Op::kMark && switches.on) put_mark(view);
+  if (op == Op::kCounter && switches.on) put_counter(view, bits);
+  return 0;
 }
 
 }  // namespace
@@ -54,13 +86,13 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
   if (op != Op::kPut && Inside::already()) return 0;
   switch (op) {
     case Op::kEvent:
-      LinuxHooks::event(word);
+      event(*module, word);
       break;
     case Op::kStamped:
       LinuxHooks::stamped(word);
       break;
     case Op::kOut:
-      LinuxHooks::out(word);
+      if (is_on(*module, word)) LinuxHooks::out(word);
       break;
     case Op::kCheckedOut:
       checked_out(*module, word, *reinterpret_cast<std::atomic<calltape::abi::CalleeState>*>(value));
@@ -75,7 +107,13 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
       LinuxHooks::charge(word, value);
       break;
     case Op::kPut:
-      LinuxPort::put_in_new_chunk(word);
+      LinuxPort::put_slowly(word, value);
+      break;
+    case Op::kValue:
+      LinuxHooks::value(word);
+      break;
+    case Op::kMemory:
+      put_memory(*module, record_of(*module, value_site_of(word)), value_site_of(word), value, data_of(word));
       break;
     case Op::kLoadIfReady:
     case Op::kLoad:
@@ -84,6 +122,8 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
     case Op::kUnload:
       unload_module(*module);
       break;
+    default:
+      return serve_api(op, reinterpret_cast<const char*>(value), word);
   }
   return 0;
 }

@@ -128,8 +128,8 @@ void keep_ring_of_ended_thread(Thread& thread) {
   while (chunks.ended_bytes > limit) drop_oldest_ended_chunk();
 }
 
-Chunk* first_chunk_of_ended_threads() { return chunks.first_ended; }
+Chunk* const& first_chunk_of_ended_threads() { return chunks.first_ended; }
 
-uint64_t events_dropped_with_ended_threads() { return chunks.dropped_events; }
+const uint64_t& events_dropped_with_ended_threads() { return chunks.dropped_events; }
 
 }  // namespace calltape::runtime

@@ -10,7 +10,7 @@ bool advance_flight_ring(Thread& thread);
 
 // The rings of ended threads are kept, up to a limit, in one list. These need the process's mutex.
 void keep_ring_of_ended_thread(Thread& thread);
-Chunk* first_chunk_of_ended_threads();
-uint64_t events_dropped_with_ended_threads();
+Chunk* const& first_chunk_of_ended_threads();
+const uint64_t& events_dropped_with_ended_threads();
 
 }  // namespace calltape::runtime

@@ -13,6 +13,7 @@
 #include "runtime/port/linux/flight_rings.h"
 #include "runtime/port/linux/modules.h"
 #include "runtime/port/linux/process.h"
+#include "runtime/port/linux/switches.h"
 #include "runtime/port/linux/targets.h"
 
 namespace calltape::runtime {
@@ -25,32 +26,47 @@ std::string_view before_pid;
 std::string_view after_pid;
 bool has_pid = false;
 struct stat file_at_start;
-ClockReading clocks_at_start;
+ClockReading first_clocks;
+ClockReading last_clocks;
+std::atomic<uint64_t> last_clocks_expire;
 
 // Static, since the program may be dying for lack of memory or stack.
 std::array<char, PATH_MAX + 32> path;
 std::array<Word, Chunk::kWords> still_words;
 
 CALLTAPE_PER_PROCESS Mutex writing{};
+CALLTAPE_PER_PROCESS uint32_t snapshot_count = 0;
 
 auto version_of(const struct stat& file) {
   return std::tuple(file.st_ino, file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
 }
 
-void make_path() {
-  const Decimal pid(process.pid);
+void set_path(std::initializer_list<std::string_view> pieces) {
   auto* end = path.begin();
-  for (const std::string_view piece : {before_pid, has_pid ? pid.text() : "", after_pid}) {
+  for (const std::string_view piece : pieces) {
     end = std::copy_n(piece.begin(), std::min<size_t>(piece.size(), path.end() - 1 - end), end);
   }
   *end = '\0';
 }
 
+void make_path() { set_path({before_pid, has_pid ? Decimal(process.pid).text() : "", after_pid}); }
+
+// The usual path with a number before its extension, or at its end.
+void make_snapshot_path() {
+  constexpr std::string_view kExtension = ".tape";
+  std::string_view before = before_pid;
+  std::string_view after = after_pid;
+  if (std::string_view& last = has_pid ? after : before; last.ends_with(kExtension))
+    last.remove_suffix(kExtension.size());
+  set_path({before, has_pid ? "" : ".", Decimal(process.pid).text(), after, ".",
+            Decimal(++snapshot_count).text(), kExtension});
+}
+
 class TapeFile final : public PacketWriter {
  public:
   // An older run's tape is replaced. One that was written during this run, by a forked process or a second
-  // copy of the runtime, is added to.
-  TapeFile()
+  // copy of the runtime, is added to, unless by a snapshot.
+  explicit TapeFile(bool replace)
       : descriptor_(sys(SYS_open, path.data(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kOwnerOnly)) {
     if (descriptor_ < 0) {
       error_ = static_cast<int>(-descriptor_);
@@ -60,7 +76,7 @@ class TapeFile final : public PacketWriter {
     struct stat file{};
     if (sys(SYS_fstat, descriptor_, &file) != 0 || !S_ISREG(file.st_mode)) return;
     sys(SYS_fchmod, descriptor_, kOwnerOnly);
-    if (version_of(file) == version_of(file_at_start)) sys(SYS_ftruncate, descriptor_, 0);
+    if (replace || version_of(file) == version_of(file_at_start)) sys(SYS_ftruncate, descriptor_, 0);
   }
 
   // Returns the first error, or 0.
@@ -112,7 +128,7 @@ class TapeFile final : public PacketWriter {
 }  // namespace
 
 void choose_tape_path(std::string_view output, std::string_view program) {
-  clocks_at_start = read_clocks();
+  first_clocks = read_clocks();
   if (output.empty()) {
     program.remove_prefix(program.rfind('/') + 1);
     before_pid = lasting_memory().join({absolute_path(program), "."});
@@ -129,6 +145,17 @@ void choose_tape_path(std::string_view output, std::string_view program) {
   }
 }
 
+const ClockReading& clocks_at_start() { return first_clocks; }
+
+const ClockReading& latest_clocks() { return last_clocks; }
+
+void keep_clocks_fresh(uint64_t now_ticks) {
+  uint64_t expiry = last_clocks_expire;
+  if (now_ticks >= expiry &&
+      last_clocks_expire.compare_exchange_strong(expiry, 2 * now_ticks - first_clocks.ticks))
+    last_clocks = read_clocks();
+}
+
 void note_older_tape() {
   static bool noted = false;
   if (std::exchange(noted, true) && !has_pid) return;
@@ -139,20 +166,15 @@ void note_older_tape() {
 
 namespace {
 
-void write_once(const EndingFacts& ending) {
-  const Locked one_at_a_time(writing);
-  if (is_stopped()) return;
-  stop_recording();
-  wait_for_switches();
+void write_packets(TapeFile& tape, const EndingFacts& ending) {
+  wait_for_chunk_switches();
   const Locked locked(process.mutex);
-
-  make_path();
-  TapeFile tape;
   tape.header();
-  tape.clock(clocks_at_start);
-  tape.clock(read_clocks());
+  tape.clock(first_clocks);
+  tape.clock(last_clocks = read_clocks());
   tape.process(process_facts());
   tape.ending(process.id, ending);
+  tape.switched_off(process.id, switches.off_since);
   write_modules(tape);
   write_named_targets(tape);
   tape.loss(LossCause::kNoMemory, process.lost_for_memory);
@@ -161,6 +183,16 @@ void write_once(const EndingFacts& ending) {
     tape.chunks(thread->oldest);
   tape.chunks(first_chunk_of_ended_threads());
   tape.trailer();
+}
+
+void write_once(const EndingFacts& ending) {
+  const Locked one_at_a_time(writing);
+  if (is_stopped()) return;
+  stop_recording();
+  if (settings().started_off && process.first_slot == nullptr) return;
+  make_path();
+  TapeFile tape(false);
+  write_packets(tape, ending);
   if (const int error = tape.close(); error != 0) {
     const char* reason = strerrordesc_np(error);
     complain({"cannot write ", path.data(), ": ", reason != nullptr ? reason : "unknown error", "; up to ",
@@ -176,6 +208,22 @@ void write_flight_tape(const EndingFacts& ending) {
   // Untraced, the signal would have ended the process by now. So an exit must not get there first.
   for (int waited_s = 0; ending.signal == 0 && process.dying != 0 && waited_s < 10; ++waited_s)
     futex_wait(process.dying, 1, 1000);
+}
+
+int write_flight_snapshot(const char* file) {
+  const Locked one_at_a_time(writing);
+  if (is_stopped()) return ENOSYS;
+  if (file != nullptr) {
+    set_path({file});
+  } else {
+    make_snapshot_path();
+  }
+  process.writing_tape = 1;
+  TapeFile tape(true);
+  write_packets(tape, {current_thread_number(), std::nullopt, 0, cpu::ticks(), true});
+  process.writing_tape = 0;
+  futex_wake(process.writing_tape);
+  return tape.close();
 }
 
 void write_flight_tape_at_once() {

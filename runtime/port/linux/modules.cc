@@ -12,6 +12,7 @@
 
 #include "runtime/port/linux/process.h"
 #include "runtime/port/linux/recorder_link.h"
+#include "runtime/port/linux/switches.h"
 #include "runtime/port/linux/targets.h"
 #include "runtime/port/linux/threads.h"
 
@@ -27,9 +28,9 @@ struct Losses {
 };
 CALLTAPE_PER_PROCESS Losses losses{};
 
-void switch_off(Module& module) {
-  module.off = true;
-  module.bias = Module::kNotRecording;
+void end_module(Module& module) {
+  module.mode = Module::Mode::kEnded;
+  module.bias = Module::kChecked | Module::kNoBase;
 }
 
 Bytes lasting_copy(Bytes bytes) {
@@ -48,8 +49,9 @@ void write_module(PacketWriter& packets, LoadedModule& loaded) {
 }
 
 void write_losses(PacketWriter& packets) {
-  packets.loss(LossCause::kTooEarly, std::exchange(losses.early_events, 0));
-  packets.loss(LossCause::kOtherVersion, std::exchange(losses.other_versions, 0));
+  packets.loss(LossCause::kTooEarly, losses.early_events);
+  packets.loss(LossCause::kOtherVersion, losses.other_versions);
+  if (!settings().flight_recorder) losses = {};  // The recorder adds them up.
 }
 
 // Finds or makes the module's entry. Null if memory or site ids have run out.
@@ -61,7 +63,11 @@ LoadedModule* entry_for(const Module& module) {
     if (loaded->image.id == image && loaded->module == nullptr) return loaded;
   }
   auto* loaded = next_base + sites.size() <= UINT32_MAX ? lasting_memory().make<LoadedModule>() : nullptr;
-  if (loaded == nullptr) return nullptr;
+  const size_t switch_count = Module::switch_index(next_base, sites.size()) + 1;
+  auto* switches =
+      static_cast<uint8_t*>(loaded != nullptr ? lasting_memory().allocate(switch_count) : nullptr);
+  if (switches == nullptr) return nullptr;
+  loaded->switches = {switches, switch_count};
   const std::optional<ObjectFile> object = find_object(reinterpret_cast<uintptr_t>(&module));
   loaded->base = std::exchange(next_base, next_base + sites.size());
   loaded->image = {image,
@@ -84,8 +90,8 @@ LoadedModule* entry_for(const Module& module) {
 std::optional<uint32_t> enrol(Module& module) {
   const Inside inside;
   const bool recording = begin_process();
-  const Locked locked(process.mutex);
-  if (module.off || module.bias != Module::kNotRecording) return std::nullopt;
+  const SwitchLock locked;
+  if (module.mode != Module::Mode::kUnloaded) return std::nullopt;
   const bool same_version = module.version == kInterfaceVersion;
   LoadedModule* loaded = recording && same_version ? entry_for(module) : nullptr;
   if (recording && same_version && loaded == nullptr)
@@ -97,13 +103,20 @@ std::optional<uint32_t> enrol(Module& module) {
     write_losses(packets);
   }
   if (loaded == nullptr) {
-    switch_off(module);
+    end_module(module);
     return std::nullopt;
   }
   loaded->module = &module;
   list_functions(*loaded);  // Now, rather than in the middle of some call.
-  module.bias.store(loaded->base - reinterpret_cast<uintptr_t>(module.sites_begin),
-                    std::memory_order_release);
+  module.switches =
+      reinterpret_cast<uintptr_t>(loaded->switches.data()) - (loaded->base >> CALLTAPE_SWITCH_SHIFT);
+  module.id_bias = loaded->base - reinterpret_cast<uintptr_t>(module.sites_begin);
+  if (!arrange_new_module(*loaded)) {
+    complain({"no memory is left to apply the patterns to ", loaded->image.path, ", so it is not traced"});
+    forget_module(*loaded);
+    end_module(module);
+    return std::nullopt;
+  }
   return loaded->base;
 }
 
@@ -112,14 +125,16 @@ std::optional<uint32_t> enrol(Module& module) {
 void load_module(Module& module) {
   const std::optional<uint32_t> base = enrol(module);
   if (!base) return;
-  for (const Word word : std::span(module.early_events, module.early_count))
-    Hooks<LinuxPort>::event(word + *base);
+  for (const Word word : std::span(module.early_events, module.early_count)) {
+    if ((module.bits_of(site_of(word) + *base) & Module::kSiteOff) == 0)
+      Hooks<LinuxPort>::event(word + *base);
+  }
 }
 
 // This also runs at exit, and later destructors may still call into the module. So its hooks stay on.
 void unload_module(Module& module) {
   const Inside inside;
-  const Locked locked(process.mutex);
+  const SwitchLock locked;
   for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
     if (loaded->module != &module || loaded->image.executable) continue;
     forget_module(*loaded);
@@ -129,17 +144,17 @@ void unload_module(Module& module) {
   }
 }
 
-void switch_modules_off() {
+void end_modules() {
   static std::atomic<bool> done = false;
   if (done.exchange(true)) return;
   const Inside inside;
-  const Locked locked(process.mutex);
+  const SwitchLock locked;
   for (const LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
-    if (loaded->module != nullptr) switch_off(*loaded->module);
+    if (loaded->module != nullptr) end_module(*loaded->module);
   }
 }
 
-LoadedModule* first_module() { return modules; }
+LoadedModule* const& first_module() { return modules; }
 
 void write_modules(PacketWriter& packets) {
   for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next)

@@ -13,10 +13,13 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "runtime/port/linux/anchor.h"
 #include "runtime/port/linux/crash.h"
+#include "runtime/port/linux/flight_rings.h"
 #include "runtime/port/linux/flight_tape.h"
 #include "runtime/port/linux/modules.h"
 #include "runtime/port/linux/recorder_link.h"
+#include "runtime/port/linux/switches.h"
 #include "runtime/port/linux/targets.h"
 #include "runtime/port/linux/threads.h"
 
@@ -31,6 +34,8 @@ namespace calltape::runtime {
 
 CALLTAPE_PER_PROCESS Process process{};
 
+constinit Anchor anchor = {Anchor::kMagic, &anchor, Anchor::kVersion};
+
 namespace {
 
 constexpr uint64_t kDefaultRingBytes = 1 << 20;
@@ -38,20 +43,8 @@ constexpr uint64_t kDefaultRingBytes = 1 << 20;
 constinit Settings current_settings{};
 Arena lasting_arena;
 bool configured = false;
-std::atomic<bool> stopped = false;
 uint64_t latest_process = 0;  // In the child of a fork, its parent.
 std::array<char, PATH_MAX> scratch;
-
-std::string_view environment(std::string_view name) {
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    std::string_view text = *entry;
-    if (text.starts_with(name) && text.size() > name.size() && text[name.size()] == '=') {
-      text.remove_prefix(name.size() + 1);
-      return text;
-    }
-  }
-  return "";
-}
 
 // A number of bytes with an optional K, M or G; 0 if the text is none.
 uint64_t parse_size(std::string_view text) {
@@ -90,13 +83,27 @@ std::string_view read_executable(std::string_view program) {
   return size > 0 ? lasting_arena.join({std::string_view(scratch.data(), size)}) : absolute_path(program);
 }
 
+void drop_anchor() {
+  anchor.settings = &current_settings;
+  anchor.clocks_at_start = &clocks_at_start();
+  anchor.latest_clocks = &latest_clocks();
+  anchor.first_module = &first_module();
+  anchor.first_target_file = &first_target_file();
+  anchor.first_thread = &first_thread();
+  anchor.first_ended_chunk = &first_chunk_of_ended_threads();
+  anchor.dropped_with_ended_threads = &events_dropped_with_ended_threads();
+  anchor.switches = &switches;
+  std::atomic_signal_fence(std::memory_order_release);
+  anchor.process = &process;
+}
+
 // Returns whether to record.
 bool configure() {
   // A setuid program must not write a file of its data where, or because, its caller says so.
   if (getauxval(AT_SECURE) != 0) return false;
   const std::string_view mode = environment("CALLTAPE");
-  if (mode == "off") return false;
-  if (!mode.empty() && mode != "exact" && mode != "on") {
+  current_settings.started_off = mode == "off";
+  if (!mode.empty() && mode != "exact" && mode != "on" && mode != "off") {
     complain({"CALLTAPE=", mode, " is none of on, off and exact; recording as usual"});
   }
   const size_t per_process_bytes = calltape_per_process_end - calltape_per_process_begin;
@@ -113,9 +120,11 @@ bool configure() {
   if (current_settings.flight_recorder) {
     current_settings.ring_chunks = ring_chunks();
     choose_tape_path(environment("CALLTAPE_OUTPUT"), program);
-    install_crash_handler();
+    if (!current_settings.started_off) install_crash_handler();
     __cxa_at_quick_exit(write_flight_tape_at_once, nullptr);
   }
+  read_switch_settings(!current_settings.started_off);
+  drop_anchor();
   return true;
 }
 
@@ -125,6 +134,7 @@ void on_process_exit(int status, void* /*unused*/) {
   const EndingFacts ending{current_thread_number(), status & 0xff, 0, cpu::ticks()};
   if (current_settings.flight_recorder) {
     write_flight_tape(ending);
+    complain_of_unmatched_patterns();
   } else {
     const Locked locked(process.mutex);
     RecorderPackets().ending(process.id, ending);
@@ -133,7 +143,7 @@ void on_process_exit(int status, void* /*unused*/) {
 
 // Destructors run from an exit handler, and a handler that is added meanwhile runs after all of them.
 [[gnu::destructor]] void after_last_destructor() {
-  if (process.id != 0 || (configured && !stopped)) on_exit(on_process_exit, nullptr);
+  if (process.id != 0 || (configured && !is_stopped())) on_exit(on_process_exit, nullptr);
 }
 
 }  // namespace
@@ -191,13 +201,13 @@ bool is_ready() {
 }
 
 bool begin_process() {
-  if (process.id.load(std::memory_order_acquire) != 0 || stopped) return !stopped;
-  const Locked locked(process.mutex);
+  if (process.id.load(std::memory_order_acquire) != 0 || is_stopped()) return !is_stopped();
+  const SwitchLock locked;
   if (!configured) {
     configured = true;
-    stopped = !configure();
+    if (!configure()) stop_recording();
   }
-  if (process.id != 0 || stopped) return !stopped;
+  if (process.id != 0 || is_stopped()) return !is_stopped();
   mend_targets_after_fork();
   process.pid = current_pid();
   if (current_settings.flight_recorder) note_older_tape();
@@ -211,13 +221,27 @@ bool begin_process() {
     packets.process(process_facts());
     write_modules(packets);
     send_targets(packets);
+    process.shared_off_since = shared_off_since();
+    if (process.shared_off_since != nullptr) *process.shared_off_since = switches.off_since;
   }
+  finish_parents_switch();
   return true;
 }
 
-void stop_recording() { stopped = true; }
+void stop_recording() { switches.ended = true; }
 
-bool is_stopped() { return stopped; }
+bool is_stopped() { return switches.ended; }
+
+std::string_view environment(std::string_view name) {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    std::string_view text = *entry;
+    if (text.starts_with(name) && text.size() > name.size() && text[name.size()] == '=') {
+      text.remove_prefix(name.size() + 1);
+      return text;
+    }
+  }
+  return "";
+}
 
 std::string_view absolute_path(std::string_view path) {
   if (path.starts_with('/') || sys(SYS_getcwd, scratch.data(), scratch.size()) < 0)

@@ -14,6 +14,7 @@ namespace calltape::runtime {
 struct Settings {
   bool exact;
   bool flight_recorder;
+  bool started_off;      // By CALLTAPE=off.
   uint32_t ring_chunks;  // Per thread, for the flight recorder.
   std::string_view executable;
   std::string_view command;
@@ -23,6 +24,8 @@ const Settings& settings();
 // A fork zeroes everything that has this attribute, in the child, whichever function made the fork.
 #define CALLTAPE_PER_PROCESS [[gnu::section("calltape_per_process")]] constinit
 
+struct ThreadSlot;
+
 struct Process {
   std::atomic<uint64_t> id;  // 0 until the process has begun.
   uint64_t parent;
@@ -30,7 +33,14 @@ struct Process {
   // Guards the threads, modules and targets, and lasting_memory().
   Mutex mutex;
   std::atomic<uint64_t> lost_for_memory;
-  std::atomic<uint32_t> dying;  // A thread has had a fatal signal.
+  std::atomic<uint32_t> dying;              // A thread has had a fatal signal.
+  std::atomic<uint32_t> writing_tape;       // No thread switches chunks meanwhile.
+  std::atomic<ThreadSlot*> first_slot;      // Of all that were ever made. The list only grows.
+  std::atomic<uint64_t>* shared_off_since;  // Where the recorder can see it.
+  // Keep the process and the tool from switching at once. Each raises its own and then reads the other's, and
+  // the process gives way. The tool's is the ticks at which it expires, in case the tool is killed.
+  std::atomic<uint32_t> switching;
+  std::atomic<uint64_t> tool_switching_until;
 };
 extern constinit Process process;
 
@@ -67,6 +77,9 @@ bool begin_process();
 // Ends recording for good in this process. Threads that are in a hook finish it.
 void stop_recording();
 bool is_stopped();
+
+// The value of an environment variable, or nothing.
+std::string_view environment(std::string_view name);
 
 // `path` as it can be opened after the program has changed directory. Needs the process's mutex.
 std::string_view absolute_path(std::string_view path);

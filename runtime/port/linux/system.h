@@ -99,6 +99,25 @@ enum class AfterFork : uint8_t { kKept, kZeroed };
 // Zeroed pages that take no memory until touched, or null.
 void* map_memory(size_t bytes, AfterFork after_fork, size_t alignment = cpu::kPageBytes);
 
+// Zeroed memory for a while.
+class Scratch {
+ public:
+  explicit Scratch(size_t bytes)
+      : bytes_(bytes), memory_(bytes != 0 ? map_memory(bytes, AfterFork::kKept) : nullptr) {}
+  ~Scratch() {
+    if (memory_ != nullptr) sys(SYS_munmap, memory_, bytes_);
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  // Null if there is none.
+  [[nodiscard]] void* memory() const { return memory_; }
+
+ private:
+  size_t bytes_;
+  void* memory_;
+};
+
 // Zeroed memory that is never given back. All zeros is an empty arena. Not thread-safe.
 class Arena {
  public:

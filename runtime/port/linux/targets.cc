@@ -204,6 +204,8 @@ void doubt_untraced_targets() {
   }
 }
 
+TargetFile* const& first_target_file() { return files; }
+
 void list_functions(LoadedModule& loaded) {
   const TableChange change;
   const Bytes sites(loaded.module->sites_begin, loaded.module->sites_end);
@@ -257,7 +259,8 @@ void send_targets(PacketWriter& packets) {
 
 void write_named_targets(PacketWriter& packets) {
   for (const TargetFile* file = files; file != nullptr; file = file->next) {
-    auto* memory = static_cast<SymbolQuery*>(lasting_memory().allocate(file->count * sizeof(SymbolQuery)));
+    const Scratch scratch(file->count * sizeof(SymbolQuery));
+    auto* memory = static_cast<SymbolQuery*>(scratch.memory());
     size_t count = 0;
     if (memory != nullptr) {
       for_each_untraced(

@@ -36,6 +36,7 @@ abi::CalleeState classify_callee(const abi::SiteRecord& site);
 void doubt_untraced_targets();
 
 // These need the process's mutex.
+TargetFile* const& first_target_file();
 void list_functions(LoadedModule& loaded);
 void forget_module(LoadedModule& module);  // Also marks it as not loaded.
 void mend_targets_after_fork();

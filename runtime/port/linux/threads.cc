@@ -2,20 +2,23 @@
 
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/port/linux/crash.h"
 #include "runtime/port/linux/flight_rings.h"
+#include "runtime/port/linux/flight_tape.h"
 #include "runtime/port/linux/modules.h"
 #include "runtime/port/linux/process.h"
 #include "runtime/port/linux/recorder_link.h"
+#include "runtime/port/linux/switches.h"
 
 namespace {
 // Stands in for the ring of every thread that has none. It never has a chunk.
 constinit calltape::runtime::Ring idle_ring{};
 }  // namespace
 
-constinit thread_local calltape::runtime::ThreadLink __calltape_thread = {&idle_ring, 0, 0, 0,
+constinit thread_local calltape::runtime::ThreadLink __calltape_thread = {&idle_ring, 0, 0, 0,    0,
                                                                           0,          0, 0, false};
 
 namespace calltape::runtime {
@@ -32,6 +35,11 @@ struct Threads {
   Arena memory;
 };
 CALLTAPE_PER_PROCESS Threads threads{};
+
+// From calltape_thread_name(), which may come before the thread has recorded.
+constinit thread_local decltype(ChunkHeader::thread_name) own_name{};
+
+ThreadSlot& slot_of(Thread& thread) { return *reinterpret_cast<ThreadSlot*>(&thread); }
 
 void hand_over_chunks(Thread& thread) {
   if (settings().flight_recorder) {
@@ -63,13 +71,16 @@ Thread* add_thread() {
   Thread* thread = threads.spare;
   if (thread != nullptr) {
     threads.spare = thread->next;
-    void* signal_stack = thread->signal_stack;
-    new (thread) Thread{};
-    thread->signal_stack = signal_stack;
-  } else if (thread = threads.memory.make<Thread>(AfterFork::kZeroed); thread == nullptr) {
-    return nullptr;
+    *thread = {};
+  } else {
+    auto* slot = threads.memory.make<ThreadSlot>(AfterFork::kZeroed);
+    if (slot == nullptr) return nullptr;
+    slot->next = process.first_slot;
+    process.first_slot = slot;
+    thread = &slot->thread;
   }
-  thread->ring.pace = settings().exact ? kExact : kPaced;
+  // The child of a fork goes on where its parent was, but must say for itself if some functions are off.
+  thread->generation = switches.partial ? 0 : __calltape_thread.generation;
   thread->header.thread = ++threads.count;
   thread->header.tid = current_tid();
   thread->pid = current_pid();
@@ -101,12 +112,19 @@ Thread* find_or_add_thread() {
   link.thread = thread->header.thread;
   link.shared = false;
   if (thread->pid != process.pid) thread->pid = 0;
-  if (settings().flight_recorder && thread->pid != 0) install_signal_stack(thread->signal_stack);
+  if (settings().flight_recorder && thread->pid != 0) {
+    if (settings().started_off && thread->header.thread == 1) install_crash_handler();
+    install_signal_stack(slot_of(*thread).signal_stack);
+  }
   return thread;
 }
 
 void read_thread_name(Thread& thread) {
-  sys(SYS_prctl, PR_GET_NAME, thread.header.thread_name.data());
+  if (own_name.front() != '\0' && !__calltape_thread.shared) {
+    thread.header.thread_name = own_name;
+  } else {
+    sys(SYS_prctl, PR_GET_NAME, thread.header.thread_name.data());
+  }
   if (thread.current != nullptr) thread.current->header.thread_name = thread.header.thread_name;
 }
 
@@ -117,6 +135,7 @@ bool switch_chunk(Thread& thread, Word word, uint64_t began) {
   if (thread.header.sequence < 2 || thread.header.sequence % 16 == 0) read_thread_name(thread);
   if (settings().flight_recorder) {
     if (!advance_flight_ring(thread)) return false;
+    keep_clocks_fresh(began);
   } else {
     if (thread.current != nullptr) hand_to_recorder(thread.current, ChunkState::kFull);
     thread.current = take_shared_chunk(should_prefault(thread), waited);
@@ -136,45 +155,83 @@ bool switch_chunk(Thread& thread, Word word, uint64_t began) {
   return true;
 }
 
-bool store(Word word) {
+bool append(Thread& thread, Word word, uint64_t began) {
+  // A signal handler may have switched chunks since the hook looked.
+  if (is_inside_chunk(thread.ring.position)) {
+    *reinterpret_cast<Word*>(LinuxPort::reserve(thread.ring)) = word;
+    return true;
+  }
+  std::atomic<uint32_t>& switching = slot_of(thread).switching_chunks;
+  for (switching = 1; process.writing_tape != 0 && !is_stopped(); switching = 1) {
+    switching = 0;
+    futex_wait(process.writing_tape, 1, 100);
+  }
+  const bool stored = !is_stopped() && switch_chunk(thread, word, began);
+  switching.store(0, std::memory_order_release);
+  if (!stored && thread.header.sequence != 0) ++thread.header.sequence;  // Marks the gap.
+  return stored;
+}
+
+enum class Outcome : uint8_t { kStored, kSwitchedOff, kFailed };
+
+// See switcher.h. The gate opens before `on` is read, and a switcher writes them the other way round.
+Outcome open_gate(Thread& thread, uint64_t began) {
+  std::atomic_ref gate(thread.ring.gate);
+  if (gate != 0) return Outcome::kStored;
+  gate = kChunkBytes;
+  if (!switches.on) {
+    gate = 0;
+    return Outcome::kSwitchedOff;
+  }
+  const uint32_t generation = switches.generation;
+  const bool partial = switches.partial;
+  // Time passes unseen in functions that are off.
+  thread.ring.pace = settings().exact || partial ? kExact : kPaced;
+  thread.ring.stamp_mask = kExact;
+  __calltape_thread.generation = generation;
+  if (thread.generation == generation) return Outcome::kStored;
+  if (!append(thread, note_word(Note::kResumed, partial ? kSomeFunctionsOff : 0), began)) {
+    gate = 0;
+    return Outcome::kFailed;
+  }
+  thread.generation = generation;
+  return append(thread, stamp_word(cpu::ticks()), began) ? Outcome::kStored : Outcome::kFailed;
+}
+
+Outcome store(Word word) {
   const uint64_t began = cpu::ticks();
   const Inside inside;
-  Thread* thread = begin_process() ? find_or_add_thread() : nullptr;
-  if (thread == nullptr) return false;
+  if (!begin_process()) return Outcome::kFailed;
+  if (!switches.on) return Outcome::kSwitchedOff;
+  Thread* thread = find_or_add_thread();
+  if (thread == nullptr) return Outcome::kFailed;
   if (thread->parked_position != 0) {
     thread->ring.position = std::exchange(thread->parked_position, 0);
     read_thread_name(*thread);
   }
-  // A signal handler may have switched chunks since the hook looked.
-  if (is_inside_chunk(thread->ring.position)) {
-    *reinterpret_cast<Word*>(LinuxPort::reserve(thread->ring)) = word;
-    return true;
-  }
-  thread->switching = 1;
-  const bool stored = !is_stopped() && switch_chunk(*thread, word, began);
-  thread->switching.store(0, std::memory_order_release);
-  if (!stored && thread->header.sequence != 0) ++thread->header.sequence;  // Marks the gap.
-  return stored;
+  if (const Outcome outcome = open_gate(*thread, began); outcome != Outcome::kStored) return outcome;
+  return append(*thread, word, began) ? Outcome::kStored : Outcome::kFailed;
 }
 
 }  // namespace
 
-void LinuxPort::put_in_new_chunk(Word word) {
+void LinuxPort::put_slowly(Word word, uintptr_t slot) {
+  if (is_inside_chunk(slot)) *reinterpret_cast<volatile Word*>(slot) = note_word(Note::kPadding, 0);
   ThreadLink& link = __calltape_thread;
   // Positions outside a chunk must not creep up to the bit that says "inside". A signal handler may have
   // found a chunk meanwhile, so only a position that is still outside is reset.
   std::atomic_ref position(link.ring->position);
   if (uintptr_t outside = position; !is_inside_chunk(outside)) position.compare_exchange_strong(outside, 0);
-  if (Inside::already()) return;
+  if (Inside::already() || (!switches.on && process.id != 0)) return;
   if (link.drops_before_retry != 0) {
     --link.drops_before_retry;
-  } else if (store(word)) {
+  } else if (store(word) != Outcome::kFailed) {
     return;
   } else {
     link.drops_before_retry = kDropsPerRetry;
   }
   if (is_stopped()) {
-    switch_modules_off();
+    end_modules();
   } else if (is_event(word)) {
     ++(settings().flight_recorder ? process.lost_for_memory : session_lost_for_memory());
   }
@@ -184,11 +241,26 @@ uint32_t current_thread_number() {
   return __calltape_thread.process == process.id ? __calltape_thread.thread : 0;
 }
 
+uint32_t current_tid_quickly() {
+  const auto* thread = reinterpret_cast<const Thread*>(__calltape_thread.ring);
+  const bool known =
+      process.id != 0 && current_thread_number() != 0 && !__calltape_thread.shared && thread->pid != 0;
+  return known ? thread->header.tid : current_tid();
+}
+
 void expect_new_thread_name() {
   const Inside inside;
   if (current_thread_number() == 0 || __calltape_thread.shared) return;
   auto& thread = *reinterpret_cast<Thread*>(__calltape_thread.ring);
   if (is_inside_chunk(thread.ring.position)) thread.parked_position = std::exchange(thread.ring.position, 0);
+}
+
+void set_thread_name(std::string_view name) {
+  const Inside inside;
+  own_name = {};
+  std::copy_n(name.begin(), std::min(name.size(), own_name.size() - 1), own_name.begin());
+  if (current_thread_number() != 0 && !__calltape_thread.shared)
+    read_thread_name(*reinterpret_cast<Thread*>(__calltape_thread.ring));
 }
 
 void expect_shared_thread_storage() {
@@ -197,17 +269,12 @@ void expect_shared_thread_storage() {
   __calltape_thread.ring = &idle_ring;
 }
 
-Thread* first_thread() { return threads.first; }
+Thread* const& first_thread() { return threads.first; }
 
-void wait_for_switches() {
-  Thread* first = nullptr;
-  {
-    const Locked locked(process.mutex);  // No thread is added or reaped after this.
-    first = threads.first;
-  }
-  for (Thread* thread = first; thread != nullptr; thread = thread->next) {
-    for (int waited_ms = 0; thread->switching != 0 && waited_ms < 1000; ++waited_ms)
-      futex_wait(thread->switching, 1, 1);
+void wait_for_chunk_switches() {
+  for (ThreadSlot* slot = process.first_slot; slot != nullptr; slot = slot->next) {
+    for (int waited_ms = 0; slot->switching_chunks != 0 && waited_ms < 1000; ++waited_ms)
+      futex_wait(slot->switching_chunks, 1, 1);
   }
 }
 

@@ -22,8 +22,15 @@ struct Thread {
   Chunk* oldest;  // The flight recorder's list from here ends with `current`.
   uint32_t chunks;
   uintptr_t parked_position;  // Set aside to bring the next event to the runtime.
-  std::atomic<uint32_t> switching;
-  uint32_t pid;  // 0 if a vfork child made it for its parent, whose tid is then not known.
+  uint32_t generation;        // Of the Switches, at its latest word.
+  uint32_t pid;               // 0 if a vfork child made it for its parent, whose tid is then not known.
+};
+
+// Serves one thread after another.
+struct ThreadSlot {
+  Thread thread;
+  ThreadSlot* next;
+  std::atomic<uint32_t> switching_chunks;
   void* signal_stack;
 };
 
@@ -37,7 +44,7 @@ struct LinuxPort {
   static Ring& ring() { return *__calltape_thread.ring; }
   static uint64_t ticks() { return cpu::ticks(); }
   static uintptr_t reserve(Ring& ring) { return cpu::fetch_add_local(ring.position, sizeof(Word)); }
-  static void put_in_new_chunk(Word word);
+  static void put_slowly(Word word, uintptr_t slot);
   static void went_out(Word stamp) { __calltape_thread.last_out = stamp; }
 };
 
@@ -53,15 +60,23 @@ class Pause {
 // The calling thread's number in this process, or 0 if it has not recorded.
 uint32_t current_thread_number();
 
+// current_tid(), without a system call if the thread has recorded.
+uint32_t current_tid_quickly();
+
 // The calling thread is about to change its name.
 void expect_new_thread_name();
+
+// Overrides the name that the system has for the calling thread.
+void set_thread_name(std::string_view name);
 
 // The calling thread is about to call clone(), whose child may run beside it on the same thread-local
 // storage. From now on each of its events finds its ring by thread id, which is much slower.
 void expect_shared_thread_storage();
 
-// The threads not known to have ended. After stop_recording() and wait_for_switches() their chunks stay put.
-Thread* first_thread();
-void wait_for_switches();
+// The threads not known to have ended. Needs the process's mutex.
+Thread* const& first_thread();
+
+// Once recording has ended or Process::writing_tape is set, and this has returned, all chunks stay put.
+void wait_for_chunk_switches();
 
 }  // namespace calltape::runtime

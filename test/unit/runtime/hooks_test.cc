@@ -13,11 +13,10 @@
 
 #include "runtime/module/interface.h"
 
-extern "C" [[gnu::visibility("hidden")]] calltape::runtime::Module __calltape_module;
-
 namespace calltape::runtime {
 namespace {
 
+constexpr size_t kSwitchCount = 256;
 constexpr uintptr_t kTracedAddress = 0x401000;
 constexpr uintptr_t kUntracedAddress = 0x402000;
 constexpr uintptr_t kUnlistedAddress = 0x403000;
@@ -36,7 +35,7 @@ struct TestPort {
   static uint64_t ticks() { return 1; }
   static uintptr_t reserve(Ring& ring) { return std::exchange(ring.position, ring.position + sizeof(Word)); }
   static void went_out(Word stamp) { __calltape_thread.last_out = stamp; }
-  static void put_in_new_chunk(Word word) {
+  static void put_slowly(Word word, uintptr_t /*slot*/) {
     recording->areas.emplace_back(std::aligned_alloc(area_bytes(1), area_bytes(1)), std::free);
     Chunk* chunk = new (chunk_at(recording->areas.back().get(), 0)) Chunk{};
     chunk->words[0] = word;
@@ -85,6 +84,8 @@ uint64_t call_assembly(const HookCall& call) {
     case Op::kBackIfDue:
       CALL_HOOK("__calltape_back_if_due", call);
       return 0;
+    case Op::kValue:
+      return CALL_HOOK("__calltape_value", call) ^ call.value;
     case Op::kOut:
       CALL_HOOK("__calltape_out", call);
       return 0;
@@ -97,34 +98,40 @@ uint64_t call_assembly(const HookCall& call) {
 }
 
 uint64_t call_portable(const HookCall& call) {
-  return __calltape_hook(call.op, call.site, call.frame, call.value);
+  return __calltape_hook(call.op, call.site + __calltape_module.bias, call.frame, call.value);
 }
 
 std::vector<HookCall> random_calls(unsigned seed) {
   std::mt19937_64 random(seed);
-  std::discrete_distribution<size_t> pick_op({200, 2, 2, 20, 20, 20});
-  constexpr std::array kOps = {Op::kEvent,    Op::kStamped, Op::kOut,
-                               Op::kIndirect, Op::kCharge,  Op::kBackIfDue};
+  std::discrete_distribution<size_t> pick_op({200, 2, 2, 20, 20, 20, 20});
+  constexpr std::array kOps = {Op::kEvent,  Op::kStamped,   Op::kOut,  Op::kIndirect,
+                               Op::kCharge, Op::kBackIfDue, Op::kValue};
   constexpr std::array kTargets = {kTracedAddress, kTracedAddress, kUntracedAddress, kUnlistedAddress};
   std::vector<HookCall> calls(40'000);
   for (HookCall& call : calls) {
     call = {kOps[pick_op(random)], random() % 2 == 0, random() % 1000 * 8, random() % (uint64_t{1} << 44) * 8,
             random() % 700};
     if (call.op == Op::kBackIfDue) call.value = random() % 8 == 0 ? 1 : 0;
+    if (call.op == Op::kValue) call.site += static_cast<uint64_t>(Tag::kValue);
     if (call.op == Op::kIndirect) call.value = kTargets[random() % kTargets.size()];
   }
   return calls;
 }
 
 // All words, without the ticks of stamps, then what each call returned.
-std::vector<Word> run(const std::vector<HookCall>& calls, uint32_t pace, uint64_t (*hook)(const HookCall&)) {
+std::vector<Word> run(const std::vector<HookCall>& calls, uint32_t pace, uint64_t (*hook)(const HookCall&),
+                      std::vector<uint8_t> switches = {}, Module::Mode mode = Module::Mode::kOn) {
   Target untraced{nullptr, kUntracedAddress, word_for_target(kUntracedAddress)};
   Target traced{&untraced, kTracedAddress, word_for_target(kTracedAddress)};
   std::atomic<Target*> bucket = &traced;
   __calltape_targets.buckets = &bucket;
-  __calltape_module.bias = 64;
+  __calltape_module.bias = switches.empty() ? 64 : 64 | Module::kChecked;
+  switches.resize(kSwitchCount);
+  __calltape_module.switches = reinterpret_cast<uintptr_t>(switches.data());
+  __calltape_module.mode = mode;
   Recording own;
   own.ring.pace = pace;
+  own.ring.gate = kChunkBytes;
   recording = &own;
   __calltape_thread.ring = &own.ring;
 
@@ -155,6 +162,19 @@ TEST(Hooks, AssemblyWritesWhatThePortableHooksWrite) {
   }
 }
 
+TEST(Hooks, AssemblySkipsTheSitesThatThePortableHooksSkip) {
+  std::mt19937 random(1);
+  std::vector<uint8_t> switches(kSwitchCount);
+  for (uint8_t& bits : switches) bits = random() % 2 == 0 ? Module::kSiteOff : 0;
+  const std::vector<HookCall> calls = random_calls(4);
+  const std::vector<Word> expected = run(calls, kPaced, call_portable, switches);
+  EXPECT_GT(expected.size(), calls.size() + Chunk::kWords);
+  EXPECT_LT(expected.size(), run(calls, kPaced, call_portable).size() - Chunk::kWords);
+  EXPECT_EQ(run(calls, kPaced, call_assembly, switches), expected);
+  for (const Module::Mode mode : {Module::Mode::kAsleep, Module::Mode::kEnded})
+    EXPECT_EQ(run(calls, kPaced, call_assembly, switches, mode), std::vector<Word>(calls.size()));
+}
+
 TEST(Hooks, PacedEventsAreStampedOnceInAWindow) {
   const std::vector<HookCall> calls(6350, {Op::kEvent, false, 8, 0x7ffc0000, 0});
   const std::vector<Word> words = run(calls, kPaced, call_assembly);
@@ -183,10 +203,11 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
   using TestHooks = Hooks<TestPort>;
   if (op == Op::kEvent) TestHooks::event(word);
   if (op == Op::kStamped) TestHooks::stamped(word);
+  if (op == Op::kValue) TestHooks::value(word);
   if (op == Op::kOut) TestHooks::out(word);
   if (op == Op::kCharge) TestHooks::charge(word, value);
   if (op == Op::kBackIfDue) TestHooks::back_if_due(word, value != 0);
-  if (op == Op::kPut) TestPort::put_in_new_chunk(word);
+  if (op == Op::kPut) TestPort::put_slowly(word, value);
   return (op == Op::kIndirect || op == Op::kNewTarget) && TestHooks::indirect(word, word_for_target(value))
              ? 1
              : 0;
