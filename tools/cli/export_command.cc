@@ -1,9 +1,138 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <memory>
+
+#include "tools/analysis/quantities.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/query.h"
+#include "tools/export/destination.h"
+#include "tools/export/formats.h"
+#include "tools/record/record.h"
 
 namespace calltape {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kExportExamples = R"(Examples:
+  calltape export -o run.pftrace --min-time 10us    a timeline for ui.perfetto.dev
+  calltape export -o run.pb.gz                      a profile for pprof
+  calltape export --format dot -f parse -o - | dot -Tsvg > parse.svg)";
+
+struct Format {
+  std::string_view name;
+  std::string_view default_output;
+  std::array<std::string_view, 3> marks;  // How the names of its files begin or end.
+  std::string_view opened_by;             // `{}` is the path.
+  bool binary;
+  void (*write)(const ExportJob&, Output&);
+};
+
+constexpr std::array kFormats = {
+    Format{"folded", "calltape.folded", {".folded", ".collapsed"}, "flamegraph.pl {}", false, write_folded},
+};
+
+struct ExportOptions {
+  ViewOptions view;
+  const Format* format = nullptr;
+  std::string output;
+};
+
+std::string format_names() {
+  std::string list;
+  for (const Format& format : kFormats) list += fmt::format("{}{}", list.empty() ? "" : ", ", format.name);
+  return list;
+}
+
+const Format* parse_format(const std::string& name) {
+  const auto* format = std::ranges::find(kFormats, name, &Format::name);
+  if (format == kFormats.end()) throw std::runtime_error("'" + name + "' is none of " + format_names());
+  return format;
+}
+
+const Format& format_of(const std::string& output) {
+  if (output.empty()) return kFormats.front();
+  const std::string name = fs::path(output.substr(0, output.find_last_not_of('/') + 1)).filename();
+  const auto fits = [&name](std::string_view mark) {
+    return !mark.empty() && (mark.starts_with('.') ? name.ends_with(mark) : name.starts_with(mark));
+  };
+  for (const Format& format : kFormats) {
+    if (std::ranges::any_of(format.marks, fits)) return format;
+  }
+  throw UsageError(
+      fmt::format("'{}' does not tell the format. Add --format with one of {}", output, format_names()));
+}
+
+void protect_tapes(const std::string& output, const std::vector<std::string>& tapes) {
+  for (const std::string& tape : tapes) {
+    std::error_code missing;
+    if (fs::equivalent(tape, output == "-" ? "/dev/stdout" : output, missing))
+      throw std::runtime_error(fmt::format("the output would overwrite the tape {}", tape));
+  }
+  if (output.ends_with(".tape"))
+    throw UsageError(fmt::format("-o names the export, and {} is the name of a tape", output));
+}
+
+uint64_t write_through(const Format& format, const ExportJob& job, Output::Consumer consumer) {
+  Output out(std::move(consumer));
+  format.write(job, out);
+  out.flush();
+  return out.size();
+}
+
+uint64_t write_file(const Format& format, const ExportJob& job, const std::string& output) {
+  Destination destination(output, Destination::Kind::kFile);
+  AppendedFile file(destination.path(), output);
+  const uint64_t size = write_through(format, job, [&file](std::string_view bytes) { file.write(bytes); });
+  file.close();
+  destination.commit();
+  return size;
+}
+
+void run_export(ExportOptions options) {
+  const Format& format = options.format != nullptr ? *options.format : format_of(options.output);
+  const std::string output = options.output.empty() ? std::string(format.default_output) : options.output;
+  if (options.view.tapes.empty()) options.view.tapes = {RecordOptions().output};
+  protect_tapes(output, options.view.tapes);
+  if (output == "-" && format.binary && isatty(STDOUT_FILENO) == 1)
+    throw UsageError(fmt::format("{} is a binary format, and standard output is a terminal", format.name));
+
+  uint64_t size = 0;
+  Query::run(options.view, Untraced::kIndirectTargets, [&](Query& query) {
+    const bool shares_terminal = output == "-" && isatty(STDOUT_FILENO) == 1;
+    const ExportJob job{.catalog = query.catalog(),
+                        .names = query.names(),
+                        .filters = options.view.filters,
+                        .tapes = options.view.tapes,
+                        .read = [&](CallSink& sink) { query.read(sink, !shares_terminal); },
+                        .warn = print_warning};
+    size = output == "-" ? write_through(format, job, write_output) : write_file(format, job, output);
+  });
+  if (output != "-" && isatty(STDERR_FILENO) == 1) {
+    print_warning(fmt::format("wrote {} ({}). To open it: {}", output, format_size(size),
+                              fmt::format(fmt::runtime(format.opened_by), output)));
+  }
+}
+
+}  // namespace
 
 void declare_export(Command& command) {
-  command.action = []() -> int { throw UsageError("not built yet"); };
+  const auto options = std::make_shared<ExportOptions>();
+  declare_tapes(command, options->view);
+  command.text("-o,--output", "OUT", options->output, "The file to write, or - for standard output");
+  command.parsed("--format", "FORMAT", options->format, parse_format,
+                 format_names() + " (default: by the name of OUT)");
+  command.flag("--full-names", options->view.full_names,
+               "Write C++ names with all template arguments and parameters");
+  declare_filters(command, options->view, kExportExamples);
+  command.action = [=] {
+    run_export(*options);
+    return 0;
+  };
 }
 
 }  // namespace calltape

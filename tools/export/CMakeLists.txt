@@ -1,1 +1,3 @@
-add_library(calltape_export INTERFACE)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(calltape_export STATIC ${sources})
+target_link_libraries(calltape_export PUBLIC calltape_analysis PRIVATE absl::strings)
