@@ -8,6 +8,7 @@
 
 #include "tools/analysis/quantities.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/endings.h"
 #include "tools/cli/query.h"
 #include "tools/export/destination.h"
 #include "tools/export/formats.h"
@@ -40,6 +41,7 @@ struct ExportOptions {
   ViewOptions view;
   const Format* format = nullptr;
   std::string output;
+  bool no_source = false;
 };
 
 std::string format_names() {
@@ -77,6 +79,12 @@ void protect_tapes(const std::string& output, const std::vector<std::string>& ta
     throw UsageError(fmt::format("-o names the export, and {} is the name of a tape", output));
 }
 
+std::vector<ExportedEnding> endings_of(const Query& query) {
+  std::vector<ExportedEnding> endings;
+  for (EndingLine& line : ending_lines(query)) endings.push_back({std::move(line.text), line.failed});
+  return endings;
+}
+
 uint64_t write_through(const Format& format, const ExportJob& job, Output::Consumer consumer) {
   Output out(std::move(consumer));
   format.write(job, out);
@@ -108,7 +116,11 @@ void run_export(ExportOptions options) {
                         .names = query.names(),
                         .filters = options.view.filters,
                         .tapes = options.view.tapes,
+                        .library_calls = options.view.library_calls,
+                        .no_source = options.no_source,
                         .read = [&](CallSink& sink) { query.read(sink, !shares_terminal); },
+                        .problems = [&] { return query.problems(); },
+                        .endings = [&] { return endings_of(query); },
                         .warn = print_warning};
     size = output == "-" ? write_through(format, job, write_output) : write_file(format, job, output);
   });
@@ -128,6 +140,7 @@ void declare_export(Command& command) {
                  format_names() + " (default: by the name of OUT)");
   command.flag("--full-names", options->view.full_names,
                "Write C++ names with all template arguments and parameters");
+  command.flag("--no-source", options->no_source, "Keep source lines out of the html page");
   declare_filters(command, options->view, kExportExamples);
   command.action = [=] {
     run_export(*options);

@@ -14,14 +14,24 @@
 
 namespace calltape {
 
+struct ExportedEnding {
+  std::string text;  // `server (pid 12) died of SIGSEGV in parse <- serve <- main`
+  bool failed = false;
+};
+
 struct ExportJob {
-  // The command prints its problems. A format that has a place for them puts them in the file too.
   const Catalog& catalog;
   const DisplayNames& names;
   const FilterOptions& filters;
   std::vector<std::string> tapes;  // Their paths.
+  bool library_calls = false;
+  bool no_source = false;  // The text of source files must stay out.
   // Streams the calls that pass the filters. It may be called again.
   std::function<void(CallSink&)> read;
+  // Call these two after reading. The command prints the problems, which are sentences on loss, damage and
+  // filters that selected nothing. A format that has a place for them puts them in the file too.
+  std::function<std::vector<std::string>()> problems;
+  std::function<std::vector<ExportedEnding>()> endings;
   // Tells the user one sentence.
   std::function<void(std::string_view)> warn;
 };
