@@ -33,6 +33,7 @@ class SwitchRules {
   [[nodiscard]] Set all(Kind kind) const;
   [[nodiscard]] bool chooses_functions() const { return (all(Kind::kOnly) | all(Kind::kSkip)) != 0; }
   [[nodiscard]] Set matching(const abi::SiteRecord& enter) const;
+  bool operator==(const SwitchRules&) const = default;
 
  private:
   static constexpr size_t kMostRules = 64;

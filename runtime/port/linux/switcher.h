@@ -21,11 +21,12 @@ namespace calltape::runtime {
 // Kept across a fork.
 struct Switches {
   std::atomic<bool> on;
-  std::atomic<bool> ended;  // For good.
-  bool partial;             // The rules leave some functions off.
-  bool starting;            // A start is under way.
-  uint32_t generation;      // Raised before each start but the first.
-  uint64_t off_since;       // The ticks of the latest stop or 0, plus kSomeFunctionsWereOff.
+  std::atomic<bool> ended;           // For good.
+  bool partial;                      // The rules leave some functions off.
+  bool starting;                     // A start is under way.
+  bool patches_itself;               // The process has been able to write its own code.
+  std::atomic<uint32_t> generation;  // Raised before each start but the first.
+  uint64_t off_since;                // The ticks of the latest stop or 0, plus kSomeFunctionsWereOff.
   SwitchRules::Set matched;
   SwitchRules rules;
 };
@@ -59,6 +60,14 @@ class Switcher {
     port_.set(switches_.on, ready);
     port_.set(switches_.starting, false);
     if (!ready) stop(false);
+    return ready;
+  }
+
+  // Leaves recording off, with code that start() need not write.
+  bool stop_unpatched() {
+    close_gates();
+    const bool ready = for_each_module([&](LoadedModule* loaded) { return arrange(loaded, true, true); });
+    stop(false);
     return ready;
   }
 

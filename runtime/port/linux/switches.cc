@@ -77,6 +77,7 @@ class OwnMemory {
     const bool writable = protect_code(*module, PROT_WRITE);
     if (writable) change([](uintptr_t address) { return reinterpret_cast<uint8_t*>(address); });
     protect_code(*module, 0);
+    switches.patches_itself = writable;
     patching_ticks += cpu::ticks() - began;
     return writable;
   }

@@ -179,11 +179,11 @@ Outcome open_gate(Thread& thread, uint64_t began) {
   std::atomic_ref gate(thread.ring.gate);
   if (gate != 0) return Outcome::kStored;
   gate = kChunkBytes;
+  const uint32_t generation = switches.generation;  // First, so that it is never newer than `on`.
   if (!switches.on) {
     gate = 0;
     return Outcome::kSwitchedOff;
   }
-  const uint32_t generation = switches.generation;
   const bool partial = switches.partial;
   // Time passes unseen in functions that are off.
   thread.ring.pace = settings().exact || partial ? kExact : kPaced;
