@@ -14,7 +14,7 @@ set(runtime_flags -O2 -DNDEBUG -U_FORTIFY_SOURCE -fno-exceptions -fno-rtti -fno-
                   -fno-stack-protector -fvisibility=hidden -ftls-model=initial-exec)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${runtime_flags}>")
 
-add_library(calltape_hooks STATIC module/api.cc module/module.cc arch/x86_64/hooks.S)
+add_library(calltape_hooks STATIC module/module.cc arch/x86_64/hooks.S)
 set(module_script ${CALLTAPE_BUILD_PARTS_DIR}/libcalltape_module.a)
 configure_file(module/module.ld ${module_script} COPYONLY)
 add_library(calltape_module INTERFACE)

@@ -131,8 +131,6 @@ extern "C" {
                                                            calltape::runtime::Word word, uint64_t value);
 
 [[gnu::visibility("hidden")]] extern constinit calltape::runtime::Module __calltape_module;
-// Announces the module, if that is still to do and can be done. Returns whether it can record.
-[[gnu::visibility("hidden")]] bool __calltape_load();
 // The portable hook of a module. `site` is the record's address plus the bias; for kPut and kNewTarget it is
 // the word.
 [[gnu::visibility("hidden")]] uint64_t __calltape_hook(calltape::runtime::Op op, uint64_t site,

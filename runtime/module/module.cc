@@ -1,11 +1,16 @@
 // Linked into every traced executable and shared object: announces it to the runtime, and is the way from its
-// hooks to there.
+// hooks and from the C API to there.
 //
 // An ifunc resolver can call traced code before relocation, thread-local storage or the C library. So nothing
 // here needs any of those until the runtime has said that it is ready.
 #include <algorithm>
 #include <array>
+#include <bit>
 
+#define CALLTAPE_TRACING
+#pragma GCC visibility push(hidden)
+#include "runtime/include/calltape/calltape.h"
+#pragma GCC visibility pop
 #include "runtime/module/interface.h"
 
 using calltape::runtime::Module;
@@ -38,6 +43,19 @@ void load(Op op) {
   runtime(op, &__calltape_module, 0, 0);
 }
 
+// Announces the module, if that is still to do and can be done. Returns whether it can record.
+bool is_loaded() {
+  if (__calltape_module.mode == Module::Mode::kUnloaded) load(Op::kLoadIfReady);
+  const Module::Mode mode = __calltape_module.mode;
+  return mode == Module::Mode::kOn || mode == Module::Mode::kAsleep;
+}
+
+int request(Op op, const char* text = nullptr, uint64_t number = 0) {
+  if (!is_loaded()) return ENOSYS;
+  return static_cast<int>(
+      __calltape_runtime(op, &__calltape_module, number, reinterpret_cast<uintptr_t>(text)));
+}
+
 void hold_early_event(Op op, uint64_t site, uintptr_t frame) {
   if (op == Op::kCharge || op == Op::kValue || op == Op::kMemory) return;  // None is an event.
   // An indirect event is of no use without its target.
@@ -58,18 +76,12 @@ void on_unload() { __calltape_runtime(Op::kUnload, &__calltape_module, 0, 0); }
 
 }  // namespace
 
-bool __calltape_load() {
-  if (__calltape_module.mode == Module::Mode::kUnloaded) load(Op::kLoadIfReady);
-  const Module::Mode mode = __calltape_module.mode;
-  return mode == Module::Mode::kOn || mode == Module::Mode::kAsleep;
-}
-
 uint64_t __calltape_hook(Op op, uint64_t site, uintptr_t frame, uint64_t value) {
   Module& module = __calltape_module;
   if (op == Op::kPut) return __calltape_runtime(op, &module, site, frame);
   if (op == Op::kNewTarget) return __calltape_runtime(op, &module, site, value);
   const uint64_t id_or_address = site & ~(Module::kChecked | Module::kNoBase);
-  if (!__calltape_load()) {
+  if (!is_loaded()) {
     if (module.mode == Module::Mode::kUnloaded) hold_early_event(op, id_or_address, frame);
     return 0;
   }
@@ -78,3 +90,17 @@ uint64_t __calltape_hook(Op op, uint64_t site, uintptr_t frame, uint64_t value) 
   if (op == Op::kMemory) frame = std::min<uintptr_t>(frame, UINT32_MAX) << calltape::runtime::kFrameShift;
   return __calltape_runtime(op, &module, calltape::runtime::event_word(id, frame), value);
 }
+
+int calltape_start() { return request(Op::kStart); }
+
+void calltape_stop() { request(Op::kStop); }
+
+int calltape_snapshot(const char* path) { return request(Op::kSnapshot, path); }
+
+void calltape_mark(const char* text) { request(Op::kMark, text); }
+
+void calltape_counter(const char* name, double value) {
+  request(Op::kCounter, name, std::bit_cast<uint64_t>(value));
+}
+
+void calltape_thread_name(const char* name) { request(Op::kThreadName, name); }
