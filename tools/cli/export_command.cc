@@ -12,6 +12,7 @@
 #include "tools/cli/query.h"
 #include "tools/export/destination.h"
 #include "tools/export/formats.h"
+#include "tools/page/page.h"
 #include "tools/record/record.h"
 
 namespace calltape {
@@ -34,6 +35,7 @@ struct Format {
 };
 
 constexpr std::array kFormats = {
+    Format{"html", "calltape.html", {".html", ".htm"}, "xdg-open {}", false, write_page},
     Format{"folded", "calltape.folded", {".folded", ".collapsed"}, "flamegraph.pl {}", false, write_folded},
 };
 

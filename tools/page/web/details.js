@@ -1,0 +1,79 @@
+// The panel beside the views: the selected function, or else where to start.
+
+function pathCard(node, wholeTime) {
+  const pairs = {
+    Calls: formatCount(node.calls),
+    Total: formatTime(node.total, node.estimated),
+    Share: formatShare(node.total, wholeTime),
+  };
+  return make('div.card', make('h3', 'On this path'), make('dl.figures', figures(pairs)));
+}
+
+function callCard(span) {
+  const pairs = {
+    Took: formatTime(span.length, isEstimate(span)),
+    Began: formatInstant(span.from),
+    Inside: formatCount(span.inside),
+  };
+  return make(
+      'div.card', make('h3', span === span.fn.slowest ? 'Slowest call' : 'This call'),
+      span.values && make('p.values', span.values), make('dl.figures', figures(pairs)),
+      make('p.soft', `On ${span.thread.title}, at depth ${formatCount(span.depth)}. ${notesOn(span)}`));
+}
+
+function functionDetails(app, fn, card, span) {
+  const close =
+      Object.assign(makeButton('.icon', () => app.select(), '×'), {ariaLabel: 'Clear the selection'});
+  const pairs = {Calls: formatCount(fn.calls)};
+  for (const column of TIME_COLUMNS) pairs[TABLE_COLUMNS[column][0]] = timeOf(fn, column);
+  const section = (title, content) => content && [make('h3', title), content];
+  const neighbours = links => links.length > 0 && functionLinks(app, links, 5);
+  return [
+    make('div.title', make('h2', swatch(fn), fn.name), close),
+    Object.assign(make('p.soft', fn.place), {title: fn.file.path}),
+    fn.full_name && make('p.signature', fn.full_name),
+    card,
+    fn.calls === null ? make('p.soft', 'Its time counts as self time of its callers.') :
+                        make('dl.figures', figures(pairs)),
+    fn.unfinished > 0 && make('p.soft', `${countOf(fn.unfinished, 'call')} had not returned.`),
+    fn.slowest && span !== fn.slowest &&
+        makeButton('.primary', () => app.showSlowest(fn), 'Go to its slowest call'),
+    section('Called by', neighbours(edgeLinks(fn.callers, 'caller'))),
+    section('Calls', neighbours(edgeLinks(fn.callees, 'callee'))),
+    section('Source', fn.last_line > 0 && sourceLines(fn.file, fn.line, fn.first_line, fn.last_line)),
+  ];
+}
+
+let mostSelfTime;
+let furthestOutliers;
+
+function summaryDetails(app) {
+  const top = (candidates, valueOf) => candidates.toSorted((a, b) => valueOf(b) - valueOf(a)).slice(0, 8);
+  mostSelfTime ??= top(countedFunctions, fn => fn.self);
+  furthestOutliers ??=
+      top(countedFunctions.filter(fn => fn.calls >= 5 && fn.median !== null && fn.max > 4 * fn.median),
+          fn => fn.max - fn.median);
+  const busiest = mostSelfTime.map(fn => ({
+                                     fn,
+                                     share: fn.self / allSelfTime,
+                                     note: formatShare(fn.self, allSelfTime),
+                                     figure: timeOf(fn, 'self')
+                                   }));
+  const outliers = furthestOutliers.map(fn => ({fn, note: timeOf(fn, 'median'), figure: timeOf(fn, 'max')}));
+  return [
+    make('h3', 'Most self time'),
+    functionLinks(app, busiest, 8),
+    outliers.length > 0 && [make('h3', 'Outliers: median and max'), functionLinks(app, outliers, 8)],
+  ];
+}
+
+// `card` describes the selected path or call, and `span` is that call.
+function showDetails(app, fn, card, span) {
+  const panel = byId('details');
+  const hadFocus = panel.contains(document.activeElement);
+  panel.hidden = functions.length === 0;
+  panel.classList.toggle('summary', !fn);
+  fill(panel, fn ? functionDetails(app, fn, card, span) : summaryDetails(app));
+  panel.scrollTop = 0;
+  if (hadFocus) app.focusView();
+}

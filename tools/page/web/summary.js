@@ -1,0 +1,56 @@
+// What the page says about the run as a whole: the header, the warnings and the notes.
+
+const endings = rowsOf(data.endings);
+
+function showHeader() {
+  const [program = 'calltape', ...words] = data.command;
+  document.title = `${baseName(program)} – calltape`;
+  fill(byId('command'), baseName(program), make('span.soft', words.map(word => ` ${word}`)));
+  byId('command').title = data.command.join(' ');
+  fill(byId('endings'), endings.map(({text, failed}) => make(failed ? 'p.failed' : 'p', withCode(text))));
+  fill(
+      byId('problems'), data.problems.map(sentence => make('p.notice', withCode(sentence))),
+      data.filters && make('p.notice.filters', 'Only the calls that pass ', make('code', data.filters)));
+  const counted = (count, noun) => ({[count === 1 ? noun : `${noun}s`]: formatCount(count)});
+  fill(byId('totals'), figures({
+         long: formatTime(data.to - data.from),
+         ...counted(sumOf(countedFunctions, fn => fn.calls), 'call'),
+         ...counted(countedFunctions.length, 'function'),
+         ...counted(threads.length, 'thread'),
+       }));
+}
+
+function timeNotes() {
+  const waited = sumOf(threads, thread => sumOf(thread.waits, wait => wait.sum));
+  return [
+    data.exact ? 'Every call was timed.' :
+                 'Counts are exact. The clock was read only where time may have passed, so short calls are ' +
+            'placed by estimate, and ~ marks their times. `calltape record --exact` times every call.',
+    waited > 0 &&
+        `Threads waited ${formatTime(waited)} for the recorder, and times include that. The timeline ` +
+            'marks the waits in amber. A larger `--ring` helps.',
+    countedFunctions.some(fn => fn.calls === 0) &&
+        'A function with 0 calls was entered before the tape or the time range began.',
+  ].filter(Boolean);
+}
+
+class Notes {
+  constructor() {
+    const section =
+        (title, sentences) => [make('h2', title), sentences.map(text => make('p', withCode(text)))];
+    const started =
+        new Date(data.start_unix_ms).toLocaleString(undefined, {dateStyle: 'long', timeStyle: 'long'});
+    fill(
+        byId('run-notes'),
+        section(
+            'The run',
+            [
+              `Recorded on ${started}, for ${formatTime(data.duration)}.`, ...endings.map(({text}) => text),
+              ...data.problems.length > 0 ? data.problems : ['No events were lost.']
+            ]),
+        section('Times', timeNotes()),
+        section('What this page leaves out', data.left_out.length > 0 ? data.left_out : ['Nothing.']));
+  }
+
+  update() {}
+}
