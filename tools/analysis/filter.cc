@@ -17,7 +17,8 @@ void Filter::open(const Call& call) {
   Frame& frame = thread.frames.emplace_back();
   frame.nearest_unhidden = hidden ? outer.nearest_unhidden : call.function;
   frame.under_root = outer.under_root || selection_.is_root(call.function);
-  frame.candidate = frame.under_root && !hidden && thread.candidates.size() < options_.depth &&
+  frame.under_values = outer.under_values || selection_.has_wanted_values(call);
+  frame.candidate = frame.is_picked() && !hidden && thread.candidates.size() < options_.depth &&
                     call.opened_ns <= options_.range.to_ns;
   if (frame.candidate) add_candidate(thread, call, outer.nearest_unhidden);
 }
@@ -100,7 +101,7 @@ inline void Filter::announce(ThreadState& thread, size_t count) {
 void Filter::add_note(ThreadId id, int64_t time_ns, std::string_view text, std::optional<double> value) {
   if (!selection_.has_thread(id) || !options_.range.contains(time_ns)) return;
   ThreadState& thread = threads_.select(id);
-  if (options_.picks_calls() && (thread.frames.empty() || !thread.frames.back().under_root)) return;
+  if (options_.picks_calls() && (thread.frames.empty() || !thread.frames.back().is_picked())) return;
   thread.notes.push_back({thread.candidates.size(), time_ns, std::string(text), value});
   size_t long_enough = thread.announced;
   while (long_enough < thread.candidates.size() &&

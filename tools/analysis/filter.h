@@ -37,7 +37,10 @@ class Filter final : public CallSink {
   struct Frame {
     FunctionId nearest_unhidden = kNone;  // This function, or else the closest one around it.
     bool under_root = false;
+    bool under_values = false;  // It, or a call around it, has the wanted values.
     bool candidate = false;
+
+    [[nodiscard]] bool is_picked() const { return under_root && under_values; }
   };
   // An open call that only its times can still rule out.
   struct Candidate {

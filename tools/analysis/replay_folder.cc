@@ -1,16 +1,31 @@
 #include "tools/analysis/replay_folder.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
+
+#include "tools/analysis/value_text.h"
 
 namespace calltape {
 namespace {
 
 using Kind = ReplayLine::Kind;
 
+bool same_detail(const ReplayDetail* a, const ReplayDetail* b) {
+  return a == b || (a != nullptr && b != nullptr && a->text == b->text &&
+                    std::bit_cast<uint64_t>(a->number) == std::bit_cast<uint64_t>(b->number));
+}
+
+size_t count_values(const std::vector<Value>& values) {
+  size_t count = values.size();
+  for (const Value& value : values) count += count_values(value.fields);
+  return count;
+}
+
 bool same_step(const ReplayLine& a, const ReplayLine& b) {
   return a.function == b.function && a.kind == b.kind && a.start == b.start && a.end == b.end &&
-         a.site == b.site && a.other_caller == b.other_caller && a.kind != Kind::kGap;
+         a.site == b.site && a.other_caller == b.other_caller && a.kind != Kind::kGap &&
+         same_detail(a.detail.get(), b.detail.get());
 }
 
 void set_time(ReplayLine& line, int64_t begin_ns, MeasuredTime time) {
@@ -18,11 +33,6 @@ void set_time(ReplayLine& line, int64_t begin_ns, MeasuredTime time) {
   line.time.add(time);
   line.longest = time;
   line.longest_begin_ns = begin_ns;
-}
-
-void set_end(ReplayLine& line, const Call& call) {
-  line.end = call.end;
-  set_time(line, call.opened_ns, {call.end_ns - call.opened_ns, call.estimated});
 }
 
 template <typename T>
@@ -34,6 +44,20 @@ auto at(std::vector<T>& items, size_t index) {
 
 ReplayFolder::ReplayFolder(FoldOptions options, Printer print)
     : options_(options), print_(std::move(print)), levels_(1) {}
+
+inline void ReplayFolder::set_end(ReplayLine& line, const Call& call) {
+  line.end = call.end;
+  set_time(line, call.opened_ns, {call.end_ns - call.opened_ns, call.estimated});
+  if (call.values != nullptr) [[unlikely]]
+    set_detail(line, {.text = call_values_text(*call.values), .values = *call.values});
+}
+
+void ReplayFolder::set_detail(ReplayLine& line, ReplayDetail detail) {
+  const size_t bytes =
+      sizeof detail + 2 * detail.text.size() + count_values(detail.values.arguments) * sizeof(Value);
+  largest_detail_ = std::max(largest_detail_, bytes);
+  line.detail = std::make_shared<const ReplayDetail>(std::move(detail));
+}
 
 void ReplayFolder::open(const Call& call) {
   make_room();
@@ -80,6 +104,21 @@ void ReplayFolder::gap(int64_t time_ns, uint64_t lost_events) {
   line.kind = Kind::kGap;
   line.begin_ns = time_ns;
   line.lost_events = lost_events;
+  add_leaf(line);
+}
+
+void ReplayFolder::paused(int64_t from_ns, int64_t to_ns) {
+  ReplayLine line;
+  line.kind = Kind::kPause;
+  set_time(line, from_ns, {.ns = to_ns - from_ns});
+  add_leaf(line);
+}
+
+void ReplayFolder::note(int64_t time_ns, std::string_view text, std::optional<double> value) {
+  ReplayLine line;
+  line.kind = value ? Kind::kCounter : Kind::kMark;
+  line.begin_ns = time_ns;
+  set_detail(line, {.text = std::string(text), .number = value.value_or(0)});
   add_leaf(line);
 }
 

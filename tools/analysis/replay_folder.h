@@ -4,12 +4,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "tools/analysis/measured_time.h"
 #include "tools/calls/call_stream.h"
 
 namespace calltape {
+
+// What a line holds of the program's data. Lines with details fold only if these are equal.
+struct ReplayDetail {
+  std::string text;  // A call's values as text, a mark's text, or a counter's name.
+  double number = 0;
+  CallValues values = {};
+};
 
 struct ReplayLine {
   enum class Kind : uint8_t {
@@ -18,7 +28,10 @@ struct ReplayLine {
     kEnd,
     kCycle,  // The lines beneath it repeat as a group.
     kWait,
-    kGap
+    kGap,
+    kPause,
+    kMark,
+    kCounter
   };
 
   Kind kind = Kind::kCall;
@@ -28,6 +41,7 @@ struct ReplayLine {
   FunctionId other_caller = kNone;  // The true caller, where that is not the call around it.
   CallSiteId site = kNone;
   uint64_t lost_events = 0;
+  std::shared_ptr<const ReplayDetail> detail;
   uint64_t repeats = 1;  // In a row, each time that the line above it runs.
 
   // The fields below cover all that the line stands for, so also the repeats of the lines above it.
@@ -56,10 +70,15 @@ class ReplayFolder {
   void close(const Call& call);
   void waited(int64_t time_ns, int64_t duration_ns);
   void gap(int64_t time_ns, uint64_t lost_events);
+  void paused(int64_t from_ns, int64_t to_ns);
+  // A counter has a value.
+  void note(int64_t time_ns, std::string_view text, std::optional<double> value);
   // Prints what is held. No call may be open.
   void finish();
 
-  [[nodiscard]] size_t held_bytes() const { return nodes_.capacity() * sizeof(Node); }
+  [[nodiscard]] size_t held_bytes() const {
+    return nodes_.capacity() * sizeof(Node) + nodes_.size() * largest_detail_;
+  }
 
  private:
   // Held lines lie in the order of printing, so a subtree is a range and nothing needs recursion.
@@ -74,6 +93,8 @@ class ReplayFolder {
     size_t first_child = 0;  // Into children_.
   };
 
+  void set_end(ReplayLine& line, const Call& call);
+  void set_detail(ReplayLine& line, ReplayDetail detail);
   void add_leaf(const ReplayLine& line);
   void add_child(size_t node);
   void fold_cycle();
@@ -87,6 +108,7 @@ class ReplayFolder {
   void print_subtree(size_t root, size_t depth);
 
   FoldOptions options_;
+  size_t largest_detail_ = 0;  // Roughly, in bytes.
   Printer print_;
   std::vector<Node> nodes_;
   std::vector<size_t> children_;  // The held, complete children of each level in turn.

@@ -77,6 +77,18 @@ void ReplaySequencer::gap(ThreadId thread, int64_t time_ns, uint64_t lost_events
   advance(thread, [&](ReplayFolder& folder) { folder.gap(time_ns, lost_events); });
 }
 
+void ReplaySequencer::paused(ThreadId thread, int64_t from_ns, int64_t to_ns) {
+  advance(thread, [&](ReplayFolder& folder) { folder.paused(from_ns, to_ns); });
+}
+
+void ReplaySequencer::mark(ThreadId thread, int64_t time_ns, std::string_view text) {
+  advance(thread, [&](ReplayFolder& folder) { folder.note(time_ns, text, std::nullopt); });
+}
+
+void ReplaySequencer::counter(ThreadId thread, int64_t time_ns, std::string_view name, double value) {
+  advance(thread, [&](ReplayFolder& folder) { folder.note(time_ns, name, value); });
+}
+
 void ReplaySequencer::thread_ended(ThreadId thread) {
   Lane* lane = lane_of(thread);
   if (lane == nullptr || !lane->folder) return;

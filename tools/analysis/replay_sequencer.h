@@ -47,6 +47,9 @@ class ReplaySequencer final : public CallSink {
   void close(const Call& call) override;
   void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
   void gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) override;
+  void paused(ThreadId thread, int64_t from_ns, int64_t to_ns) override;
+  void mark(ThreadId thread, int64_t time_ns, std::string_view text) override;
+  void counter(ThreadId thread, int64_t time_ns, std::string_view name, double value) override;
   void thread_ended(ThreadId thread) override;
 
  private:

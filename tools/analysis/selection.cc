@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "instrument/names.h"
@@ -26,7 +27,8 @@ Selection::Selection(const Catalog& catalog, const DisplayNames& names, FilterOp
       options_(std::move(options)),
       untraced_(untraced),
       functions_(catalog.functions.size()),
-      thread_wanted_(catalog.threads.size(), options_.threads.empty() ? 1 : 0) {
+      thread_wanted_(catalog.threads.size(), options_.threads.empty() ? 1 : 0),
+      conditions_(options_.value_tests.begin(), options_.value_tests.end()) {
   for (FunctionId id = 0; id < functions_.size(); ++id) {
     const Function& function = catalog.functions[id];
     functions_[id].root = options_.functions.empty();
@@ -63,6 +65,23 @@ const std::vector<FunctionId>& Selection::add_pattern(std::string option, const 
   return pattern.matches;
 }
 
+void Selection::test_values(const std::function<void(CallSink&)>& read) {
+  struct Tester final : CallSink {
+    explicit Tester(Selection& owner) : selection(owner) {}
+    void open(const Call& /*call*/) override {}
+    void leaf(const Call& /*call*/) override {}
+    void close(const Call& call) override {
+      const auto passes = [&](const ValueCondition& condition) { return condition.passes(*call.values); };
+      if (call.values == nullptr || !std::ranges::all_of(selection.conditions_, passes)) return;
+      if (call.serial >= selection.passed_.size()) selection.passed_.resize(call.serial + 1);
+      selection.passed_[call.serial] = true;
+    }
+    Selection& selection;
+  } tester(*this);
+  read(tester);
+  values_tested_ = true;
+}
+
 std::vector<ThreadId> Selection::threads() const {
   std::vector<ThreadId> wanted;
   for (ThreadId id = 0; id < thread_wanted_.size(); ++id) {
@@ -87,9 +106,42 @@ std::string Selection::complaint_about(const Pattern& pattern) const {
   if (called) return {};
   const std::string subject = matches.size() == 1 ? names_.name(matches.front()) + ", which was"
                                                   : count_of(matches.size(), "function") + ", which were";
-  const bool whole = catalog_.lost_events == 0 && !catalog_.damaged;
+  const bool whole = catalog_.lost_events == 0 && !catalog_.damaged && !catalog_.switched_off &&
+                     !catalog_.some_functions_off;
   return fmt::format("matches {} {}{}.", subject, whole ? "never called" : "not called in what the tape kept",
                      options_.threads.empty() ? "" : " on the selected threads");
+}
+
+void Selection::complain_about_values(std::vector<std::string>& sentences) const {
+  constexpr size_t kMostNames = 12;
+  if (conditions_.empty()) return;
+  std::set<std::string_view> names;
+  bool on_one_function = false;
+  for (const Function& function : catalog_.functions) {
+    names.insert(function.value_names.begin(), function.value_names.end());
+    on_one_function |= std::ranges::all_of(conditions_, [&](const ValueCondition& condition) {
+      return std::ranges::count(function.value_names, condition.name()) != 0;
+    });
+  }
+  if (on_one_function) return;
+  const size_t before = sentences.size();
+  for (const ValueCondition& condition : conditions_) {
+    if (names.contains(condition.name())) continue;
+    std::vector<std::string_view> near(names.begin(), names.end());
+    // Those that start alike come first.
+    std::ranges::sort(near, {}, [&](std::string_view name) {
+      return std::pair(name.begin() - std::ranges::mismatch(name, condition.name()).in1, name);
+    });
+    near.resize(std::min(near.size(), kMostNames));
+    const std::string advice = names.empty()
+                                   ? "The tape has no values: build with `calltape cc --values PAT`."
+                                   : fmt::format("There are {}{}.", fmt::join(near, ", "),
+                                                 names.size() > near.size() ? " and more" : "");
+    sentences.push_back(fmt::format("--where '{}': no function has a value named {}. {}", condition.text(),
+                                    condition.name(), advice));
+  }
+  if (sentences.size() == before)
+    sentences.emplace_back("One call must pass all tests of --where, and no function has all their names.");
 }
 
 std::vector<std::string> Selection::complaints() const {
@@ -103,6 +155,7 @@ std::vector<std::string> Selection::complaints() const {
     if (!complaint.empty())
       sentences.push_back(fmt::format("{} '{}' {}", pattern.option, pattern.text, complaint));
   }
+  complain_about_values(sentences);
   if (sentences.empty() && !any_shown_ && !options_.keeps_everything()) {
     sentences.push_back(
         options_.range.from_ns > catalog_.duration_ns

@@ -1,12 +1,14 @@
 // The filters that all views share, resolved against the functions and threads of a tape.
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <string>
 #include <vector>
 
 #include "tools/analysis/display_names.h"
 #include "tools/analysis/quantities.h"
+#include "tools/analysis/value_condition.h"
 #include "tools/calls/call_stream.h"
 
 namespace calltape {
@@ -40,6 +42,13 @@ class Selection {
   [[nodiscard]] bool has_thread(ThreadId thread) const { return thread_wanted_[thread] != 0; }
   [[nodiscard]] std::vector<ThreadId> threads() const;
 
+  // A call's values are known only at its end, so with --where one reading must find the calls that pass.
+  [[nodiscard]] bool must_test_values() const { return !conditions_.empty() && !values_tested_; }
+  void test_values(const std::function<void(CallSink&)>& read);
+  [[nodiscard]] bool has_wanted_values(const Call& call) const {
+    return conditions_.empty() || (call.serial < passed_.size() && passed_[call.serial]);
+  }
+
   // What the filter saw on the wanted threads, and whether it let anything through.
   void note_called(FunctionId function) { functions_[function].called = true; }
   void note_shown() { any_shown_ = true; }
@@ -61,6 +70,7 @@ class Selection {
 
   const std::vector<FunctionId>& add_pattern(std::string option, const std::string& text);
   [[nodiscard]] std::string complaint_about(const Pattern& pattern) const;
+  void complain_about_values(std::vector<std::string>& sentences) const;
 
   const Catalog& catalog_;
   const DisplayNames& names_;
@@ -70,6 +80,9 @@ class Selection {
   std::vector<uint8_t> thread_wanted_;
   std::vector<Pattern> patterns_;
   std::vector<std::string> unknown_threads_;
+  std::vector<ValueCondition> conditions_;
+  std::vector<bool> passed_;  // By serial.
+  bool values_tested_ = false;
   bool any_shown_ = false;
 };
 

@@ -20,7 +20,7 @@ EventBlock load(const TapeReader& file, uint64_t offset, const SiteMap& sites) {
                                                                   count);  // NOLINT(*-avoid-c-arrays)
   block.words = {block.storage.get() + EventBlock::kHeadroom, count};
   block.intact = words && unpack_words(events, block.words);
-  if (block.intact) block.stamps = sites.resolve(block.words);
+  if (block.intact) block.survey = sites.resolve(block.words);
   block.sequence = events.sequence();
   block.chunks = events.chunks();
   block.ticks = events.ticks() & runtime::kTickMask;
@@ -29,6 +29,14 @@ EventBlock load(const TapeReader& file, uint64_t offset, const SiteMap& sites) {
 }
 
 }  // namespace
+
+// The jobs that are still under way use the site map.
+EventFeed::~EventFeed() {
+  for (const std::future<EventBlock>& block : ahead_) {
+    if (block.valid()) block.wait();
+  }
+  prefetcher_.blocks_ahead -= ahead_.size();
+}
 
 EventBlock EventFeed::next() {
   const auto take_place = [this] { return std::exchange(places_, places_.subspan(1)).front().offset; };

@@ -21,7 +21,7 @@ struct EventBlock {
 
   std::unique_ptr<runtime::Word[]> storage;  // NOLINT(*-avoid-c-arrays)
   std::span<runtime::Word> words;            // Resolved: see SiteMap.
-  std::vector<uint32_t> stamps;              // The indexes of those that are stamps.
+  WordSurvey survey;
   bool intact = false;
   uint64_t sequence = 0;
   uint32_t chunks = 0;
@@ -40,6 +40,8 @@ class EventFeed {
  public:
   EventFeed(const TapeReader& file, const ThreadEntry& thread, const SiteMap& sites, Prefetcher& prefetcher)
       : file_(file), sites_(sites), places_(thread.packets), prefetcher_(prefetcher) {}
+  EventFeed(EventFeed&&) = default;
+  ~EventFeed();
 
   [[nodiscard]] bool has_more() const { return !places_.empty() || !ahead_.empty(); }
   EventBlock next();

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "runtime/core/word.h"
 #include "tools/calls/call_stream.h"
+#include "tools/calls/recorded_values.h"
 #include "tools/calls/sites.h"
 
 namespace calltape {
@@ -48,17 +50,27 @@ struct Frame {
   bool repeat = false;      // Its function is further down in the same chain.
   bool body_begun = false;  // Its first `again` event, which is no new call, has come.
   bool untraced = false;
+  bool has_values = false;
+  bool called_back = false;  // Its untraced callee has called traced code.
 
   // The call that it is making, as far as `state` needs it.
   CallSiteId site = kNone;
   FunctionId target = kNone;
   Callee callee;
-  bool called_back = false;
   int64_t went_outside_ns = 0;
+
+  std::shared_ptr<RecordedValues> values;  // Without `has_values`, only kept for reuse.
 
   [[nodiscard]] bool is_outside() const { return state == State::kOutside || state == State::kGoingOutside; }
   // Whether it can end without an event of its own.
   [[nodiscard]] bool ends_silently() const { return leaving || untraced; }
+  // These go by the untraced function that it calls.
+  [[nodiscard]] bool is_throwing() const { return is_outside() && callee.kind == CalleeKind::kThrows; }
+  [[nodiscard]] bool is_switching() const { return is_outside() && callee.kind == CalleeKind::kSwitches; }
+  [[nodiscard]] bool never_comes_back() const {
+    return is_throwing() || (is_outside() && callee.kind == CalleeKind::kJumps);
+  }
+  [[nodiscard]] bool is_over_by_next_event() const { return callee.kind == CalleeKind::kBrief && !leaving; }
 };
 
 }  // namespace calltape

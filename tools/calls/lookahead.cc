@@ -18,7 +18,7 @@ Lookahead::Fate Lookahead::fate_of(const Suspect& suspect, uint32_t entered, con
   uint32_t callback = entered;
   bool in_callback = true;
   for (const runtime::Word word : future.words) {
-    if (--credit_ < 0) break;
+    if (--credit_ < 0 || SiteMap::is_resumed(word)) break;
     const SiteInfo* site = future.sites.of_event(word);
     const uint32_t address = runtime::frame_of(word);
     const int64_t depth = depth_below(waiting.call.address, address);
@@ -56,12 +56,23 @@ bool Lookahead::is_callback(const Suspect& suspect, uint32_t entered, const Futu
 }
 
 bool Lookahead::goes_on(const Frame& waiting, const Future& future) {
-  constexpr size_t kFurthest = 1024;
   for (const runtime::Word word : future.words.first(std::min(kFurthest, future.words.size()))) {
+    if (SiteMap::is_resumed(word)) break;
     const SiteInfo* site = future.sites.of_event(word);
     if (site != nullptr && runtime::frame_of(word) == waiting.call.address) {
       return site->function == waiting.call.function && site->kind != SiteKind::kEnter;
     }
+  }
+  return false;
+}
+
+bool Lookahead::is_left(const Frame& frame, const Future& future) {
+  for (const runtime::Word word : future.words.first(std::min(kFurthest, future.words.size()))) {
+    if (SiteMap::is_resumed(word)) break;
+    const SiteInfo* site = future.sites.of_event(word);
+    const int32_t depth = depth_below(frame.call.address, runtime::frame_of(word));
+    if (site == nullptr || depth > 0 || depth <= -kLargestStack) continue;
+    return depth != 0 || site->function != frame.call.function || site->kind == SiteKind::kEnter;
   }
   return false;
 }

@@ -45,6 +45,9 @@ class Lookahead {
   // For one that is entered elsewhere, as a handler on an alternate stack is. Leans to "no".
   static bool goes_on(const Frame& waiting, const Future& future);
 
+  // Whether the next event at or above the frame is another call's. Leans to "no".
+  static bool is_left(const Frame& frame, const Future& future);
+
   // The callee was seen to throw or jump without having called back.
   void note_unwinding(const Callee& callee) { habits_.try_emplace(callee.name, Habit::kUnwinds); }
 
@@ -54,6 +57,8 @@ class Lookahead {
  private:
   enum class Habit : uint8_t { kCallsBack, kUnwinds };
   enum class Fate : uint8_t { kGoesOn, kSkipped, kUnclear };
+
+  static constexpr size_t kFurthest = 1024;  // Words, for the questions that cost no credit.
 
   Fate fate_of(const Suspect& suspect, uint32_t entered, const Future& future);
 

@@ -31,6 +31,11 @@ const Frame* ParkedFrames::find_replaced_by(uint32_t entered) const {
   return left && depth_below(entered, frame.call.address) <= kMostStackArguments ? &frame : nullptr;
 }
 
+const Frame* ParkedFrames::find_above(uint32_t address) const {
+  const auto place = places_.upper_bound(address);
+  return place != places_.end() ? find(place->first) : nullptr;
+}
+
 std::vector<Frame> ParkedFrames::take(uint32_t address) {
   const auto [run, index] = places_.at(address);
   std::vector<Frame>& frames = run->second.frames;
@@ -63,8 +68,10 @@ void ParkedFrames::abandon(Runs::iterator run, size_t from) {
   }
 }
 
-void ParkedFrames::abandon_all() {
-  while (!runs_.empty()) abandon(runs_.begin(), runs_.begin()->second.first);
+// Frames are parked in the order of time, or nearly so.
+void ParkedFrames::abandon_before(int64_t ns) {
+  while (!runs_.empty() && runs_.begin()->second.frames.back().call.end_ns <= ns)
+    abandon(runs_.begin(), runs_.begin()->second.first);
 }
 
 }  // namespace calltape

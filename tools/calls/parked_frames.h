@@ -26,6 +26,9 @@ class ParkedFrames {
   // The suspended frame that left by a tail call into untraced code, if its caller's next call may lie here.
   [[nodiscard]] const Frame* find_replaced_by(uint32_t entered) const;
 
+  // The nearest traced frame above an address, or null.
+  [[nodiscard]] const Frame* find_above(uint32_t address) const;
+
   // Of the frames that were parked with the one at this address.
   [[nodiscard]] uint32_t outermost_address(uint32_t address) const {
     const Run& run = places_.at(address).run->second;
@@ -35,7 +38,8 @@ class ParkedFrames {
   // Takes out the frame at an address, those around it, and those inside it that end silently.
   std::vector<Frame> take(uint32_t address);
 
-  void abandon_all();
+  void abandon_before(int64_t ns);
+  void abandon_all() { abandon_before(INT64_MAX); }
 
  private:
   struct Run {

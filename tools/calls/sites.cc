@@ -9,6 +9,7 @@
 
 #include "instrument/names.h"
 #include "runtime/core/records.h"
+#include "tools/calls/recorded_values.h"
 
 namespace calltape {
 namespace {
@@ -93,6 +94,10 @@ runtime::Bytes sites_of(const ImageEntry& image) {
   return std::as_bytes(std::span(image.records)).first(image.sites_bytes);
 }
 
+runtime::Bytes notes_of(const ImageEntry& image) {
+  return std::as_bytes(std::span(image.records)).first(image.total_bytes).subspan(image.sites_bytes);
+}
+
 // Two files may reach one header by different paths.
 std::string normal_path(std::string_view path) {
   if (path.find("./") == std::string_view::npos && path.find("//") == std::string_view::npos)
@@ -119,32 +124,38 @@ std::string name_by_place(const proto::Target& target) {
 
 // Ids must come in rising order.
 void SiteMap::add(uint32_t id, const SiteInfo& site) {
-  const uint32_t mark = site.kind == SiteKind::kEnter  ? kEnterMark
-                        : site.kind == SiteKind::kExit ? kExitMark
-                                                       : 0;
-  if (sites_.size() >> (32 - kIndexShift) != 0) return;
+  const bool plain =
+      site.signature == nullptr && (site.kind == SiteKind::kEnter || site.kind == SiteKind::kExit);
+  const size_t index = plain ? site.function : sites_.size();
+  if (index >> (32 - kIndexShift) != 0) return;
+  const uint32_t mark = site.kind == SiteKind::kEnter ? kEnterMark : kExitMark;
   resolved_.resize(id / abi::kRecordAlignment + 2, kUnknown);
-  resolved_[id / abi::kRecordAlignment] = sites_.size() << kIndexShift | mark;
-  sites_.push_back(site);
+  resolved_[id / abi::kRecordAlignment] = index << kIndexShift | (plain ? mark : 0);
+  if (!plain) sites_.push_back(site);
 }
 
-std::vector<uint32_t> SiteMap::resolve(std::span<runtime::Word> words) const {
+WordSurvey SiteMap::resolve(std::span<runtime::Word> words) const {
   using runtime::Tag;
   const auto look_up = [ids = std::span(resolved_)](uint32_t id) {
     return ids[std::min<size_t>(id / abi::kRecordAlignment, ids.size() - 1)];
   };
-  std::vector<uint32_t> stamps;
+  constexpr runtime::Word kHighHalf = ~runtime::Word{UINT32_MAX};
+  WordSurvey survey;
   for (runtime::Word& word : words) {
     const Tag tag = runtime::tag_of(word);
-    if (runtime::is_event(word)) [[likely]] {
-      word = (word & ~runtime::Word{UINT32_MAX}) | look_up(runtime::site_of(word));
+    if (tag == Tag::kEvent) [[likely]] {
+      word = (word & kHighHalf) | look_up(runtime::site_of(word));
+    } else if (tag == Tag::kStamp || tag == Tag::kPaused || tag == Tag::kWaited || is_resumed(word)) {
+      survey.window_ends.push_back(&word - words.data());
     } else if (tag == Tag::kTracedTarget) {
       word = runtime::target_word(tag, look_up(runtime::target_of(word)));
-    } else if (tag == Tag::kStamp || tag == Tag::kPaused || tag == Tag::kWaited) {
-      stamps.push_back(&word - words.data());
+    } else if (tag != Tag::kUntracedTarget) {
+      if (tag == Tag::kValue)
+        word = runtime::value_word(look_up(runtime::site_of(word)), runtime::data_of(word));
+      survey.has_values = true;
     }
   }
-  return stamps;
+  return survey;
 }
 
 Sites::Sites(const TapeIndex& index, Catalog& catalog) : catalog_(catalog), main_(intern("main")) {
@@ -161,6 +172,9 @@ Sites::Sites(const TapeIndex& index, Catalog& catalog) : catalog_(catalog), main
   for (FunctionId id = 0; id < catalog.functions.size(); ++id) {
     Function& function = catalog.functions[id];
     function.called_from_afar = function.traced && name_is_called_out_[name_of(id)];
+    if (!function.traced) continue;
+    for (const SiteKind kind : {SiteKind::kEnter, SiteKind::kExit})
+      plain_sites_.push_back({kind, 0, id, kNone, {}});
   }
 }
 
@@ -223,15 +237,50 @@ void Sites::add_sites(uint64_t id, const ImageEntry& image, const FunctionsByKey
   ImageSites& decoded = images_[id];
   decoded.bytes = image.sites_bytes;
   all_sites_bytes_ += image.sites_bytes;
+  const Signatures signatures = add_signatures(image);
   runtime::for_each_record(sites_of(image), [&](size_t offset, const SiteRecord& record) {
     const auto function = functions.find(record.function);
-    if (function == functions.end() || record.kind < SiteKind::kEnter || record.kind > SiteKind::kCall)
-      return;
+    const bool is_event = record.kind >= SiteKind::kEnter && record.kind <= SiteKind::kCall;
+    if (function == functions.end() || (!is_event && record.kind != SiteKind::kValue)) return;
     decoded.offsets.push_back(offset);
     decoded.sites.push_back(decode(record, function->second));
+    if (!signatures.empty()) attach_signature(signatures, record.function, decoded.sites.back());
   });
   catalog_.modules.push_back({image.path, static_cast<uint32_t>(functions.size()),
                               static_cast<uint32_t>(decoded.sites.size()), image.executable});
+}
+
+Sites::Signatures Sites::add_signatures(const ImageEntry& image) {
+  Signatures signatures;
+  const auto add = [&](size_t, const SiteRecord& record) {
+    if (record.kind != SiteKind::kSignature) return;
+    const auto [name, encoding] = runtime::text_of(record);
+    const auto [entry, added] = signatures_.try_emplace(encoding);
+    std::optional<instrument::Signature>& signature = entry->second;
+    if (added) signature = instrument::decode_signature(encoding);
+    const NameId callee = (record.flags & abi::kOfCallee) != 0 ? name_for_symbol(name) : kNone;
+    if (signature) signatures[{record.function, callee}] = &*signature;
+  };
+  runtime::for_each_record(sites_of(image), add);
+  runtime::for_each_record(notes_of(image), add);
+  return signatures;
+}
+
+void Sites::attach_signature(const Signatures& signatures, uint64_t key, SiteInfo& site) {
+  const bool own =
+      site.kind == SiteKind::kEnter || site.kind == SiteKind::kAgain || site.kind == SiteKind::kExit;
+  if (!own && (site.kind != SiteKind::kOut || site.callee.function == kNone)) return;
+  const auto signature = signatures.find({key, site.callee.name});
+  if (signature == signatures.end()) return;
+  site.signature = signature->second;
+  // Each file may declare a callee with other names.
+  const FunctionId function = own ? site.function : site.callee.function;
+  if (!named_signatures_.insert({function, site.signature}).second) return;
+  std::vector<std::string>& names = catalog_.functions[function].value_names;
+  const size_t known = names.size();
+  for (std::string& name : value_names(*site.signature)) {
+    if (std::ranges::count(std::span(names).first(known), name) == 0) names.push_back(std::move(name));
+  }
 }
 
 SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
@@ -245,6 +294,9 @@ SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
       (record.kind == SiteKind::kOut && (record.flags & (abi::kBrief | abi::kNoReturn)) == 0);
   if (record.kind == SiteKind::kIndirect) {
     site.call_site = call_site_for(file(), record.line, std::string(name), false);
+  } else if (record.kind == SiteKind::kValue) {
+    site.place = record.line;
+    if ((record.flags & abi::kOfCallee) != 0) site.callee.name = name_for_symbol(name);
   } else if (record.kind == SiteKind::kTail && !name.empty()) {
     site.callee.name = name_for_symbol(name);
   } else if (record.kind == SiteKind::kOut && (record.flags & abi::kAssembly) != 0) {
@@ -265,10 +317,8 @@ SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
 }
 
 void Sites::add_notes(const ImageEntry& image) {
-  const auto notes =
-      std::as_bytes(std::span(image.records)).first(image.total_bytes).subspan(image.sites_bytes);
   std::set<uint64_t> seen;
-  runtime::for_each_record(notes, [&](size_t, const SiteRecord& record) {
+  runtime::for_each_record(notes_of(image), [&](size_t, const SiteRecord& record) {
     if (record.kind != SiteKind::kLeftInline || !seen.insert(record.function).second) return;
     const auto [name, file] = runtime::text_of(record);
     catalog_.left_inline.push_back({names_[name_for_symbol(name)], normal_path(file), record.line,
@@ -308,7 +358,7 @@ std::shared_ptr<const SiteMap> Sites::map_of(const ProcessEntry& process) {
 
   // Bases are handed out without gaps, so one far beyond the tape's own records is no true base.
   const uint64_t limit = std::max<uint64_t>(64 << 20, 16 * all_sites_bytes_);
-  auto map = std::make_shared<SiteMap>();
+  auto map = std::make_shared<SiteMap>(plain_sites_);
   uint64_t end = abi::kRecordAlignment;
   for (const auto& [base, image_id] : loads) {
     const auto image = images_.find(image_id);

@@ -8,6 +8,8 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +17,7 @@
 #include <vector>
 
 #include "instrument/abi.h"
+#include "instrument/signature.h"
 #include "runtime/core/word.h"
 #include "tools/calls/call_stream.h"
 #include "tools/tape/tape_index.h"
@@ -55,7 +58,11 @@ struct SiteInfo {
   uint8_t flags;
   FunctionId function;
   CallSiteId call_site;  // Of an indirect call, or of the callbacks of an out call.
-  Callee callee;         // Of an out call. A direct tail call has only the name.
+  Callee callee;       // Of an out call. A direct tail call or a piece of a callee's value has only the name.
+  uint32_t place = 0;  // Of a piece of a value.
+  // The function's at an enter, again or exit event, and the callee's at an out event, if values are
+  // recorded.
+  const instrument::Signature* signature = nullptr;
 
   // Whether its function has no events after this one.
   [[nodiscard]] bool ends_call() const {
@@ -64,28 +71,41 @@ struct SiteInfo {
   }
 };
 
+// What the reader must know of a run of words before it reads them.
+struct WordSurvey {
+  std::vector<uint32_t> window_ends;  // The indexes of stamps and of notes that recording was resumed.
+  bool has_values = false;            // Or other words that are no step in time.
+};
+
 // The sites of one process.
 //
 // Looking up a site id takes two dependent loads, and the reader's least predictable branch would wait for
-// them. So the threads that expand packets resolve the ids: an event's low half then holds its site's index
-// and whether it is an enter or exit event, and so does the high half of a traced target.
+// them. So the threads that expand packets resolve the ids. A plain enter or exit event, one without values,
+// then holds in its low half which it is and its function. Other events and value words hold their site's
+// index there. The high half of a traced target is resolved like its enter event.
 class SiteMap {
  public:
-  // Returns the indexes of the stamps, which it passes anyway.
-  std::vector<uint32_t> resolve(std::span<runtime::Word> words) const;
+  // `plain_sites` has an enter and an exit site for each function.
+  explicit SiteMap(std::span<const SiteInfo> plain_sites) : plain_sites_(plain_sites) {}
+
+  WordSurvey resolve(std::span<runtime::Word> words) const;
 
   // These take resolved words.
-  static bool is_enter(runtime::Word word) { return (word & kKindMask) == kEnterMark; }
-  static bool is_exit(runtime::Word word) { return (word & kKindMask) == kExitMark; }
-  // For enter and exit events.
-  [[nodiscard]] const SiteInfo& known_site(runtime::Word word) const {
-    return sites_[runtime::site_of(word) >> kIndexShift];
+  static bool is_plain_enter(runtime::Word word) { return (word & kKindMask) == kEnterMark; }
+  static bool is_plain_exit(runtime::Word word) { return (word & kKindMask) == kExitMark; }
+  static runtime::Word exit_for(runtime::Word plain_enter) { return plain_enter ^ kEnterMark ^ kExitMark; }
+  static FunctionId function_of(runtime::Word plain) { return runtime::site_of(plain) >> kIndexShift; }
+  static bool is_resumed(runtime::Word word) {
+    return runtime::tag_of(word) == runtime::Tag::kNote && runtime::note_of(word) == runtime::Note::kResumed;
   }
   // Null if the word is no event, or if no record has its id.
   [[nodiscard]] const SiteInfo* of_event(runtime::Word word) const {
     return runtime::is_event(word) ? find(runtime::site_of(word)) : nullptr;
   }
   [[nodiscard]] const SiteInfo* of_target(runtime::Word word) const { return find(runtime::target_of(word)); }
+  [[nodiscard]] const SiteInfo* of_value(runtime::Word word) const {
+    return find(runtime::value_site_of(word));
+  }
 
  private:
   friend class Sites;
@@ -97,12 +117,15 @@ class SiteMap {
 
   void add(uint32_t id, const SiteInfo& site);
   [[nodiscard]] const SiteInfo* find(uint32_t resolved) const {
-    return resolved != kUnknown ? &sites_[resolved >> kIndexShift] : nullptr;
+    const size_t index = resolved >> kIndexShift;
+    if ((resolved & kKindMask) == 0) return index != 0 ? &sites_[index] : nullptr;
+    return resolved != kUnknown ? &plain_sites_[2 * index + (is_plain_exit(resolved) ? 1 : 0)] : nullptr;
   }
 
-  std::vector<uint32_t> resolved_ = {
-      kUnknown};                        // By id, in units of the records' alignment. Ends with kUnknown.
+  // By id, in units of the records' alignment. An unused slot stays 0, and the last is kUnknown.
+  std::vector<uint32_t> resolved_ = {0, kUnknown};
   std::vector<SiteInfo> sites_ = {{}};  // The first is unused, so that no event resolves to 0.
+  std::span<const SiteInfo> plain_sites_;
 };
 
 class Sites {
@@ -123,6 +146,8 @@ class Sites {
     std::vector<SiteInfo> sites;
   };
   using FunctionsByKey = absl::flat_hash_map<uint64_t, FunctionId>;
+  // By the key of a function and the name of its callee, or kNone for its own.
+  using Signatures = absl::flat_hash_map<std::pair<uint64_t, NameId>, const instrument::Signature*>;
 
   NameId intern(std::string name);
   NameId name_for_symbol(std::string_view linkage_name);
@@ -130,6 +155,8 @@ class Sites {
   CallSiteId call_site_for(const std::string& file, uint32_t line, const std::string& via, bool callback);
   FunctionsByKey add_functions(const ImageEntry& image, uint32_t module);
   void add_sites(uint64_t id, const ImageEntry& image, const FunctionsByKey& functions);
+  Signatures add_signatures(const ImageEntry& image);
+  void attach_signature(const Signatures& signatures, uint64_t key, SiteInfo& site);
   SiteInfo decode(const abi::SiteRecord& record, FunctionId function);
   void add_notes(const ImageEntry& image);
   void add_targets(const TapeIndex& index);
@@ -144,6 +171,9 @@ class Sites {
   absl::flat_hash_map<std::tuple<NameId, std::string, uint32_t, bool>, FunctionId> function_ids_;
   absl::flat_hash_map<std::tuple<std::string, uint32_t, std::string, bool>, CallSiteId> call_site_ids_;
   std::map<uint64_t, ImageSites> images_;
+  std::vector<SiteInfo> plain_sites_;
+  std::map<std::string_view, std::optional<instrument::Signature>> signatures_;  // By their encoding.
+  std::set<std::pair<FunctionId, const instrument::Signature*>> named_signatures_;
   uint64_t all_sites_bytes_ = 0;
   absl::flat_hash_map<std::pair<ProcessId, uint32_t>, Callee> targets_;
   Callee unknown_target_;

@@ -24,25 +24,8 @@ bool may_be_callback(const Frame& outside, uint32_t entered) {
   return depth > 0 && depth < kLargestStack;
 }
 
-bool never_comes_back(const Frame& frame) {
-  return frame.is_outside() &&
-         (frame.callee.kind == CalleeKind::kThrows || frame.callee.kind == CalleeKind::kJumps);
-}
-
-bool is_over_by_next_event(const Frame& frame) {
-  return frame.callee.kind == CalleeKind::kBrief && !frame.leaving;
-}
-
-bool is_throwing(const Frame& frame) {
-  return frame.is_outside() && frame.callee.kind == CalleeKind::kThrows;
-}
-
-bool is_switching(const Frame& frame) {
-  return frame.is_outside() && frame.callee.kind == CalleeKind::kSwitches;
-}
-
 // How frames end that another frame's event shows to be off the stack, when `top` is the innermost of them.
-End how_left(const Frame& top) { return never_comes_back(top) ? End::kJumped : End::kSuspended; }
+End how_left(const Frame& top) { return top.never_comes_back() ? End::kJumped : End::kSuspended; }
 
 }  // namespace
 
@@ -94,7 +77,7 @@ bool StackBuilder::has_returned(Frame* frame, uint32_t entered) {
   if (!frame->leaving || !(frame->is_outside() || frame->state == State::kTailRefused)) return false;
   const int32_t depth = depth_below(frame->call.address, entered);
   if (depth == 0) return true;
-  if (is_switching(*frame)) return depth < 0 && -depth <= kMostStackArguments;
+  if (frame->is_switching()) return depth < 0 && -depth <= kMostStackArguments;
   const Frame& caller = *returns_to(frame);
   // If untraced code called it, that code may be making its next callback, from deeper down. Events cannot
   // tell that from a callback of the tail call. Either way the new call is under that code, as a backtrace
@@ -124,11 +107,29 @@ void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment
   if (!enter_as_expected(function, address, now)) enter_unexpectedly(function, address, now, future);
 }
 
+bool StackBuilder::enter_if_expected(FunctionId function, uint32_t address, Moment now) {
+  return enter_as_expected(function, address, now);
+}
+
+void StackBuilder::any_event(const SiteInfo& site, uint32_t address, Moment now, const Future& future) {
+  if (site.kind == SiteKind::kExit) {
+    exit(site, address, now);
+  } else if (site.kind != SiteKind::kEnter) {
+    other_event(site, address, now);
+  } else if (some_off_) {
+    enter_among_silent(site.function, address, now, future);
+  } else if (is_plain_call(address)) {
+    enter(site.function, address, now);
+  } else {
+    enter_unusually(site.function, address, now, future);
+  }
+}
+
 [[gnu::noinline]] void StackBuilder::enter_unexpectedly(FunctionId function, uint32_t address, Moment now,
                                                         const Future& future) {
   while (true) {
     if (top_->state == State::kGoingOutside) open_untraced_callee();
-    if (top_->untraced && is_over_by_next_event(*top_)) {
+    if (top_->untraced && top_->is_over_by_next_event()) {
       close(End::kReturned, now);
       top_->state = State::kRunning;
     }
@@ -211,7 +212,7 @@ bool StackBuilder::resume_after_silent_return(uint32_t address, Moment now) {
   const Frame* parked = process_.parked.find_replaced_by(address);
   if (parked == nullptr) return false;
   const uint32_t replaced = parked->call.address;
-  if (top_ != bottom() && !is_switching(*top_) && !is_switching(*parked) &&
+  if (top_ != bottom() && !top_->is_switching() && !parked->is_switching() &&
       may_be_callback(bottom()[1], address)) {
     // The call may be on the current stack, where the parked frame is one that an unwinding left.
     // Both sides of a switch call the same function, and neither's stack reaches into the other.
@@ -239,12 +240,12 @@ Suspect StackBuilder::suspect(Frame* frame) {
 
 // Whether a function that is entered while the top frame waits for untraced code is inside that frame.
 bool StackBuilder::is_inside_top(uint32_t entered, const Future& future) {
-  if (is_switching(*top_)) return false;
+  if (top_->is_switching()) return false;
   if (!may_be_callback(*top_, entered)) {
     return top_->callee.kind == CalleeKind::kRaisesSignal ||
-           (!never_comes_back(*top_) && Lookahead::goes_on(top_[top_->untraced ? -1 : 0], future));
+           (!top_->never_comes_back() && Lookahead::goes_on(top_[top_->untraced ? -1 : 0], future));
   }
-  const bool unwinding = never_comes_back(*top_);
+  const bool unwinding = top_->never_comes_back();
   if (!unwinding && (top_->called_back || context_.lookahead.is_known_to_call_back(top_->callee)))
     return true;
   // Only untraced code around some open call can end an unwinding without an event.
@@ -258,17 +259,17 @@ bool StackBuilder::is_inside_top(uint32_t entered, const Future& future) {
 void StackBuilder::enter_from_outside(FunctionId function, uint32_t address, Moment now,
                                       const Future& future) {
   if (!is_inside_top(address, future)) {
-    const End end = may_be_callback(*top_, address) && !is_switching(*top_) ? End::kJumped : how_left(*top_);
+    const End end = may_be_callback(*top_, address) && !top_->is_switching() ? End::kJumped : how_left(*top_);
     // Only a frame that waits for untraced code can have a new call under it without an event of its own.
     Frame* frame = top_ - (top_->untraced ? 2 : 1);
     const auto can_call = [&] {
-      return frame->is_outside() && !never_comes_back(*frame) && may_be_callback(*frame, address) &&
+      return frame->is_outside() && !frame->never_comes_back() && may_be_callback(*frame, address) &&
              !context_.lookahead.was_skipped(suspect(frame), address, future);
     };
     const auto is_replaced = [&] {
       return frame->call.address == address && has_returned(frame, address) && end != End::kJumped;
     };
-    while (frame != bottom() && !is_replaced() && (is_switching(*top_) || !can_call())) --frame;
+    while (frame != bottom() && !is_replaced() && (top_->is_switching() || !can_call())) --frame;
     unwind_to(frame, end, now);
     if (has_returned(top_, address)) close_silently(address, now);
   }
@@ -280,6 +281,7 @@ void StackBuilder::enter_from_outside(FunctionId function, uint32_t address, Mom
 // Makes the frame of an event's own function the top one, wherever it is.
 void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
   if (top_->state == State::kGoingOutside) open_untraced_callee();
+  if (some_off_) leave_frames_for_event(site, address);
   const Frame* frame = find(site.function, address);
   if (frame == nullptr) {
     const Frame* parked = process_.parked.find(address);
@@ -288,9 +290,9 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
     const std::vector<Frame> frames = is_parked ? process_.parked.take(address) : std::vector<Frame>();
     // Without a switch or jump, what left by a tail call has simply returned to a caller that the tape never
     // saw.
-    while (!is_parked && top_->ends_silently() && !is_switching(*top_)) close(End::kInferred, now);
-    const bool is_callback =
-        !is_parked && top_->is_outside() && !is_switching(*top_) && may_be_callback(*top_, address);
+    while (!is_parked && top_->ends_silently() && !top_->is_switching()) close(End::kInferred, now);
+    const bool is_callback = !is_parked && (top_->is_outside() || (some_off_ && top_ != bottom())) &&
+                             !top_->is_switching() && may_be_callback(*top_, address);
     if (!is_callback) unwind_to(bottom(), how_left(*top_), now);
     reopen(frames, Start::kResumed, now);
     frame = find(site.function, address);
@@ -308,7 +310,7 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
   const bool landed = site.kind == SiteKind::kLanded;
   if (landed && frame != top_ && top_->is_outside() && !top_->called_back)
     context_.lookahead.note_unwinding(top_->callee);
-  if (landed ? (site.flags & abi::kLandingPad) != 0 : is_throwing(*top_)) {
+  if (landed ? (site.flags & abi::kLandingPad) != 0 : top_->is_throwing()) {
     while (top_ != frame) close(End::kThrown, now);
   } else if (landed) {
     unwind_to(frame, End::kJumped, now);
@@ -331,7 +333,10 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
 // A thread that switched from a fiber to untraced code still has the fiber's frames. Parks them.
 bool StackBuilder::take_from_other_thread(FunctionId function, uint32_t address) {
   for (StackBuilder* other : process_.threads) {
-    if (other == this || !other->top_->is_outside() || other->find(function, address) == nullptr) continue;
+    if (other == this || !other->top_->is_outside() || other->latest_ns_ < process_.stale_before_ns ||
+        other->find(function, address) == nullptr) {
+      continue;
+    }
     if (other->top_->state == State::kGoingOutside) other->open_untraced_callee();
     const Frame* kept = other->chain_start(other->find(function, address)) - 1;
     while (kept != other->bottom() && !kept->is_outside()) --kept;
@@ -366,6 +371,7 @@ void StackBuilder::reopen(std::span<const Frame> frames, Start start, Moment now
       frame.call.serial = context_.next_serial++;
       frame.call.begin_ns = now.ns;
       frame.begin_doubt_ns = kUnboundedDoubt;
+      if (frame.has_values) frame.values = frame.values->fork();
     }
     sink_.open(frame.call);
   }
@@ -393,7 +399,7 @@ void StackBuilder::other_event(const SiteInfo& site, uint32_t address, Moment no
       go_outside(
           site.callee,
           (context_.library_calls || (site.flags & abi::kChosen) != 0) && site.callee.function != kNone, now);
-      if (frame.state == State::kOutside && is_over_by_next_event(frame)) frame.state = State::kRunning;
+      if (frame.state == State::kOutside && frame.is_over_by_next_event()) frame.state = State::kRunning;
       break;
     case SiteKind::kIndirect:
       frame.site = site.call_site;
@@ -414,18 +420,48 @@ void StackBuilder::go_outside(const Callee& callee, bool as_call, Moment now) {
   top_->called_back = false;
   top_->state = as_call ? State::kGoingOutside : State::kOutside;
   top_->went_outside_ns = now.ns;
+  coming_callee_has_values_ = false;
 }
 
 // Waits until the next event, which may show that the callee is traced after all.
 void StackBuilder::open_untraced_callee() {
   top_->state = State::kOutside;
-  const Frame caller = *top_;
-  open(caller.callee.function, caller.call.address, {caller.went_outside_ns, 0}, caller.call.function,
-       caller.target != kNone ? caller.site : kNone, caller.leaving ? Start::kTailCalled : Start::kCalled);
+  open(top_->callee.function, top_->call.address, {top_->went_outside_ns, 0}, top_->call.function,
+       top_->target != kNone ? top_->site : kNone, top_->leaving ? Start::kTailCalled : Start::kCalled);
+  const Frame& caller = top_[-1];
+  top_->has_values = coming_callee_has_values_;
+  if (top_->has_values) std::swap(top_->values, coming_callee_values_);
   top_->untraced = true;
   if (caller.callee.kind == CalleeKind::kBrief) top_->begin_doubt_ns = kUnboundedDoubt;
   top_->chained = top_->leaving = caller.leaving;
   go_outside(caller.callee, false, {caller.went_outside_ns, 0});
+}
+
+Frame* StackBuilder::untraced_callee_of(FunctionId function, uint32_t address) {
+  if (top_->state == State::kGoingOutside) open_untraced_callee();
+  Frame* caller = find(function, address);
+  return caller != nullptr && caller != top_ && caller[1].untraced ? caller + 1 : nullptr;
+}
+
+Frame& StackBuilder::running_frame() {
+  Frame* frame = top_;
+  while (frame->untraced || (frame->leaving && (frame->is_outside() || frame->state == State::kTailRefused)))
+    --frame;
+  return *frame;
+}
+
+void StackBuilder::before_note(Moment now) {
+  if (top_->state == State::kGoingOutside) open_untraced_callee();
+  if (!some_off_) return;
+  while (top_->leaving && top_->state != State::kTailRefused) close_chain(End::kInferred, lower_bound());
+  latest_ns_ = now.ns;
+}
+
+[[gnu::noinline]] void StackBuilder::close_with_values(Frame& frame) {
+  frame.values->decode(context_.values);
+  frame.call.values = &context_.values;
+  sink_.close(frame.call);
+  frame.call.values = nullptr;
 }
 
 // A signal handler may have run since the indirect event, and left by a tail call.
@@ -451,18 +487,29 @@ void StackBuilder::untraced_target(const Callee& target, Moment now) {
   }
 }
 
-void StackBuilder::close_all(Moment last_event, int64_t end_ns) {
+void StackBuilder::cut(int64_t last_event_ns) { close_all({last_event_ns, kUnboundedDoubt}, std::nullopt); }
+
+void StackBuilder::begin_segment(bool some_off, int64_t stale_before_ns) {
+  some_off_ = some_off;
+  first_stack_intact_ = true;
+  earlier_frames_.clear();
+  process_.stale_before_ns = std::max(process_.stale_before_ns, stale_before_ns);
+  process_.parked.abandon_before(stale_before_ns);
+}
+
+void StackBuilder::close_all(Moment last_event, std::optional<int64_t> end_ns) {
   first_stack_intact_ = false;
   if (top_->state == State::kGoingOutside) open_untraced_callee();
   // Another thread may go on with a fiber that this one switched away from.
-  if (is_switching(*top_)) unwind_to(bottom(), End::kSuspended, last_event);
+  if (top_->is_switching()) unwind_to(bottom(), End::kSuspended, last_event);
   // The thread itself has ended if it is unwinding, or if nothing is left that would have an exit event.
   const bool all_leaving = std::ranges::all_of(frames(), &Frame::leaving);
-  const Moment end =
-      all_leaving || is_throwing(*top_) ? last_event : Moment{std::max(end_ns, last_event.ns), 0};
+  const Moment end = !end_ns || all_leaving || top_->is_throwing()
+                         ? last_event
+                         : Moment{std::max(*end_ns, last_event.ns), 0};
   while (top_ != bottom()) {
     if (all_leaving) {
-      close(End::kInferred, {end.ns, std::max(end_ns - end.ns, int64_t{0})});
+      close(End::kInferred, end_ns ? Moment{end.ns, std::max(*end_ns - end.ns, int64_t{0})} : end);
     } else {
       close(End::kUnfinished, end);
     }

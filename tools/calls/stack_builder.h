@@ -1,9 +1,12 @@
 // Turns the events of one thread into calls. docs/design.md gives the rules.
 //
-// The common cases are inline, since they run for every event. All else is in stack_builder.cc.
+// The common cases are inline, since they run for every event. All else is in stack_builder.cc and
+// silent_functions.cc.
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +26,7 @@ struct ProcessStacks {
 
   ParkedFrames parked;
   std::vector<StackBuilder*> threads;
+  int64_t stale_before_ns = 0;  // A fiber that was left before this may have run unrecorded.
 };
 
 // What all threads of one reading share.
@@ -32,6 +36,7 @@ struct StackContext {
   bool library_calls;
   uint64_t next_serial = 1;
   Lookahead lookahead = {};
+  CallValues values = {};  // Of the call that is being closed.
 };
 
 class StackBuilder {
@@ -69,10 +74,25 @@ class StackBuilder {
   void enter_unusually(FunctionId function, uint32_t address, Moment now, const Future& future);
 
   void exit(const SiteInfo& site, uint32_t address, Moment now) {
-    if (!is_running(site, address)) [[unlikely]]
-      resume(site, address, now);
+    go_on(site, address, now);
     close_chain(Call::End::kReturned, now);
   }
+
+  // Takes the exit event of the top frame, if it is that.
+  bool exit_plainly(FunctionId function, uint32_t address, Moment now) {
+    if (!is_running(function, address)) [[unlikely]]
+      return false;
+    close_chain(Call::End::kReturned, now);
+    return true;
+  }
+
+  // Makes the frame of an event the top one.
+  Frame& go_on(const SiteInfo& site, uint32_t address, Moment now) {
+    if (!is_running(site.function, address)) resume(site, address, now);
+    return *top_;
+  }
+
+  void any_event(const SiteInfo& site, uint32_t address, Moment now, const Future& future);
 
   // Any event but enter and exit.
   void other_event(const SiteInfo& site, uint32_t address, Moment now);
@@ -80,22 +100,44 @@ class StackBuilder {
   void traced_target(FunctionId target, Moment now);
   void untraced_target(const Callee& target, Moment now);
 
-  // Says that all events up to this time have been given, before another thread's turn.
+  // Says that all events up to this time have been given, before another thread's turn. While some functions
+  // are off, it must follow every event.
   void pause_at(int64_t ns) { latest_ns_ = ns; }
+
+  // Brings the open calls up to date for a mark or counter.
+  void before_note(Moment now);
+
+  [[nodiscard]] Frame& top() { return *top_; }
+  // The innermost frame that cannot have returned without an event, or the bottom.
+  [[nodiscard]] Frame& running_frame();
+  // The call into untraced code that a frame is making, if that is a call of its own.
+  Frame* untraced_callee_of(FunctionId function, uint32_t address);
+  // For the call that the latest out event announced. They must be filled.
+  std::shared_ptr<RecordedValues>& values_of_coming_callee() {
+    coming_callee_has_values_ = true;
+    return coming_callee_values_;
+  }
 
   // The open calls, outermost first.
   [[nodiscard]] std::span<const Frame> frames() const { return {frames_.data() + 1, top_ + 1}; }
 
-  // The calls that began before the first event and that later events showed to have been open since,
+  // The calls that began before the segment and that later events showed to have been open since,
   // innermost first. A jump or a switch of stacks ends the list, since frames may have gone unseen with it.
   [[nodiscard]] std::span<const Frame> earlier_frames() const { return earlier_frames_; }
+  [[nodiscard]] bool may_find_earlier_frames() const { return first_stack_intact_; }
+
+  // A segment is the events between two gaps or pauses. No call may be open.
+  void begin_segment(bool some_off, int64_t stale_before_ns);
+  [[nodiscard]] bool are_some_off() const { return some_off_; }
 
   // Opens the frames that were on the stack before the first event.
   void inherit(std::span<const Frame> frames, Moment now);
 
-  // Closes all calls, at a gap or after the thread's last event. Those that cannot have ended by `last_event`
-  // last until `end_ns`.
-  void close_all(Moment last_event, int64_t end_ns);
+  // Closes all calls, at a gap or pause. Their durations are lower bounds.
+  void cut(int64_t last_event_ns);
+
+  // Closes all calls after the thread's last event. Those that cannot have ended by then last until `end_ns`.
+  void close_all(Moment last_event, std::optional<int64_t> end_ns);
 
  private:
   // A doubt of more than a tenth.
@@ -103,8 +145,8 @@ class StackBuilder {
     return 10 * static_cast<uint64_t>(doubt_ns) > static_cast<uint64_t>(duration_ns);
   }
 
-  [[nodiscard]] bool is_running(const SiteInfo& site, uint32_t address) const {
-    return top_->call.address == address && top_->call.function == site.function &&
+  [[nodiscard]] bool is_running(FunctionId function, uint32_t address) const {
+    return top_->call.address == address && top_->call.function == function &&
            top_->state == Frame::State::kRunning;
   }
 
@@ -127,7 +169,8 @@ class StackBuilder {
     frame.begin_doubt_ns = now.doubt_ns;
     frame.call.address = address;
     frame.state = Frame::State::kRunning;
-    frame.leaving = frame.chained = frame.repeat = frame.body_begun = frame.untraced = false;
+    frame.leaving = frame.chained = frame.repeat = frame.body_begun = frame.untraced = frame.has_values =
+        frame.called_back = false;
     sink_.open(frame.call);
   }
 
@@ -140,7 +183,11 @@ class StackBuilder {
     frame.call.self_ns = stretch - frame.inner_ns;
     frame.call.estimated = is_estimate(now.ns - frame.call.begin_ns, frame.begin_doubt_ns + now.doubt_ns);
     top_->inner_ns += stretch;
-    sink_.close(frame.call);
+    if (frame.has_values) [[unlikely]] {
+      close_with_values(frame);
+    } else {
+      sink_.close(frame.call);
+    }
     return frame;
   }
 
@@ -157,9 +204,11 @@ class StackBuilder {
   [[nodiscard]] Suspect suspect(Frame* frame);
   [[nodiscard]] bool is_inside_top(uint32_t entered, const Future& future);
   void grow();
+  void close_with_values(Frame& frame);
   void close_silently(uint32_t entered, Moment now);
   void enter_unexpectedly(FunctionId function, uint32_t address, Moment now, const Future& future);
   inline bool enter_as_expected(FunctionId function, uint32_t address, Moment now);
+  bool enter_if_expected(FunctionId function, uint32_t address, Moment now);
   void enter_from_outside(FunctionId function, uint32_t address, Moment now, const Future& future);
   void enter_in_chain(FunctionId function, uint32_t address, Moment now, CallSiteId site);
   bool resume_after_silent_return(uint32_t address, Moment now);
@@ -171,6 +220,13 @@ class StackBuilder {
   void unwind_to(const Frame* kept, Call::End end, Moment now);
   Frame* frame_awaiting_target(Moment now);
 
+  // While some functions are off.
+  [[nodiscard]] Moment lower_bound() const { return {latest_ns_, kUnboundedDoubt}; }
+  void enter_among_silent(FunctionId function, uint32_t address, Moment now, const Future& future);
+  void leave_frames_for_call(uint32_t entered, const Future& future);
+  void leave_frames_for_event(const SiteInfo& site, uint32_t address);
+  void leave_to(const Frame* kept, Call::End end);
+
   StackContext& context_;
   CallSink& sink_;
   ProcessStacks& process_;
@@ -181,6 +237,9 @@ class StackBuilder {
   Call leaf_;
   std::vector<Frame> earlier_frames_;
   bool first_stack_intact_ = true;
+  bool some_off_ = false;
+  bool coming_callee_has_values_ = false;
+  std::shared_ptr<RecordedValues> coming_callee_values_;
 };
 
 }  // namespace calltape

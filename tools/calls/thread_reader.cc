@@ -1,12 +1,14 @@
 #include "tools/calls/thread_reader.h"
 
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 
 namespace calltape {
 namespace {
 
 using abi::SiteKind;
+using runtime::Note;
 using runtime::Tag;
 using runtime::tag_of;
 using runtime::Word;
@@ -14,12 +16,18 @@ using runtime::Word;
 constexpr unsigned kStepShift = 8;
 constexpr int64_t kFirstUsualStep = 4 << kStepShift;
 // Only a window with this many words says much about the usual step.
-constexpr size_t kTellingWindow = 16;
+constexpr int64_t kTellingWindow = 16;
 // A window has a stall if it takes this many times as long as usual, and this much more.
 constexpr int64_t kStallFactor = 4;
 constexpr int64_t kShortestStallNs = 500;
 // Keeps one odd window from making all later ones look quick.
 constexpr int64_t kLongestUsualStep = 100 << kStepShift;
+
+// Whether a word takes a place in time. Values and their bytes share that of an event.
+bool is_step(Word word) {
+  if (tag_of(word) != Tag::kNote) return tag_of(word) != Tag::kValue;
+  return runtime::note_of(word) == Note::kMark || runtime::note_of(word) == Note::kCounter;
+}
 
 }  // namespace
 
@@ -28,6 +36,7 @@ ThreadReader::ThreadReader(Sources sources, StackContext& context, ProcessStacks
     : sources_(std::move(sources)),
       context_(context),
       stack_(context, process, id),
+      values_(stack_),
       id_(id),
       facts_(facts),
       faults_(faults),
@@ -52,7 +61,7 @@ bool ThreadReader::find_window() {
   }
   if (cursor_ == block_end_) return false;
   window_end_ = !window_ends_.empty() ? window_ends_.back() : block_end_;
-  const bool stamped = window_end_ != block_end_;
+  const bool stamped = window_end_ != block_end_ && tag_of(*window_end_) != Tag::kNote;
   window_end_ns_ = std::max(now_ns_, stamped ? sources_.scale.ns(runtime::ticks_of(*window_end_)) : 0);
   return true;
 }
@@ -68,22 +77,25 @@ bool ThreadReader::has_next_block() {
 
 void ThreadReader::begin_block(EventBlock block) {
   const bool follows = block.sequence == next_sequence_;
+  if (!follows) end_segment();
+  if (!follows || next_sequence_ == 0)
+    now_ns_ = last_stamp_ns_ = std::max(now_ns_, sources_.scale.ns(block.ticks));
   if (!follows) {
-    faults_.overwritten_events += block.lost_before;
-    if (next_sequence_ != 0) stack_.close_all({now_ns_, 0}, now_ns_);
-  }
-  if (!follows || next_sequence_ == 0) now_ns_ = std::max(now_ns_, sources_.scale.ns(block.ticks));
-  if (!follows) {
+    // The gap may have held any switch.
+    paused_from_ns_.reset();
+    stack_.begin_segment(stack_.are_some_off() || sources_.ever_some_off, now_ns_);
+    faults_.dropped_events[sources_.keeping] += block.lost_before;
     facts_.lost_events += block.lost_before;
     context_.sink.gap(id_, now_ns_, block.lost_before);
   }
-  stack_.inherit(std::exchange(sources_.inherited, {}), {now_ns_, 0});
+  has_values_ |= block.survey.has_values;
   next_sequence_ = block.sequence + block.chunks;
   context_.lookahead.earn(block.words.size());
   for (Word*& stamp : window_ends_) stamp = block.words.data() - (block_end_ - stamp);
   std::vector<Word*> new_ends;
-  new_ends.reserve(block.stamps.size() + window_ends_.size());
-  for (const uint32_t index : block.stamps | std::views::reverse) new_ends.push_back(&block.words[index]);
+  new_ends.reserve(block.survey.window_ends.size() + window_ends_.size());
+  for (const uint32_t index : block.survey.window_ends | std::views::reverse)
+    new_ends.push_back(&block.words[index]);
   new_ends.insert(new_ends.end(), window_ends_.begin(), window_ends_.end());
   window_ends_ = std::move(new_ends);
   cursor_ = std::copy_backward(cursor_, block_end_, block.words.data());
@@ -91,41 +103,111 @@ void ThreadReader::begin_block(EventBlock block) {
   block_ = std::move(block);
 }
 
+void ThreadReader::end_segment() {
+  stack_.cut(now_ns_);
+  values_.forget_all();
+  if (segment_++ == wanted_segment_)
+    wanted_frames_.assign(stack_.earlier_frames().rbegin(), stack_.earlier_frames().rend());
+  segment_is_new_ = true;
+}
+
+std::vector<Frame> ThreadReader::earlier_frames(uint64_t segment) {
+  wanted_segment_ = segment;
+  wanted_frames_.clear();
+  // No call lies around main.
+  const auto may_find_more = [this] {
+    const std::span<const Frame> found = stack_.earlier_frames();
+    return stack_.may_find_earlier_frames() &&
+           (found.empty() || !context_.sites.is_main(found.back().call.function));
+  };
+  while (find_window() && (segment_ < segment || (segment_ == segment && may_find_more()))) read_window();
+  if (segment_ == segment) return {stack_.earlier_frames().rbegin(), stack_.earlier_frames().rend()};
+  return std::move(wanted_frames_);
+}
+
+// Before the windows of a segment, until one has an event.
+void ThreadReader::begin_events(Words events) {
+  const int64_t steps = steps_in(events);
+  const bool stamped = window_end_ != block_end_ && tag_of(*window_end_) != Tag::kNote;
+  if (paused_from_ns_ && (stamped || steps != 0)) {
+    now_ns_ = std::max(now_ns_, window_end_ns_ - (steps * usual_step_ >> kStepShift));
+    // A thread that began after a switch has missed nothing.
+    if (facts_.events != 0) {
+      faults_.paused = true;
+      context_.sink.paused(id_, *paused_from_ns_, now_ns_);
+    }
+    paused_from_ns_.reset();
+    stack_.begin_segment(stack_.are_some_off(), std::min(now_ns_, sources_.switched_ns.value_or(now_ns_)));
+  }
+  if (steps == 0) return;
+  segment_is_new_ = false;
+  std::vector<Frame> inherited = std::move(sources_.inherited);
+  if (segment_ != 0) inherited = sources_.scout ? sources_.scout(segment_) : std::vector<Frame>();
+  stack_.inherit(inherited, {now_ns_, 0});
+  stack_.pause_at(now_ns_);
+}
+
 void ThreadReader::read_window() {
   const Words events(cursor_, window_end_);
-  if (window_end_ ==
-      block_end_) {  // The thread's last events. A loop or a wait among them would have a stamp.
-    read_events(events, usual_step_,
-                kStallFactor * static_cast<int64_t>(events.size()) * usual_step_ >> kStepShift);
+  if (segment_is_new_) [[unlikely]]
+    begin_events(events);
+  if (window_end_ == block_end_) {
+    read_unstamped(events);
     cursor_ = block_end_;
     return;
   }
   const Word stamp = *window_end_;
   cursor_ = window_end_ + 1;
   window_ends_.pop_back();
+  if (tag_of(stamp) == Tag::kNote) [[unlikely]] {
+    read_unstamped(events);
+    read_resumed(stamp);
+    return;
+  }
   if (!events.empty()) place_events(events, window_end_ns_);
   if (tag_of(stamp) == Tag::kStamp) {
     ++facts_.stamps;
   } else if (tag_of(stamp) == Tag::kWaited) {
     facts_.waited_ns += window_end_ns_ - now_ns_;
     context_.sink.waited(id_, window_end_ns_, window_end_ns_ - now_ns_);
+    stack_.pause_at(window_end_ns_);
   }
-  now_ns_ = window_end_ns_;
+  now_ns_ = last_stamp_ns_ = window_end_ns_;
+  if (!sources_.forks.empty()) [[unlikely]]
+    note_forks(runtime::ticks_of(stamp));
+}
+
+// The last events before a pause, a gap or the thread's end. A loop or a wait among them would have a stamp.
+void ThreadReader::read_unstamped(Words events) {
+  read_events(events, usual_step_, kStallFactor * steps_in(events) * usual_step_ >> kStepShift);
+}
+
+void ThreadReader::read_resumed(Word note) {
+  end_segment();
+  if (!paused_from_ns_) paused_from_ns_ = now_ns_;
+  const bool some_off = (runtime::payload_of(note) & runtime::kSomeFunctionsOff) != 0;
+  faults_.some_functions_off |= some_off;
+  stack_.begin_segment(some_off, 0);
+}
+
+// A signal handler's stamps can be later than an out stamp that follows them, so only a match counts.
+void ThreadReader::note_forks(uint64_t ticks) {
   std::vector<ForkPoint>& forks = sources_.forks;
-  // A signal handler's stamps can be later than an out stamp that follows them, so only a match counts.
-  if (!forks.empty() && forks.back().ticks <= runtime::ticks_of(stamp)) [[unlikely]] {
-    const auto matching =
-        std::ranges::equal_range(forks, runtime::ticks_of(stamp), std::greater(), &ForkPoint::ticks);
-    for (const ForkPoint& fork : matching) fork.stack->assign(stack_.frames().begin(), stack_.frames().end());
-    if (!matching.empty()) forks.erase(matching.begin(), forks.end());
-  }
+  if (forks.back().ticks > ticks) return;
+  const auto matching = std::ranges::equal_range(forks, ticks, std::greater(), &ForkPoint::ticks);
+  for (const ForkPoint& fork : matching) fork.stack->assign(stack_.frames().begin(), stack_.frames().end());
+  if (!matching.empty()) forks.erase(matching.begin(), forks.end());
+}
+
+int64_t ThreadReader::steps_in(Words words) const {
+  return has_values_ ? std::ranges::count_if(words, is_step) : std::ssize(words);
 }
 
 // Events are spread evenly, unless the window says where its time went or takes too long for that.
 void ThreadReader::place_events(Words events, int64_t end_ns) {
   const int64_t span = end_ns - now_ns_;
-  const auto count = static_cast<int64_t>(events.size());
   const Words all_but_last = events.first(events.size() - 1);
+  const int64_t count = steps_in(all_but_last) + 1;
   const int64_t usual_span = count * usual_step_ >> kStepShift;
   const SiteInfo* last = sources_.site_map.of_event(events.back());
   if (all_but_last.empty()) {
@@ -135,14 +217,14 @@ void ThreadReader::place_events(Words events, int64_t end_ns) {
   } else if (span > kStallFactor * usual_span + kShortestStallNs) {
     const size_t stalled = shallowest_gap(events);
     read_events(events.first(stalled), usual_step_, span);
-    now_ns_ = end_ns - ((count - static_cast<int64_t>(stalled)) * usual_step_ >> kStepShift);
+    now_ns_ = end_ns - ((steps_in(all_but_last.subspan(stalled)) + 1) * usual_step_ >> kStepShift);
     read_events(all_but_last.subspan(stalled), usual_step_, span);
-    if (events.size() >= kTellingWindow)
+    if (count >= kTellingWindow)
       usual_step_ = std::min(usual_step_ + usual_step_ / 16 + 1, kLongestUsualStep);
   } else {
     const int64_t step = (span << kStepShift) / count;
     read_events(all_but_last, step, span);
-    if (events.size() >= kTellingWindow) usual_step_ += (std::min(step, kLongestUsualStep) - usual_step_) / 8;
+    if (count >= kTellingWindow) usual_step_ += (std::min(step, kLongestUsualStep) - usual_step_) / 8;
   }
   now_ns_ = end_ns;
   read_events(events.last(1), 0, 0);
@@ -179,50 +261,96 @@ size_t ThreadReader::shallowest_gap(Words events) const {
   return shallowest;
 }
 
-// The first word comes one step after the present time.
+// The first step comes after the present time.
 void ThreadReader::read_events(Words events, int64_t step, int64_t doubt_ns) {
-  const SiteMap& sites = sources_.site_map;
+  if (stack_.are_some_off()) [[unlikely]] {
+    read_among_silent(events, step, doubt_ns);
+    return;
+  }
+  int64_t time = 0;
   const int64_t start_ns = now_ns_;
-  int64_t elapsed = 0;
-  const auto next_moment = [&] { return Moment{start_ns + ((elapsed += step) >> kStepShift), doubt_ns}; };
+  const auto next_moment = [&] { return Moment{start_ns + ((time += step) >> kStepShift), doubt_ns}; };
   facts_.events += events.size();
   for (const Word *next = events.data(), *end = next + events.size(); next != end;) {
     const Word word = *next++;
     const uint32_t address = runtime::frame_of(word);
-    if (SiteMap::is_enter(word)) {
-      const FunctionId function = sites.known_site(word).function;
+    const FunctionId function = SiteMap::function_of(word);
+    if (SiteMap::is_plain_enter(word)) {
       const Moment now = next_moment();
       if (!stack_.is_plain_call(address)) [[unlikely]] {
-        stack_.enter_unusually(function, address, now, {{next, block_end_}, sites});
-      } else if (next != end && SiteMap::is_exit(*next) && runtime::frame_of(*next) == address &&
-                 sites.known_site(*next).function == function) {
+        stack_.enter_unusually(function, address, now, {{next, block_end_}, sources_.site_map});
+      } else if (next != end && *next == SiteMap::exit_for(word)) {
         ++next;
         stack_.call_leaf(function, address, now, next_moment());
       } else {
         stack_.enter(function, address, now);
       }
-    } else if (SiteMap::is_exit(word)) [[likely]] {
-      stack_.exit(sites.known_site(word), address, next_moment());
+    } else if (SiteMap::is_plain_exit(word)) [[likely]] {
+      const Moment now = next_moment();
+      if (!stack_.exit_plainly(function, address, now)) read_any_word(next - 1, now);
     } else {
-      read_rarer_word(word, next_moment());
+      read_any_word(next - 1, is_step(word) ? next_moment() : Moment{});
     }
   }
-  now_ns_ = start_ns + (elapsed >> kStepShift);
+  now_ns_ = start_ns + (time >> kStepShift);
 }
 
-void ThreadReader::read_rarer_word(Word word, Moment now) {
-  if (const SiteInfo* site = sources_.site_map.of_event(word)) {
-    stack_.other_event(*site, runtime::frame_of(word), now);
+void ThreadReader::read_among_silent(Words events, int64_t step, int64_t doubt_ns) {
+  const int64_t start_ns = now_ns_;
+  int64_t time = 0;
+  facts_.events += events.size();
+  for (const Word& word : events) {
+    if (is_step(word)) now_ns_ = start_ns + ((time += step) >> kStepShift);
+    read_any_word(&word, {now_ns_, doubt_ns});
+    if (is_step(word)) stack_.pause_at(now_ns_);
+  }
+}
+
+// Only steps need `now`.
+void ThreadReader::read_any_word(const Word* word, Moment now) {
+  const SiteMap& sites = sources_.site_map;
+  if (const SiteInfo* site = sites.of_event(*word)) {
+    const Future future{{word + 1, block_end_}, sites};
+    if (values_.concerns(*site)) {
+      values_.read_event(*site, runtime::frame_of(*word), now, future);
+    } else {
+      stack_.any_event(*site, runtime::frame_of(*word), now, future);
+    }
     return;
   }
   --facts_.events;
-  if (tag_of(word) == Tag::kTracedTarget) {
-    if (const SiteInfo* target = sources_.site_map.of_target(word))
-      stack_.traced_target(target->function, now);
-  } else if (tag_of(word) == Tag::kUntracedTarget) {
-    stack_.untraced_target(context_.sites.untraced_target(facts_.process, runtime::target_of(word)), now);
-  } else if (runtime::is_event(word)) {
+  if (tag_of(*word) == Tag::kTracedTarget) {
+    if (const SiteInfo* target = sites.of_target(*word)) stack_.traced_target(target->function, now);
+  } else if (tag_of(*word) == Tag::kUntracedTarget) {
+    stack_.untraced_target(context_.sites.untraced_target(facts_.process, runtime::target_of(*word)), now);
+  } else if (tag_of(*word) == Tag::kValue) {
+    const SiteInfo* site = sites.of_value(*word);
+    if (site != nullptr && site->kind == SiteKind::kValue) values_.read_value(*site, runtime::data_of(*word));
+  } else if (tag_of(*word) == Tag::kNote) {
+    read_note(*word, now);
+  } else if (runtime::is_event(*word)) {
     lose_event(now);
+  }
+}
+
+void ThreadReader::read_note(Word word, Moment now) {
+  const Note note = runtime::note_of(word);
+  if (note == Note::kBytes) values_.add_bytes(runtime::payload_of(word));
+  if (note != Note::kMark && note != Note::kCounter) return;
+  const std::optional<std::string_view> bytes = values_.take_bytes(runtime::payload_of(word));
+  double value = 0;
+  if (!bytes || (note == Note::kCounter && bytes->size() < sizeof value)) {
+    ++faults_.lost_notes;
+    return;
+  }
+  stack_.before_note(now);
+  if (note == Note::kMark) {
+    ++facts_.marks;
+    context_.sink.mark(id_, now.ns, *bytes);
+  } else {
+    ++facts_.counter_values;
+    std::memcpy(&value, bytes->data(), sizeof value);
+    context_.sink.counter(id_, now.ns, bytes->substr(sizeof value), value);
   }
 }
 
@@ -231,8 +359,9 @@ void ThreadReader::read_rarer_word(Word word, Moment now) {
 void ThreadReader::lose_event(Moment now) {
   ++faults_.unknown_events;
   ++facts_.lost_events;
+  values_.forget_all();
   if (stack_.frames().empty()) return;
-  stack_.close_all(now, now.ns);
+  stack_.cut(now.ns);
   context_.sink.gap(id_, now.ns, 1);
 }
 
@@ -243,14 +372,26 @@ std::optional<CalleeKind> ThreadReader::last_callee() const {
 }
 
 void ThreadReader::finish(int64_t end_ns) {
+  std::span<const Frame> frames = stack_.frames();
+  if (sources_.switched_ns && last_stamp_ns_ <= *sources_.switched_ns) {  // It may have gone on unrecorded.
+    const bool was_in_call = !std::ranges::all_of(frames, &Frame::leaving);
+    stack_.cut(now_ns_);
+    if (was_in_call) context_.sink.paused(id_, now_ns_, std::max({now_ns_, end_ns, *sources_.switched_ns}));
+    return;
+  }
   // A function that made a tail call into untraced code may well have returned, and is off the real stack
   // anyway.
-  std::span<const Frame> frames = stack_.frames();
-  if (last_callee() && !ends_process(*last_callee())) {
+  if (last_callee() ? !ends_process(*last_callee()) : stack_.are_some_off()) {
     while (!frames.empty() && frames.back().leaving) frames = frames.first(frames.size() - 1);
   }
   for (const Frame& frame : frames) facts_.last_stack.push_back(frame.call.function);
-  stack_.close_all({now_ns_, 0}, end_ns);
+  // Unless it waits for a back event, a silent callee may have unwound it.
+  const Frame& top = stack_.top();
+  if (stack_.are_some_off() && (top.leaving || !top.is_outside() || top.never_comes_back())) {
+    stack_.cut(now_ns_);
+  } else {
+    stack_.close_all({now_ns_, 0}, end_ns);
+  }
 }
 
 }  // namespace calltape

@@ -101,6 +101,27 @@ struct Tapes {
   absl::flat_hash_map<std::pair<ProcessId, uint32_t>, ThreadId> thread_ids;
 };
 
+// After a gap or pause a thread is in the middle of calls, which show themselves only later. So a second
+// reader goes ahead, by one segment at most.
+struct Scout final : CallSink {
+  Scout(ThreadReader::Sources sources, const Sites& sites, ThreadId id, ProcessId process)
+      : context{*this, sites, false},
+        stacks(*this),
+        reader(std::move(sources), context, stacks, id, facts, faults) {
+    facts.process = process;
+  }
+
+  void open(const Call& /*call*/) override {}
+  void close(const Call& /*call*/) override {}
+  void leaf(const Call& /*call*/) override {}
+
+  StackContext context;
+  ProcessStacks stacks;
+  Thread facts;
+  ReadingFaults faults;
+  ThreadReader reader;
+};
+
 // One pass over all threads, in the order of their stamps. A thread takes memory only between its first and
 // last event.
 class Reading {
@@ -166,6 +187,7 @@ class Reading {
     std::vector<ForkPoint> forks;
     std::vector<Frame> inherited;
     std::unique_ptr<ThreadReader> reader;
+    std::unique_ptr<Scout> scout;
   };
 
   void start_thread(ThreadId id) {
@@ -178,33 +200,40 @@ class Reading {
     }
     ThreadState& thread = threads_[id];
     std::ranges::sort(thread.forks, std::greater(), &ForkPoint::ticks);
-    const auto sources = [&](std::vector<ForkPoint> forks, std::vector<Frame> inherited) {
-      const TapeReader& file = *tapes_.index.parts[process_entry.part].file;
-      return ThreadReader::Sources{EventFeed(file, entry, *process.site_map, prefetcher_), *process.site_map,
-                                   tapes_.scale_of(entry.process), std::move(forks), std::move(inherited)};
-    };
-    if (entry.packets.front().sequence != 0) thread.inherited = find_earlier_frames(sources({}, {}), id);
-    thread.reader =
-        std::make_unique<ThreadReader>(sources(std::move(thread.forks), std::move(thread.inherited)),
-                                       context_, *process.stacks, id, catalog_.threads[id], faults_);
+    ThreadReader::Sources sources = sources_of(id);
+    sources.forks = std::move(thread.forks);
+    sources.inherited = std::move(thread.inherited);
+    sources.scout = [this, id](uint64_t segment) { return find_earlier_frames(id, segment); };
+    thread.reader = std::make_unique<ThreadReader>(std::move(sources), context_, *process.stacks, id,
+                                                   catalog_.threads[id], faults_);
   }
 
-  // A ring that has wrapped starts in the middle of calls, which show themselves only later. So it is read
-  // twice.
-  std::vector<Frame> find_earlier_frames(ThreadReader::Sources sources, ThreadId id) {
-    struct NoSink final : CallSink {
-      void open(const Call& /*call*/) override {}
-      void close(const Call& /*call*/) override {}
-    } sink;
-    StackContext context{sink, tapes_.sites, false};
-    ProcessStacks stacks(sink);
-    Thread facts = catalog_.threads[id];
-    ReadingFaults faults;
+  ThreadReader::Sources sources_of(ThreadId id) {
+    const ThreadEntry& entry = tapes_.index.threads[id];
+    const ProcessEntry& process = tapes_.index.processes[entry.process];
+    const SiteMap& site_map = *processes_[entry.process].site_map;
+    const std::optional<proto::SwitchedOff>& switched = process.switched_off;
+    return {.feed = EventFeed(*tapes_.index.parts[process.part].file, entry, site_map, prefetcher_),
+            .site_map = site_map,
+            .scale = tapes_.scale_of(entry.process),
+            .forks = {},
+            .inherited = {},
+            .keeping = catalog_.processes[entry.process].keeping,
+            .switched_ns = switched && switched->ticks() != 0
+                               ? std::optional(tapes_.ns_of(entry.process, switched->ticks()))
+                               : std::nullopt,
+            .ever_some_off = switched && switched->some_functions_off(),
+            .scout = {}};
+  }
+
+  std::vector<Frame> find_earlier_frames(ThreadId id, uint64_t segment) {
+    std::unique_ptr<Scout>& scout = threads_[id].scout;
+    if (scout == nullptr)
+      scout = std::make_unique<Scout>(sources_of(id), tapes_.sites, id, catalog_.threads[id].process);
     const uint64_t bytes_done = prefetcher_.bytes_done;
-    ThreadReader reader(std::move(sources), context, stacks, id, facts, faults);
-    reader.read_until(INT64_MAX);
+    std::vector<Frame> frames = scout->reader.earlier_frames(segment);
     prefetcher_.bytes_done = bytes_done;
-    return {reader.earlier_frames().rbegin(), reader.earlier_frames().rend()};
+    return frames;
   }
 
   void finish_thread(ThreadId id) {
@@ -225,6 +254,7 @@ class Reading {
     reader->finish(end_ns);
     catalog_.duration_ns = std::max({catalog_.duration_ns, reader->now_ns(), end_ns});
     reader.reset();
+    threads_[id].scout.reset();
     context_.sink.thread_ended(id);
     if (--process.threads_left == 0) {
       process.stacks->parked.abandon_all();

@@ -170,6 +170,9 @@ void write_processes(const Query& query, JsonWriter& json) {
     json.field("command", process.command);
     json.field("exact", process.exact);
     json.field("flight_recorder", process.flight_recorder);
+    json.field("keeping", process.keeping == Keeping::kAll      ? "all"
+                          : process.keeping == Keeping::kNewest ? "newest"
+                                                                : "slow_calls");
     write_ending(query, process, json);
     json.end_object();
   }

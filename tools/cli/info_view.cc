@@ -1,6 +1,7 @@
 // `calltape info`: what a tape holds, and what it lacks.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 
@@ -9,6 +10,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/endings.h"
 #include "tools/cli/query.h"
+#include "tools/cli/slow_calls.h"
 
 namespace calltape {
 namespace {
@@ -25,19 +27,22 @@ struct Totals {
   uint64_t events = 0;
   uint64_t stamps = 0;
   uint64_t waited_ns = 0;
+  uint64_t marks = 0;
+  uint64_t counter_values = 0;
 };
 
-// Counts the calls of traced functions, as `report` does.
+// Counts the calls of traced and chosen functions, as `report` does.
 class CallCounter final : public CallSink {
  public:
   explicit CallCounter(const Catalog& catalog) : catalog_(catalog), calls_by_thread_(catalog.threads.size()) {
-    for (const Function& function : catalog.functions) functions_.push_back({.traced = function.traced});
+    for (const Function& function : catalog.functions)
+      functions_.push_back({.traced = function.traced, .counted = function.is_counted()});
   }
 
   void open(const Call& call) override {
     FunctionState& function = functions_[call.function];
     function.seen = true;
-    calls_by_thread_[call.thread] += static_cast<uint64_t>(function.traced && call.is_new());
+    calls_by_thread_[call.thread] += static_cast<uint64_t>(function.counted && call.is_new());
   }
   void close(const Call& /*call*/) override {}
 
@@ -52,6 +57,8 @@ class CallCounter final : public CallSink {
       totals.events += thread.events;
       totals.stamps += thread.stamps;
       totals.waited_ns += thread.waited_ns;
+      totals.marks += thread.marks;
+      totals.counter_values += thread.counter_values;
     }
     return totals;
   }
@@ -59,6 +66,7 @@ class CallCounter final : public CallSink {
  private:
   struct FunctionState {
     bool traced = false;
+    bool counted = false;
     bool seen = false;
   };
 
@@ -93,7 +101,10 @@ void write_json(const Query& query, const Totals& totals) {
   json.field("stamps", totals.stamps);
   json.field("stamped_share", stamped_share(totals.stamps, totals.events));
   json.field("waited_ns", totals.waited_ns);
+  json.field("marks", totals.marks);
+  json.field("counter_values", totals.counter_values);
   write_processes(query, json);
+  write_slow_calls(query, json);
   json.begin_array("threads");
   for (ThreadId id = 0; id < catalog.threads.size(); ++id) {
     const Thread& thread = catalog.threads[id];
@@ -113,6 +124,7 @@ void write_json(const Query& query, const Totals& totals) {
     json.field("path", module.path);
     json.field("functions", module.functions);
     json.field("sites", module.sites);
+    json.field("executable", module.executable);
     json.end_object();
   }
   json.end_array();
@@ -161,8 +173,15 @@ void print_summary(const Query& query, const Totals& totals, std::string& out) {
       fmt::format("{}, of {} out of {}", format_count(totals.calls), format_count(totals.called_functions),
                   count_of(totals.functions, "traced function")));
   row("events", describe_events(totals.events, totals.stamps));
-  row("lost", count_of(catalog.lost_events, "event") + (catalog.damaged ? " counted, and perhaps more" : ""),
-      catalog.lost_events > 0 || catalog.damaged);
+  if (totals.marks != 0) row("marks", format_count(totals.marks));
+  if (totals.counter_values != 0) row("counters", count_of(totals.counter_values, "value"));
+  const bool only_slow = !catalog.damaged && !catalog.processes.empty() &&
+                         std::ranges::all_of(catalog.processes, [](const Process& process) {
+                           return process.keeping == Keeping::kSlowCalls;
+                         });
+  row(only_slow ? "not kept" : "lost",
+      count_of(catalog.lost_events, "event") + (catalog.damaged ? " counted, and perhaps more" : ""),
+      (catalog.lost_events > 0 && !only_slow) || catalog.damaged);
   row("waits", totals.waited_ns == 0
                    ? "none"
                    : format_duration(static_cast<int64_t>(totals.waited_ns)) + " for the recorder");
@@ -174,14 +193,19 @@ void print_heading(const Query& query, std::string_view title, std::string& out)
   out += '\n';
 }
 
+std::string_view how_recorded(const Process& process) {
+  if (process.flight_recorder) return "flight recorder";
+  if (process.keeping == Keeping::kAll) return "recorded";
+  return process.keeping == Keeping::kNewest ? "recorded with --ring" : "recorded with --slow";
+}
+
 void print_processes(const Query& query, std::string& out) {
   const std::vector<Process>& processes = query.catalog().processes;
   print_heading(query, count_of(processes.size(), "process"), out);
   for (ProcessId id = 0; id < processes.size(); ++id) {
     const Process& process = processes[id];
     out += fmt::format("  {}\n    command: {}\n    {}, {} timing", describe_ending(query, id),
-                       printable(fmt::to_string(fmt::join(process.command, " "))),
-                       process.flight_recorder ? "flight recorder" : "recorded",
+                       printable(fmt::to_string(fmt::join(process.command, " "))), how_recorded(process),
                        process.exact ? "exact" : "paced");
     if (process.parent != kNone) out += fmt::format(", forked from pid {}", processes[process.parent].pid);
     out += '\n';
@@ -196,7 +220,9 @@ void print_threads(const Query& query, const Totals& totals, std::string& out) {
     out +=
         fmt::format("  {}: {}, {}", query.describe_thread(id), count_of(totals.calls_by_thread[id], "call"),
                     describe_events(thread.events, thread.stamps));
-    if (thread.lost_events > 0) out += fmt::format(", {} lost", format_count(thread.lost_events));
+    const bool on_purpose = query.catalog().processes[thread.process].keeping == Keeping::kSlowCalls;
+    if (thread.lost_events > 0)
+      out += fmt::format(", {} {}", format_count(thread.lost_events), on_purpose ? "not kept" : "lost");
     if (thread.waited_ns > 0) out += ", waited " + format_duration(static_cast<int64_t>(thread.waited_ns));
     out += '\n';
   }
@@ -206,6 +232,8 @@ void print_text(const Query& query, const Totals& totals) {
   const Catalog& catalog = query.catalog();
   std::string out;
   print_summary(query, totals, out);
+  if (!catalog.slow_calls.empty()) out += '\n';
+  print_slow_calls(query, out);
   print_processes(query, out);
   print_threads(query, totals, out);
   print_heading(query, count_of(catalog.modules.size(), "module"), out);

@@ -13,9 +13,23 @@
 
 namespace calltape {
 
+namespace {
+
+// A wrong command line is reported before any tape is read.
+std::vector<std::string> checked_tapes(const ViewOptions& options) {
+  try {
+    for (const std::string& text : options.filters.value_tests) std::ignore = ValueCondition(text);
+  } catch (const std::runtime_error& error) {
+    throw UsageError(std::string("--where: ") + error.what());
+  }
+  return options.tapes.empty() ? std::vector{RecordOptions().output} : options.tapes;
+}
+
+}  // namespace
+
 Query::Query(const ViewOptions& options, Untraced untraced)
     : library_calls_(options.library_calls),
-      trace_(options.tapes.empty() ? std::vector{RecordOptions().output} : options.tapes),
+      trace_(checked_tapes(options)),
       names_(catalog().functions, options.full_names ? NameStyle::kFull : NameStyle::kShort),
       selection_(catalog(), names_, options.filters, options.library_calls ? Untraced::kAll : untraced),
       painter_(options.color) {}
@@ -32,6 +46,8 @@ void Query::read(CallSink& sink, bool show_progress) {
   if (selection_.options().keeps_everything()) {
     read_trace(sink, show_progress);
   } else {
+    if (selection_.must_test_values())
+      selection_.test_values([&](CallSink& tester) { read_trace(tester, show_progress); });
     Filter filter(catalog(), selection_, sink);
     read_trace(filter, show_progress);
   }
@@ -60,6 +76,8 @@ void Query::finish_json(JsonWriter& json, std::string& out) const {
   json.field("duration_ns", catalog().duration_ns);
   json.field("lost_events", catalog().lost_events);
   json.field("damaged", catalog().damaged);
+  json.field("switched_off", catalog().switched_off);
+  json.field("some_functions_off", catalog().some_functions_off);
   json.field("problems", problems());
   json.end_object();
   out += '\n';

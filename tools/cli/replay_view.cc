@@ -7,9 +7,11 @@
 
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/replay_sequencer.h"
+#include "tools/analysis/value_text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/endings.h"
 #include "tools/cli/query.h"
+#include "tools/cli/slow_calls.h"
 
 namespace calltape {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 constexpr const char* kReplayExamples = R"(Examples:
   calltape replay --depth 3                                  the outline of the run
   calltape replay --function handle_request --min-time 5ms   the slow requests, and what was slow in them
+  calltape replay --where 'key=al*' --where 'return<0'       the calls with these values
   calltape replay --time 1.2s..1.3s --thread 'worker*'       one moment, on some threads
   calltape replay --no-library --no-fold | less              each call of your own code)";
 
@@ -76,14 +79,23 @@ std::string_view json_name(Kind kind) {
       return "wait";
     case Kind::kGap:
       return "gap";
+    case Kind::kPause:
+      return "pause";
+    case Kind::kMark:
+      return "mark";
+    case Kind::kCounter:
+      return "counter";
   }
   return "call";
 }
 
 bool has_start(Kind kind) { return kind == Kind::kCall || kind == Kind::kBegin; }
 bool has_end(Kind kind) { return kind == Kind::kCall || kind == Kind::kEnd; }
-bool has_time(Kind kind) { return kind != Kind::kBegin && kind != Kind::kGap; }
-bool has_longest(const ReplayLine& line) { return line.count > 1 && line.kind != Kind::kCycle; }
+bool is_note(Kind kind) { return kind == Kind::kMark || kind == Kind::kCounter; }
+bool has_time(Kind kind) { return kind != Kind::kBegin && kind != Kind::kGap && !is_note(kind); }
+bool has_longest(const ReplayLine& line) {
+  return line.count > 1 && line.kind != Kind::kCycle && has_time(line.kind);
+}
 
 // Lines form a flat array with depths: a deep recursion as nested objects would overflow most parsers.
 class JsonPrinter final : public ThreadPrinter {
@@ -117,6 +129,12 @@ class JsonPrinter final : public ThreadPrinter {
     if (line.site != kNone) query_.write_site(json_, line.site);
     if (line.other_caller != kNone) json_.field("caller", query_.names().name(line.other_caller));
     if (line.kind == Kind::kGap) json_.field("lost_events", line.lost_events);
+    if (line.kind == Kind::kMark) json_.field("text", line.detail->text);
+    if (line.kind == Kind::kCounter) {
+      json_.field("counter", line.detail->text);
+      json_.field("value", line.detail->number);
+    }
+    if (has_end(line.kind) && line.detail) write_call_values(json_, line.detail->values);
     json_.end_object();
   }
 
@@ -141,7 +159,11 @@ struct TextContext {
 class TextPrinter final : public ThreadPrinter {
  public:
   TextPrinter(TextContext& context, ThreadId thread, std::string& out)
-      : context_(context), query_(context.query), painter_(query_.painter()), out_(out) {
+      : context_(context),
+        query_(context.query),
+        painter_(query_.painter()),
+        out_(out),
+        keeping_(query_.catalog().processes[query_.catalog().threads[thread].process].keeping) {
     context.any_line = true;
     painter_.paint(out_, Style::kHeading, query_.describe_thread(thread));
     out_ += '\n';
@@ -189,6 +211,7 @@ class TextPrinter final : public ThreadPrinter {
       case Kind::kCall:
       case Kind::kBegin:
         out_ += query_.names().label(line.function);
+        if (line.detail) out_ += line.detail->text;
         break;
       case Kind::kCycle:
         painter_.paint(out_, Style::kRepeat, "(cycle)");
@@ -197,11 +220,28 @@ class TextPrinter final : public ThreadPrinter {
         painter_.paint(out_, Style::kAlarm, "(waited for the recorder)");
         break;
       case Kind::kGap:
-        painter_.paint(out_, Style::kAlarm,
-                       line.lost_events == 0
-                           ? "(gap: events are missing)"
-                           : fmt::format("(gap: {} lost)", count_of(line.lost_events, "event")));
+        print_gap(line.lost_events);
         break;
+      case Kind::kPause:
+        painter_.paint(out_, Style::kFaint, "(recording was off)");
+        break;
+      case Kind::kMark:
+        painter_.paint(out_, Style::kHeading, "mark " + quoted_text(line.detail->text));
+        break;
+      case Kind::kCounter:
+        painter_.paint(out_, Style::kHeading,
+                       fmt::format("counter {} = {}", quoted_text(line.detail->text), line.detail->number));
+        break;
+    }
+  }
+
+  void print_gap(uint64_t events) {
+    if (events == 0) {
+      painter_.paint(out_, Style::kAlarm, "(gap: events are missing)");
+    } else if (keeping_ == Keeping::kSlowCalls) {
+      painter_.paint(out_, Style::kFaint, fmt::format("(gap: {} not kept)", count_of(events, "event")));
+    } else {
+      painter_.paint(out_, Style::kAlarm, fmt::format("(gap: {} lost)", count_of(events, "event")));
     }
   }
 
@@ -248,6 +288,7 @@ class TextPrinter final : public ThreadPrinter {
   const Query& query_;
   const Painter& painter_;
   std::string& out_;
+  Keeping keeping_;
 };
 
 // Elsewhere the lines show the progress, and a bar would be drawn among them or over a pager.
@@ -276,11 +317,15 @@ void write_json(Query& query, SequencerOptions options) {
   print_threads(query, std::move(options));
   json.end_array();
   write_processes(query, json);
+  write_slow_calls(query, json);
   query.finish_json(json, out);
 }
 
 void print_text(Query& query, SequencerOptions options) {
   TextContext context{query, std::vector<std::string>(query.catalog().call_sites.size())};
+  std::string heading;
+  print_slow_calls(query, heading);
+  if (!heading.empty()) write_output(heading + '\n');
   options.separator = "\n";
   options.make_printer = [&](ThreadId thread, std::string& text) {
     return std::make_unique<TextPrinter>(context, thread, text);

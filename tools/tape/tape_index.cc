@@ -182,7 +182,7 @@ class Indexer {
              [&](ProcessEntry& entry) { entry.slow_calls.push_back(packet.slow_call()); });
     } else if (packet.has_switched_off()) {
       change(packet.switched_off().process(),
-             [&](ProcessEntry& entry) { entry.switched_off_ticks = packet.switched_off().ticks(); });
+             [&](ProcessEntry& entry) { entry.switched_off = packet.switched_off(); });
     } else if (packet.has_target()) {
       change(packet.target().process(),
              [&](ProcessEntry& entry) { entry.targets[packet.target().index()] = packet.target(); });

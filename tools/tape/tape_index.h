@@ -40,7 +40,7 @@ struct ProcessEntry {
   std::map<uint32_t, proto::Target> targets;
   std::optional<proto::Ending> ending;
   std::vector<proto::SlowCall> slow_calls = {};
-  std::optional<uint64_t> switched_off_ticks = std::nullopt;
+  std::optional<proto::SwitchedOff> switched_off = std::nullopt;
 };
 
 struct ImageEntry {

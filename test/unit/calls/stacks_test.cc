@@ -176,7 +176,7 @@ TEST(Stacks, NoCallerIsInventedAfterAGap) {
   ScriptedTape tape;
   const Reading reading(
       tape.enter("main", 0).enter("f", 16).next_chunk(500).call("g", 48).exit("h", 32).call("i", 32));
-  EXPECT_EQ(reading.tree, "main( f( )u )u g( ) ^h( ) i( )");
+  EXPECT_EQ(reading.tree, "main( f( )u )u ^h( g( ) ) i( )");
   EXPECT_EQ(reading.catalog.lost_events, 500);
 }
 
