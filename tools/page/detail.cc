@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <ranges>
+#include <utility>
 
 namespace calltape {
 namespace {
@@ -16,6 +17,7 @@ constexpr int kNextSpan = 9;
 constexpr uint64_t kMostNeighbours = 32;
 // Keeps the overview's ratings positive at any depth.
 constexpr int kOverviewBase = 32;
+constexpr int kMostBonus = 2;
 
 // Clock readings of a damaged tape may be anything, so arithmetic on them wraps around.
 int64_t wrapping_sum(int64_t a, uint64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) + b); }
@@ -25,7 +27,7 @@ uint64_t between(int64_t from_ns, int64_t to_ns) {
 int width_of(uint64_t number) { return 63 - std::countl_zero(number << 1U | 1U); }
 
 // A span crosses the multiples of 2^(level - 1), and those of no higher power.
-int grid_level(const Span& span) { return width_of(static_cast<uint64_t>(span.opened_ns ^ span.end_ns)); }
+int grid_level(const Span& span) { return width_of(span.changed_bits()); }
 
 // Deep recursion would use up any budget, so spans count for less the further they lie below `reference`.
 int depth_penalty(uint32_t depth, uint32_t reference) {
@@ -35,7 +37,7 @@ int depth_penalty(uint32_t depth, uint32_t reference) {
 
 // The outermost calls count for more, so that they are the last to go where there are very many threads.
 uint8_t overview_rating(const Span& span) {
-  const int bonus = static_cast<int>(span.depth == 0) + static_cast<int>(span.depth < 4);
+  const int bonus = span.depth == 0 ? kMostBonus : static_cast<int>(span.depth < 4);
   return std::max(kOverviewBase + grid_level(span) + bonus - depth_penalty(span.depth, 0), 0);
 }
 
@@ -47,7 +49,7 @@ int rating_beside(const Span& span, int slowest_width, uint32_t slowest_depth) {
 }  // namespace
 
 void DetailRater::Nearby::add(const Span& slowest, int64_t reach_ns) {
-  const int width = width_of(between(slowest.opened_ns, slowest.end_ns));
+  const int width = width_of(slowest.length_ns());
   const uint64_t bit = uint64_t{1} << width;
   if ((widths_in_use_ & bit) == 0 || reach_ns > windows_[width].reach_ns) {
     windows_[width] = {reach_ns, slowest.depth};
@@ -56,39 +58,54 @@ void DetailRater::Nearby::add(const Span& slowest, int64_t reach_ns) {
   add_neighbours();
 }
 
-inline int DetailRater::Nearby::rate(const Span& span, int64_t time_ns) {
+int DetailRater::Nearby::rate(const Span& span, int64_t time_ns) {
   const int as_neighbour = ++distance_ <= kMostNeighbours ? kNextSpan - width_of(distance_ - 1) : 0;
   // The shortest of them asks for the most detail.
-  for (; widths_in_use_ != 0; widths_in_use_ &= widths_in_use_ - 1) {
-    const int width = std::countr_zero(widths_in_use_);
-    const Window& window = windows_[width];
-    if (time_ns <= window.reach_ns) return std::max(as_neighbour, rating_beside(span, width, window.depth));
+  while (widths_in_use_ != 0 && time_ns > windows_[std::countr_zero(widths_in_use_)].reach_ns) {
+    widths_in_use_ &= widths_in_use_ - 1;
   }
-  return as_neighbour;
+  if (widths_in_use_ == 0) {
+    least_bits_ = as_neighbour > 0 ? 0 : UINT64_MAX;
+    return as_neighbour;
+  }
+  const int width = std::countr_zero(widths_in_use_);
+  least_bits_ = as_neighbour > 0 ? 0 : (uint64_t{1} << width) >> kSameLength;
+  return std::max(as_neighbour, rating_beside(span, width, windows_[width].depth));
 }
 
-// The surroundings of a slowest call reach as far to either side as it is long.
-void DetailRater::rate(std::span<Span> spans, uint32_t open_calls) {
+// The surroundings of a slowest call reach as far to either side as it is long. Nearly all spans are too
+// short to matter, and each loop first tells so with one comparison.
+void DetailRater::rate(std::span<Span> spans, uint32_t open_calls, uint8_t least_overview) {
   if (spans.empty()) return;
   const int64_t now_ns = spans.back().end_ns;
+  const int overview_level = std::clamp(least_overview - kOverviewBase - kMostBonus, 0, 63);
+  const uint64_t overview_bits = (uint64_t{1} << overview_level) / 2;
   uint32_t least_depth = open_calls;
   Nearby later;
   later.add_neighbours();
+  bool any_slowest = false;
   for (Span& span : spans | std::views::reverse) {
     least_depth = std::min(least_depth, span.depth);
-    const int as_recent = rating_beside(span, width_of(between(span.end_ns, now_ns)), least_depth);
-    span.surrounding = std::max(later.rate(span, ~span.end_ns), as_recent);
+    const uint64_t age_ns = between(span.end_ns, now_ns);
+    const uint64_t least_bits = std::min({overview_bits, age_ns >> kSameLength, later.least_bits()});
+    if (span.changed_bits() < least_bits && !span.slowest) [[likely]] {
+      span.overview = span.surrounding = 0;
+      continue;
+    }
     span.overview = overview_rating(span);
-    if (span.slowest) [[unlikely]] {
-      later.add(span, wrapping_sum(~span.opened_ns, between(span.opened_ns, span.end_ns)));
-    }
+    span.surrounding =
+        std::max(later.rate(span, ~span.end_ns), rating_beside(span, width_of(age_ns), least_depth));
+    if (span.slowest) later.add(span, wrapping_sum(~span.opened_ns, span.length_ns()));
+    any_slowest = any_slowest || span.slowest;
   }
+
+  if (!any_slowest && earlier_.least_bits() == UINT64_MAX) return;
   for (Span& span : spans) {
-    span.surrounding = std::max<int>(span.surrounding, earlier_.rate(span, last_end_ns_));
-    last_end_ns_ = span.end_ns;
-    if (span.slowest) [[unlikely]] {
-      earlier_.add(span, wrapping_sum(span.end_ns, between(span.opened_ns, span.end_ns)));
-    }
+    const int64_t entered_ns = std::exchange(last_end_ns_, span.end_ns);
+    if (span.changed_bits() < earlier_.least_bits() && !span.slowest) [[likely]]
+      continue;
+    span.surrounding = std::max<int>(span.surrounding, earlier_.rate(span, entered_ns));
+    if (span.slowest) earlier_.add(span, wrapping_sum(span.end_ns, span.length_ns()));
   }
 }
 

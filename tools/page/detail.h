@@ -32,6 +32,8 @@ struct Span {
   uint8_t surrounding = 0;  // 0 if no slowest call is near.
 
   [[nodiscard]] int64_t length_ns() const { return end_ns - opened_ns; }
+  // The highest of these tells the coarsest grid that the span crosses.
+  [[nodiscard]] uint64_t changed_bits() const { return static_cast<uint64_t>(opened_ns ^ end_ns); }
   [[nodiscard]] bool contains(const Span& other) const {
     return other.ordinal > ordinal && other.ordinal - ordinal <= inside;
   }
@@ -42,7 +44,8 @@ class DetailRater {
  public:
   // Rates spans that follow those of earlier calls. The last are rated as if a slowest call of any length
   // were about to end, since one may. `open_calls` is the depth of the thread's stack after them.
-  void rate(std::span<Span> spans, uint32_t open_calls);
+  // An overview rating below `least_overview` may be given as 0.
+  void rate(std::span<Span> spans, uint32_t open_calls, uint8_t least_overview);
 
  private:
   // The slowest calls whose surroundings reach the span that is being rated, as a walk in one direction
@@ -50,9 +53,11 @@ class DetailRater {
   class Nearby {
    public:
     void add(const Span& slowest, int64_t reach_ns);
-    void add_neighbours() { distance_ = 0; }
+    void add_neighbours() { distance_ = least_bits_ = 0; }
     // The rating of the next span, which the walk enters at `time_ns`.
     int rate(const Span& span, int64_t time_ns);
+    // A span with fewer changed_bits() surely rates 0, and need not be rated.
+    [[nodiscard]] uint64_t least_bits() const { return least_bits_; }
 
    private:
     struct Window {
@@ -62,6 +67,7 @@ class DetailRater {
 
     std::array<Window, 64> windows_;  // By the bit width of their slowest call's length.
     uint64_t widths_in_use_ = 0;
+    uint64_t least_bits_ = 0;
     uint64_t distance_ = UINT32_MAX;  // In spans, from the last slowest call.
   };
 

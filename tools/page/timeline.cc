@@ -62,7 +62,7 @@ inline Timeline::Live& Timeline::begin_span(const Call& call) {
   const int64_t duration_ns = std::max<int64_t>(call.end_ns - call.begin_ns, 0);
   if (duration_ns > slowest_[call.function].duration_ns) [[unlikely]] {
     slowest_[call.function] = {duration_ns, ordinal, call.thread};
-    span.slowest = true;
+    span.slowest = live.has_slowest = true;
   }
   if (call.values != nullptr) [[unlikely]] {
     span.values = hold_values(*call.values);
@@ -99,13 +99,16 @@ void Timeline::leaf(const Call& call) {
   return used_values_++;
 }
 
-void Timeline::rate(ThreadId thread, std::vector<Span>& spans) {
+void Timeline::drop_beaten(ThreadId thread, std::vector<Span>& spans) const {
   for (Span& span : spans) {
     if (!span.slowest) continue;
     const Slowest& slowest = slowest_[span.function];
     span.slowest = slowest.thread == thread && slowest.ordinal == span.ordinal;
   }
-  survivors_[thread].rater.rate(spans, live_.select(thread).open_ordinals.size());
+}
+
+void Timeline::rate(ThreadId thread, std::vector<Span>& spans) {
+  survivors_[thread].rater.rate(spans, live_.select(thread).open_ordinals.size(), least_overview_);
 }
 
 // Spans come in the order in which they ended, so if any span inside this one was kept, the last one was.
@@ -123,6 +126,7 @@ inline bool Timeline::survives(Survivors& survivors, const Span& span, const Spa
     Live& live = live_.select(thread);
     Survivors& survivors = survivors_[thread];
     ThreadTimeline& timeline = survivors.timeline;
+    if (std::exchange(live.has_slowest, false)) drop_beaten(thread, live.batch);
     rate(thread, live.batch);
     for (const Span& span : live.batch) {
       if (!survives(survivors, span, timeline.spans.empty() ? nullptr : &timeline.spans.back())) continue;
@@ -154,6 +158,7 @@ void Timeline::thin_survivors() {
   for (ThreadId thread = 0; thread < survivors_.size(); ++thread) {
     Survivors& survivors = survivors_[thread];
     survivors.rater = {};
+    drop_beaten(thread, survivors.timeline.spans);
     rate(thread, survivors.timeline.spans);
     for (const Span& span : survivors.timeline.spans) ++counts[span.overview];
   }

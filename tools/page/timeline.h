@@ -15,7 +15,7 @@ namespace calltape {
 struct TimelineBudget {
   size_t overview_calls = 100'000;    // Spread over the whole tape.
   size_t surrounding_calls = 80'000;  // In and around slowest calls, and before each thread's end.
-  size_t batch_calls = 16'384;        // How many calls are gathered before most are dropped.
+  size_t batch_calls = 8192;          // How many calls are gathered before most are dropped.
 };
 
 struct ThreadTimeline {
@@ -50,6 +50,7 @@ class Timeline final : public CallSink {
     std::vector<Span> batch;
     uint64_t next_ordinal = 0;
     int64_t first_ns = 0;
+    bool has_slowest = false;  // In the batch.
   };
   struct Survivors {
     ThreadTimeline timeline;  // Until finish(), its spans are in the order in which they ended.
@@ -68,6 +69,7 @@ class Timeline final : public CallSink {
   uint32_t hold_values(const CallValues& values);
   void thin_batches();
   void thin_survivors();
+  void drop_beaten(ThreadId thread, std::vector<Span>& spans) const;
   void rate(ThreadId thread, std::vector<Span>& spans);
   bool survives(Survivors& survivors, const Span& span, const Span* last_kept) const;
 

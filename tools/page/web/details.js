@@ -44,26 +44,38 @@ function functionDetails(app, fn, card, span) {
   ];
 }
 
+// Functions whose slowest call is far from typical. Of those that only wrap one slow call, the innermost.
+function outliers() {
+  const found =
+      new Set(countedFunctions.filter(fn => fn.calls >= 5 && fn.median !== null && fn.max > 4 * fn.median));
+  for (const {slowest} of [...found]) {
+    let levels = 16;
+    for (let outer = slowest.parent; outer?.length < slowest.length * 1.25 && levels--;
+         outer = outer.parent) {
+      if (outer === outer.fn.slowest) found.delete(outer.fn);
+    }
+  }
+  return [...found];
+}
+
 let mostSelfTime;
 let furthestOutliers;
 
 function summaryDetails(app) {
   const top = (candidates, valueOf) => candidates.toSorted((a, b) => valueOf(b) - valueOf(a)).slice(0, 8);
   mostSelfTime ??= top(countedFunctions, fn => fn.self);
-  furthestOutliers ??=
-      top(countedFunctions.filter(fn => fn.calls >= 5 && fn.median !== null && fn.max > 4 * fn.median),
-          fn => fn.max - fn.median);
+  furthestOutliers ??= top(outliers(), fn => fn.max - fn.median);
   const busiest = mostSelfTime.map(fn => ({
                                      fn,
                                      share: fn.self / allSelfTime,
                                      note: formatShare(fn.self, allSelfTime),
                                      figure: timeOf(fn, 'self')
                                    }));
-  const outliers = furthestOutliers.map(fn => ({fn, note: timeOf(fn, 'median'), figure: timeOf(fn, 'max')}));
+  const slow = furthestOutliers.map(fn => ({fn, note: timeOf(fn, 'median'), figure: timeOf(fn, 'max')}));
   return [
     make('h3', 'Most self time'),
     functionLinks(app, busiest, 8),
-    outliers.length > 0 && [make('h3', 'Outliers: median and max'), functionLinks(app, outliers, 8)],
+    slow.length > 0 && [make('h3', 'Outliers: median and max'), functionLinks(app, slow, 8)],
   ];
 }
 

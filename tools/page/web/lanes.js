@@ -91,7 +91,7 @@ class ThreadLane {
     for (const [kind, {color}] of Object.entries(INTERRUPTIONS)) {
       painter.context.globalAlpha = kind === 'gaps' ? 1 : 0.14;
       painter.eachVisible(this.thread[kind], (point, left, right) => {
-        const width = kind === 'gaps' ? 1 : point.count === 1 ? right - left : 0;
+        const width = kind === 'gaps' ? 1 : point.count === 1 && right - left > 2 ? right - left : 0;
         painter.rectangle(theme[color], left, y, width, ROW_HEIGHT);
       });
       painter.context.globalAlpha = 1;

@@ -35,13 +35,13 @@ function inPortions(items, count, makeItem) {
 
 // Each link is {fn, share, note, figure}, and leads to its function's slowest call.
 function functionLinks(app, links, count) {
-  return make('div.links', inPortions(links, count, ({fn, share, note, figure}) => {
-                const name = withMeter(make('span.clip', swatch(fn), fn.name), share);
-                const link = makeButton(
-                    '.link', () => app.showSlowest(fn), name, note && make('span.number.soft', note),
-                    make('span.number', figure));
-                return Object.assign(link, {title: fn.name});
-              }));
+  const makeLink = ({fn, share, note, figure}) => {
+    const cells =
+        [make('span.clip', swatch(fn), fn.name), make('span.number.soft', note), make('span.number', figure)];
+    const link = makeButton('.link', () => app.showSlowest(fn), cells);
+    return Object.assign(withMeter(link, share), {title: fn.name});
+  };
+  return make('div.links', inPortions(links, count, makeLink));
 }
 
 // Sums the edges that have the same function at `end`, which is 'caller' or 'callee'. The most calls come

@@ -180,7 +180,10 @@ class Painter {
     const x = Math.floor(left);
     const width = Math.floor(right) - x - 1;
     if (width < 3) {
+      // Paler if it is drawn wider than it is.
+      context.globalAlpha = right - left < 1 ? 0.6 : 1;
       context.fillRect(x, y, Math.max(width + 1, 1), ROW_HEIGHT - 1);
+      context.globalAlpha = 1;
       return;
     }
     context.beginPath();

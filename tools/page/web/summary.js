@@ -13,7 +13,7 @@ function showHeader() {
       data.filters && make('p.notice.filters', 'Only the calls that pass ', make('code', data.filters)));
   const counted = (count, noun) => ({[count === 1 ? noun : `${noun}s`]: formatCount(count)});
   fill(byId('totals'), figures({
-         long: formatTime(data.to - data.from),
+         duration: formatTime(data.to - data.from),
          ...counted(sumOf(countedFunctions, fn => fn.calls), 'call'),
          ...counted(countedFunctions.length, 'function'),
          ...counted(threads.length, 'thread'),

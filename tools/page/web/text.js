@@ -91,9 +91,10 @@ function emptyState(title, sentence) {
   return make('div.empty', make('h2', title), make('p', withCode(sentence)));
 }
 
+// Puts a bar behind the node, unless it would be a sliver.
 function withMeter(node, share) {
-  node.classList.add('meter');
-  node.style.setProperty('--share', share || 0);
+  if (share >= 0.02) node.classList.add('meter');
+  node.style.setProperty('--share', share);
   return node;
 }
 

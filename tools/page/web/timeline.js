@@ -243,7 +243,7 @@ class Timeline {
     this.showStatus();
   }
 
-  // The first is labelled with its time, and the others with their distance from it.
+  // Far into the tape, the first is labelled with its time and the others with their distance from it.
   ticks() {
     const {from, to} = this.stage.viewport;
     const least = Math.max((to - from) * 100 / this.stage.width, 1);
@@ -253,7 +253,9 @@ class Timeline {
     const [unit, size] = TIME_UNITS.find(([, size]) => step >= size) ?? ['ns', 1];
     const ticks = [];
     for (let index = 0; first + index * step <= to && index < 100; ++index) {
-      const label = index === 0 ? formatInstant(first, step) : `+${formatCount(index * step / size)} ${unit}`;
+      const distance =
+          index === 0 ? formatInstant(first, step) : `+${formatCount(index * step / size)} ${unit}`;
+      const label = to < 1000 * step ? `${formatCount((first + index * step) / size)} ${unit}` : distance;
       ticks.push({x: Math.floor(this.stage.xOf(first + index * step)), label});
     }
     return ticks;
