@@ -15,7 +15,7 @@ namespace calltape {
 struct TimelineBudget {
   size_t overview_calls = 100'000;    // Spread over the whole tape.
   size_t surrounding_calls = 80'000;  // In and around slowest calls, and before each thread's end.
-  size_t batch_calls = 8192;          // How many calls are gathered before most are dropped.
+  size_t batch_calls = 32'768;        // How many calls are gathered before most are dropped.
 };
 
 struct ThreadTimeline {

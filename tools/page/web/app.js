@@ -117,7 +117,7 @@ class App {
 
   focusView() {
     const section = byId(this.view);
-    (section.querySelector('[tabindex], button') ?? section).focus({preventScroll: true});
+    (section.querySelector('[tabindex]') ?? section).focus({preventScroll: true});
   }
 }
 

@@ -11,9 +11,9 @@ function pathCard(node, wholeTime) {
 
 function callCard(span) {
   const pairs = {
-    Took: formatTime(span.length, isEstimate(span)),
-    Began: formatInstant(span.from),
-    Inside: formatCount(span.inside),
+    'Took': formatTime(span.length, isEstimate(span)),
+    'Began': formatInstant(span.from),
+    'Calls inside': formatCount(span.inside),
   };
   return make(
       'div.card', make('h3', span === span.fn.slowest ? 'Slowest call' : 'This call'),

@@ -27,19 +27,21 @@ class SiteList {
   }
 
   makeCard(site) {
-    const targets = edgeLinks(site.edges, 'callee');
-    const caller = edgeLinks(site.edges, 'caller')[0]?.fn;
+    const targets = edgeLinks(site.edges, 'callee').sort((a, b) => b.fn.matches - a.fn.matches);
+    const title = make('h2', site.via || (site.callback ? 'untraced code' : 'a pointer'));
+    const counts = make('span.soft', `${countOf(site.calls, 'call')}, ${countOf(targets.length, 'target')}`);
+    return make(
+        'div.site', make('div.title', title, counts), this.makeOrigin(site),
+        sourceLines(site.file, site.line), functionLinks(this.app, targets, 6));
+  }
+
+  // A site has several callers if it was inlined into them.
+  makeOrigin(site) {
+    const [caller, ...others] = edgeLinks(site.edges, 'caller').map(link => link.fn);
     const place = placeOf(site);
     return make(
-        'div.site',
-        make(
-            'div.title', make('h2', site.via || (site.callback ? 'untraced code' : 'a pointer')),
-            make('span.soft', `${countOf(site.calls, 'call')}, ${countOf(targets.length, 'target')}`)),
-        make(
-            'p.soft', site.callback ? 'Calls back' : 'Called', caller && [site.callback ? ' under ' : ' in '],
-            caller && makeButton('', () => this.app.showSlowest(caller), caller.name),
-            place && ` at ${place}`),
-        sourceLines(site.file, site.line),
-        functionLinks(this.app, targets.sort((a, b) => b.fn.matches - a.fn.matches), 6));
+        'p.soft', site.callback ? 'Calls back' : 'Called', place && ` at ${place}`,
+        caller && [' in ', makeButton('', () => this.app.showSlowest(caller), caller.name)],
+        others.length > 0 && ` and ${countOf(others.length, 'other function')}`);
   }
 }

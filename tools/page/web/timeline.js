@@ -172,8 +172,10 @@ class Timeline {
     this.select(span);
     this.zoomTo(span, false);
     const y = lane.topOf(span);
-    this.stage.element.scrollTop = 0;
-    this.stage.scrollToShow(y - RULER_HEIGHT - HEADING_HEIGHT, y + this.stage.height * 0.55);
+    const lowest = this.stage.height * 0.6;
+    const rowsAbove = Math.max(Math.floor((lowest - RULER_HEIGHT - HEADING_HEIGHT) / ROW_HEIGHT), 0);
+    const top = Math.max(lane.top, y - rowsAbove * ROW_HEIGHT - HEADING_HEIGHT) - RULER_HEIGHT;
+    this.stage.element.scrollTop = y < lowest ? 0 : top;
   }
 
   toggle(lane) {
