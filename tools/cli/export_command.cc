@@ -21,6 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kExportExamples = R"(Examples:
+  calltape export                                   one web page, calltape.html
   calltape export -o run.pftrace --min-time 10us    a timeline for ui.perfetto.dev
   calltape export -o run.pb.gz                      a profile for pprof
   calltape export --format dot -f parse -o - | dot -Tsvg > parse.svg)";
@@ -31,12 +32,31 @@ struct Format {
   std::array<std::string_view, 3> marks;  // How the names of its files begin or end.
   std::string_view opened_by;             // `{}` is the path.
   bool binary;
-  void (*write)(const ExportJob&, Output&);
+  void (*write)(const ExportJob&, Output&);  // Null for CTF, which is a folder.
 };
 
+// The first is the default.
 constexpr std::array kFormats = {
     Format{"html", "calltape.html", {".html", ".htm"}, "xdg-open {}", false, write_page},
-    Format{"folded", "calltape.folded", {".folded", ".collapsed"}, "flamegraph.pl {}", false, write_folded},
+    Format{"perfetto",
+           "calltape.pftrace",
+           {".pftrace", ".perfetto-trace", ".perfetto"},
+           "https://ui.perfetto.dev",
+           true,
+           write_perfetto},
+    Format{"chrome", "calltape.json", {".json"}, "https://ui.perfetto.dev", false, write_chrome},
+    Format{"pprof", "calltape.pb.gz", {".pb.gz", ".pprof"}, "go tool pprof -http=: {}", true, write_pprof},
+    Format{"folded",
+           "calltape.folded",
+           {".folded", ".collapsed"},
+           "flamegraph.pl --countname ns {} > flame.svg",
+           false,
+           write_folded},
+    Format{
+        "callgrind", "callgrind.out", {"callgrind.", ".callgrind"}, "kcachegrind {}", false, write_callgrind},
+    Format{"gmon", "gmon.out", {"gmon.", ".gmon"}, "gprof PROGRAM {}", true, write_gmon},
+    Format{"ctf", "calltape.ctf", {".ctf"}, "babeltrace2 {}", true, nullptr},
+    Format{"dot", "calltape.dot", {".dot", ".gv"}, "dot -Tsvg {} > graph.svg", false, write_dot},
 };
 
 struct ExportOptions {
@@ -61,11 +81,16 @@ const Format* parse_format(const std::string& name) {
 const Format& format_of(const std::string& output) {
   if (output.empty()) return kFormats.front();
   const std::string name = fs::path(output.substr(0, output.find_last_not_of('/') + 1)).filename();
-  const auto fits = [&name](std::string_view mark) {
-    return !mark.empty() && (mark.starts_with('.') ? name.ends_with(mark) : name.starts_with(mark));
+  const auto ends = [&name](std::string_view mark) { return mark.starts_with('.') && name.ends_with(mark); };
+  const auto begins = [&name](std::string_view mark) {
+    return mark.ends_with('.') && name.starts_with(mark);
   };
+  // The end goes first: callgrind.dot is a graph.
   for (const Format& format : kFormats) {
-    if (std::ranges::any_of(format.marks, fits)) return format;
+    if (std::ranges::any_of(format.marks, ends)) return format;
+  }
+  for (const Format& format : kFormats) {
+    if (std::ranges::any_of(format.marks, begins)) return format;
   }
   throw UsageError(
       fmt::format("'{}' does not tell the format. Add --format with one of {}", output, format_names()));
@@ -95,6 +120,7 @@ uint64_t write_through(const Format& format, const ExportJob& job, Output::Consu
 }
 
 uint64_t write_file(const Format& format, const ExportJob& job, const std::string& output) {
+  if (format.write == nullptr) return write_ctf(job, output);
   Destination destination(output, Destination::Kind::kFile);
   AppendedFile file(destination.path(), output);
   const uint64_t size = write_through(format, job, [&file](std::string_view bytes) { file.write(bytes); });
@@ -108,6 +134,8 @@ void run_export(ExportOptions options) {
   const std::string output = options.output.empty() ? std::string(format.default_output) : options.output;
   if (options.view.tapes.empty()) options.view.tapes = {RecordOptions().output};
   protect_tapes(output, options.view.tapes);
+  if (output == "-" && format.write == nullptr)
+    throw UsageError(fmt::format("{} is a folder of files, so it cannot go to standard output", format.name));
   if (output == "-" && format.binary && isatty(STDOUT_FILENO) == 1)
     throw UsageError(fmt::format("{} is a binary format, and standard output is a terminal", format.name));
 

@@ -94,7 +94,11 @@ Destination::Destination(const std::string& name, Kind kind) : kind_(kind), fina
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
-Destination::~Destination() { remove_partial(); }
+Destination::~Destination() {
+  std::error_code ignored;
+  if (partial_path != nullptr) fs::remove_all(path_, ignored);
+  partial_path = nullptr;
+}
 
 void Destination::commit() {
   if (path_ == final_path_) return;

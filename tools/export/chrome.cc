@@ -1,0 +1,161 @@
+// Chrome's Trace Event JSON, one event on each line. A call is a B and an E event: complete (X) events do
+// not say how calls nest when their times are equal.
+#include <charconv>
+#include <cmath>
+
+#include "tools/analysis/value_text.h"
+#include "tools/export/encoding.h"
+#include "tools/export/formats.h"
+#include "tools/export/timeline.h"
+
+namespace calltape {
+namespace {
+
+// JavaScript would round a number that is larger.
+constexpr int64_t kLargestExact = int64_t{1} << 53U;
+
+std::string json_of(const Value& value) {
+  if (!value.enumerator.empty()) return literal(value_text(value));
+  bool bare = false;
+  switch (value.kind) {
+    case Value::Kind::kSigned:
+      bare = static_cast<int64_t>(value.bits) >= -kLargestExact &&
+             static_cast<int64_t>(value.bits) <= kLargestExact;
+      break;
+    case Value::Kind::kUnsigned:
+      bare = value.bits <= kLargestExact;
+      break;
+    case Value::Kind::kBool:
+      bare = true;
+      break;
+    case Value::Kind::kFloat:
+      bare = std::isfinite(value.real);
+      break;
+    case Value::Kind::kText:
+      return literal(bare_text(value));
+    case Value::Kind::kStruct: {
+      const bool array = is_array(value.fields);
+      std::string list;
+      for (size_t i = 0; i < value.fields.size(); ++i) {
+        if (i > 0) list += ',';
+        if (!array) list += literal(key_of(value.fields, i)) + ':';
+        list += json_of(value.fields[i]);
+      }
+      return array ? '[' + list + ']' : '{' + list + '}';
+    }
+    case Value::Kind::kChar:
+    case Value::Kind::kPointer:
+    case Value::Kind::kUnavailable:
+      break;
+  }
+  return bare ? value_text(value) : literal(value_text(value));
+}
+
+class Chrome final : public TimelineFormat {
+ public:
+  Chrome(const ExportJob& job, Output& out)
+      : job_(job),
+        out_(out),
+        ids_(job.catalog),
+        named_processes_(job.catalog.processes.size()),
+        thread_keys_(job.catalog.threads.size()),
+        function_keys_(job.catalog.functions.size()) {
+    // Each later event starts with a comma.
+    out_.write(R"({"displayTimeUnit":"ns","traceEvents":[)"
+               "\n"
+               R"({"ph":"M","pid":0,"tid":0,"name":"process_name","args":{"name":"calltape"}})");
+  }
+
+  std::string text_fact(const std::string& key, const std::string& text) override {
+    return literal(key) + ':' + literal(text) + ',';
+  }
+
+  std::string value_fact(const std::string& key, const Value& value) override {
+    return literal(key) + ':' + json_of(value) + ',';
+  }
+
+  void begin_thread(ThreadId id, int64_t /*time_ns*/) override {
+    const Thread& thread = job_.catalog.threads[id];
+    thread_keys_[id] =
+        fmt::format(",\n{{\"pid\":{},\"tid\":{},\"ts\":", ids_.pids[thread.process], ids_.tids[id]);
+    if (!named_processes_[thread.process]) {
+      named_processes_[thread.process] = true;
+      write_event(thread_keys_[id], 0, R"(,"ph":"M","name":"process_name")",
+                  text_fact("name", command_line(job_.catalog.processes[thread.process])));
+    }
+    write_event(thread_keys_[id], 0, R"(,"ph":"M","name":"thread_name")",
+                text_fact("name", printable(thread.name)));
+  }
+
+  void begin(ThreadId thread, int64_t time_ns, FunctionId function, std::string_view facts) override {
+    std::string& keys = function_keys_[function];
+    if (keys.empty()) [[unlikely]] {
+      keys = R"(,"ph":"B","name":)" + literal(job_.names.label(function));
+    }
+    write_event(thread_keys_[thread], time_ns, keys, facts);
+  }
+
+  void end(ThreadId thread, int64_t time_ns, std::string_view facts) override {
+    write_event(thread_keys_[thread], time_ns, R"(,"ph":"E")", facts);
+  }
+
+  void instant(ThreadId thread, int64_t time_ns, std::string_view kind, const std::string& text) override {
+    constexpr std::string_view kTapeKeys = ",\n{\"pid\":0,\"tid\":0,\"ts\":";
+    write_event(thread == kNone ? kTapeKeys : thread_keys_[thread], time_ns,
+                fmt::format(R"(,"ph":"i","s":"t","cat":"{}","name":{})", kind, literal(text)), {});
+  }
+
+  void counter(ThreadId thread, int64_t time_ns, const std::string& name, double value) override {
+    // JSON has no such numbers.
+    if (!std::isfinite(value)) return instant(thread, time_ns, "mark", fmt::format("{} = {}", name, value));
+    write_event(thread_keys_[thread], time_ns, R"(,"ph":"C","name":)" + literal(name),
+                fmt::format(R"("value":{},)", value));
+  }
+
+ private:
+  // Times are in microseconds. Each fact ends with a comma.
+  [[gnu::always_inline]] void write_event(std::string_view thread_keys, uint64_t time_ns,
+                                          std::string_view keys, std::string_view facts) {
+    constexpr size_t kMostOtherBytes = 64;
+    char* at = out_.room(thread_keys.size() + keys.size() + facts.size() + kMostOtherBytes);
+    at = Output::put(at, thread_keys);
+    // Many events share a microsecond.
+    if (time_ns / 1000 != microsecond_) {
+      microsecond_ = time_ns / 1000;
+      digit_count_ = std::to_chars(digits_.begin(), digits_.end(), microsecond_).ptr - digits_.begin();
+    }
+    std::memcpy(at, digits_.data(), digits_.size());
+    at += digit_count_;
+    const auto rest = static_cast<uint32_t>(time_ns % 1000);
+    *at++ = '.';
+    for (const uint32_t digit : {rest / 100, rest / 10 % 10, rest % 10})
+      *at++ = static_cast<char>('0' + digit);
+    at = Output::put(at, keys);
+    if (!facts.empty()) {
+      at = Output::put(Output::put(at, R"(,"args":{)"), facts);
+      at[-1] = '}';
+    }
+    *at++ = '}';
+    out_.advance(at);
+  }
+
+  const ExportJob& job_;
+  Output& out_;
+  UniqueIds ids_;
+  std::vector<bool> named_processes_;
+  std::vector<std::string> thread_keys_;
+  std::vector<std::string> function_keys_;
+  uint64_t microsecond_ = UINT64_MAX;
+  std::array<char, 16> digits_{};
+  size_t digit_count_ = 0;
+};
+
+}  // namespace
+
+void write_chrome(const ExportJob& job, Output& out) {
+  Chrome format(job, out);
+  write_timeline(job, format, {"a viewer of JSON traces", 1'000'000});
+  out.write("\n]}\n");
+}
+
+}  // namespace calltape

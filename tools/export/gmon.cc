@@ -1,0 +1,256 @@
+// gmon.out for GNU gprof, which knows functions only by their link-time addresses in one binary.
+#include <absl/strings/str_split.h>
+#include <elf.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "runtime/port/linux/elf_symbols.h"
+#include "tools/analysis/quantities.h"
+#include "tools/export/encoding.h"
+#include "tools/export/formats.h"
+#include "tools/export/profiles.h"
+
+namespace calltape {
+namespace {
+
+constexpr uint8_t kHistogramTag = 0;
+constexpr uint8_t kArcTag = 1;
+constexpr uint64_t kBinBytes = 2;
+
+// What gprof can name in the binary.
+struct Symbols {
+  std::vector<uint64_t> addresses;  // By function. 0 if gprof cannot show it.
+  uint64_t entry = 0;               // Of `_start`, or 0. It stands for callers that are not known.
+};
+
+// gprof passes over local symbols such as `parse.isra.0`, and would give their calls to the function before.
+bool gprof_reads(std::string_view symbol) {
+  const std::vector<std::string> parts = absl::StrSplit(std::string(symbol), '.');
+  return symbol.find('$') == std::string_view::npos &&
+         std::all_of(parts.begin() + 1, parts.end(), [](const std::string& part) {
+           return part == "clone" || part == "constprop" ||
+                  part.find_first_not_of("0123456789") == std::string::npos;
+         });
+}
+
+Symbols symbols_of(const ExportJob& job, uint32_t module) {
+  Symbols symbols;
+  std::vector<runtime::SymbolQuery> queries;
+  for (const Function& function : job.catalog.functions) {
+    symbols.addresses.push_back(function.module == module ? function.address : 0);
+    if (symbols.addresses.back() != 0) queries.push_back({function.address});
+  }
+  const std::string& path = job.catalog.modules[module].path;
+  struct {
+    Elf64_Ehdr header;
+    std::array<char, 4096> rest;
+  } start{};
+  if (std::error_code error; std::filesystem::is_regular_file(path, error))
+    std::ifstream(path).read(reinterpret_cast<char*>(&start), sizeof start);
+  const runtime::ElfSymbols elf(path.c_str(), runtime::fingerprint_of(&start));
+  elf.name(queries, std::nullopt);
+  const auto has_name = [&](uint64_t address) {
+    return address == 0 || !runtime::name_at(queries, address).empty();
+  };
+  if (!std::ranges::all_of(symbols.addresses, has_name)) {
+    job.warn(fmt::format(
+        "{} is missing, stripped or rebuilt, and gprof needs the binary that was recorded. Export again with "
+        "that "
+        "in place, or gprof drops calls that have no known caller and misnames a compiler's clones.",
+        path));
+    return symbols;
+  }
+  for (uint64_t& address : symbols.addresses) {
+    if (address != 0 && !gprof_reads(runtime::name_at(queries, address))) address = 0;
+  }
+  symbols.entry = start.header.e_entry;
+  return symbols;
+}
+
+class ModuleCalls final : public CallSink {
+ public:
+  explicit ModuleCalls(const Catalog& catalog) : catalog_(catalog), calls_(catalog.modules.size()) {}
+
+  void open(const Call& call) override {
+    if (const uint32_t module = catalog_.functions[call.function].module; module != kNone) ++calls_[module];
+  }
+  void close(const Call& /*call*/) override {}
+
+  // The executable with the most calls or, if none has any, the library.
+  [[nodiscard]] uint32_t busiest() const {
+    const auto rank = [&](uint32_t id) {
+      return std::pair(catalog_.modules[id].executable && calls_[id] > 0, calls_[id]);
+    };
+    uint32_t best = 0;
+    for (uint32_t id = 1; id < calls_.size(); ++id) best = rank(id) > rank(best) ? id : best;
+    return best;
+  }
+
+ private:
+  const Catalog& catalog_;
+  std::vector<uint64_t> calls_;
+};
+
+uint32_t choose_module(const ExportJob& job) {
+  if (job.catalog.modules.empty()) throw std::runtime_error("the tape holds no program for gprof to read");
+  if (job.catalog.modules.size() == 1) return 0;
+  ModuleCalls calls(job.catalog);
+  job.read(calls);
+  return calls.busiest();
+}
+
+// A function that gprof cannot show counts as if it were inlined into the nearest one that it can.
+class Sums final : public CallSink {
+ public:
+  Sums(const Catalog& catalog, const Symbols& symbols)
+      : symbols_(symbols),
+        outside_(catalog.functions.size()),
+        stacks_(catalog),
+        graph_(catalog),
+        self_times_(outside_ + 1),
+        unshown_calls_(outside_) {}
+
+  void open(const Call& call) override {
+    std::vector<FunctionId>& stack = stacks_.select(call.thread);
+    const bool shown = is_shown(call.function);
+    stack.push_back(shown ? call.function : nearest(stack));
+    if (shown) graph_.open(call);
+  }
+
+  void close(const Call& call) override {
+    std::vector<FunctionId>& stack = stacks_.select(call.thread);
+    self_times_[stack.back()].add(MeasuredTime{call.self_ns, call.estimated});
+    stack.pop_back();
+    if (!is_shown(call.function)) {
+      unshown_calls_[call.function] += static_cast<uint64_t>(call.is_new());
+    } else if (call.caller == kNone || is_shown(call.caller)) {
+      graph_.close(call);
+    } else {
+      Call moved = call;
+      moved.caller = nearest(stack);
+      graph_.close(moved);
+    }
+  }
+
+  void thread_ended(ThreadId thread) override {
+    stacks_.forget(thread);
+    graph_.thread_ended(thread);
+  }
+
+  // An id past the functions stands for all that is outside of those shown.
+  [[nodiscard]] uint64_t address_of(FunctionId id) const {
+    return id >= outside_ ? symbols_.entry : symbols_.addresses[id];
+  }
+  [[nodiscard]] const std::vector<TimeSum>& self_times() const { return self_times_; }
+  [[nodiscard]] const std::vector<uint64_t>& unshown_calls() const { return unshown_calls_; }
+  std::vector<Edge> finish() { return graph_.finish(); }
+
+ private:
+  [[nodiscard]] bool is_shown(FunctionId function) const { return symbols_.addresses[function] != 0; }
+  [[nodiscard]] FunctionId nearest(const std::vector<FunctionId>& stack) const {
+    return stack.empty() ? outside_ : stack.back();
+  }
+
+  const Symbols& symbols_;
+  FunctionId outside_;
+  PerThread<std::vector<FunctionId>> stacks_;
+  CallGraph graph_;
+  std::vector<TimeSum> self_times_;
+  std::vector<uint64_t> unshown_calls_;
+};
+
+void write_bins(Output& out, uint64_t address, const std::vector<uint16_t>& bins, uint32_t rate) {
+  out.write(little_endian(kHistogramTag, address, address + bins.size() * kBinBytes,
+                          static_cast<uint32_t>(bins.size()), rate));
+  out.write(std::string_view("seconds\0\0\0\0\0\0\0\0s", 16));
+  for (const uint16_t bin : bins) out.write(little_endian(bin));
+}
+
+// Each function's time goes into the bin at its start. gprof's time grows with the square of the number of
+// ranges, so neighbours share one. A count that is too large for a bin repeats a range of its own.
+void write_histogram(Output& out, const Sums& sums, int64_t all_ns) {
+  constexpr int64_t kMostTicks = int64_t{1} << 28U;
+  constexpr uint64_t kLargestGap = 4096;
+  constexpr int64_t kSecond = 1'000'000'000;
+  int64_t tick_ns = 1;
+  while (all_ns / tick_ns > kMostTicks && tick_ns < kSecond) tick_ns *= 10;
+  const auto rate = static_cast<uint32_t>(kSecond / tick_ns);
+
+  std::map<uint64_t, int64_t> ticks;
+  for (FunctionId id = 0; id < sums.self_times().size(); ++id) {
+    const int64_t self_ticks = std::min<int64_t>(sums.self_times()[id].ns / tick_ns, INT32_MAX);
+    if (self_ticks > 0 && sums.address_of(id) != 0)
+      ticks[sums.address_of(id) / kBinBytes * kBinBytes] += self_ticks;
+  }
+  // The first range is empty, and is there because gprof refuses a file without any.
+  uint64_t first = 0;
+  std::vector<uint16_t> bins(1);
+  for (auto [address, count] : ticks) {
+    if (!bins.empty() && (count > UINT16_MAX || address - first > bins.size() * kBinBytes + kLargestGap))
+      write_bins(out, first, std::exchange(bins, {}), rate);
+    if (count > UINT16_MAX) {
+      for (; count > 0; count -= UINT16_MAX)
+        write_bins(out, address, {static_cast<uint16_t>(std::min<int64_t>(count, UINT16_MAX))}, rate);
+      continue;
+    }
+    if (bins.empty()) first = address;
+    bins.resize((address - first) / kBinBytes);
+    bins.push_back(count);
+  }
+  if (!bins.empty()) write_bins(out, first, bins, rate);
+}
+
+void write_arcs(Output& out, Sums& sums) {
+  // gprof refuses a file without arcs, and ignores this one.
+  out.write(little_endian(kArcTag, uint64_t{0}, uint64_t{0}, uint32_t{0}));
+  for (const Edge& edge : sums.finish()) {
+    for (uint64_t left = edge.calls; left > 0;) {
+      const auto count = static_cast<uint32_t>(std::min<uint64_t>(left, UINT32_MAX));
+      out.write(little_endian(kArcTag, sums.address_of(edge.caller), sums.address_of(edge.callee), count));
+      left -= count;
+    }
+  }
+}
+
+void warn_of_unshown(const ExportJob& job, uint32_t module, const std::vector<uint64_t>& calls) {
+  uint64_t elsewhere = 0;
+  uint64_t clones = 0;
+  for (FunctionId id = 0; id < calls.size(); ++id) {
+    const Function& function = job.catalog.functions[id];
+    if (function.is_counted() || job.library_calls)
+      (function.module == module ? clones : elsewhere) += calls[id];
+  }
+  if (elsewhere > 0) {
+    job.warn(
+        fmt::format("gprof reads one binary, here {}. The time of {} outside of it is given to the callers.",
+                    job.catalog.modules[module].path, count_of(elsewhere, "call")));
+  }
+  if (clones > 0) {
+    job.warn(fmt::format(
+        "gprof ignores symbols such as f.isra.0. The time of {} to those is given to the callers.",
+        count_of(clones, "call")));
+  }
+}
+
+}  // namespace
+
+void write_gmon(const ExportJob& job, Output& out) {
+  const uint32_t module = choose_module(job);
+  const Symbols symbols = symbols_of(job, module);
+  Sums sums(job.catalog, symbols);
+  job.read(sums);
+  warn_of_unshown(job, module, sums.unshown_calls());
+  TimeSum all;
+  for (const TimeSum& time : sums.self_times()) all.add(time);
+  if (const std::string note = estimate_note_for(all); !note.empty()) job.warn(note);
+
+  constexpr uint32_t kVersion = 1;
+  out.write("gmon" + little_endian(kVersion) + std::string(12, '\0'));
+  write_histogram(out, sums, all.ns);
+  write_arcs(out, sums);
+}
+
+}  // namespace calltape

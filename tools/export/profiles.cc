@@ -1,0 +1,99 @@
+#include "tools/export/profiles.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "tools/analysis/quantities.h"
+#include "tools/analysis/safe_text.h"
+
+namespace calltape {
+namespace {
+
+constexpr uint64_t kMostPathsForViewers = 200'000;
+
+struct GraphSinks final : CallSink {
+  explicit GraphSinks(const Catalog& catalog)
+      : statistics(catalog, {.untraced_rows = true}), graph(catalog) {}
+
+  void open(const Call& call) override {
+    statistics.open(call);
+    graph.open(call);
+  }
+  void close(const Call& call) override {
+    statistics.close(call);
+    graph.close(call);
+  }
+  void leaf(const Call& call) override {
+    statistics.leaf(call);
+    graph.open(call);
+    graph.close(call);
+  }
+  void abandon(const Call& call) override { statistics.abandon(call); }
+  void thread_ended(ThreadId thread) override {
+    statistics.thread_ended(thread);
+    graph.thread_ended(thread);
+  }
+
+  Statistics statistics;
+  CallGraph graph;
+};
+
+std::vector<std::string> printable_problems(const ExportJob& job) {
+  std::vector<std::string> sentences = job.problems();
+  for (std::string& sentence : sentences) sentence = printable(sentence);
+  return sentences;
+}
+
+void advise_on_size(const ExportJob& job, const std::vector<CallTreeNode>& nodes) {
+  if (nodes.size() - 1 <= kMostPathsForViewers) return;
+  std::vector<uint32_t> depths(nodes.size());
+  for (size_t node = 1; node < nodes.size(); ++node) depths[node] = depths[nodes[node].parent] + 1;
+  // The root sorts first, so this is the level of the first path that does not fit.
+  std::ranges::nth_element(depths, depths.begin() + kMostPathsForViewers + 1);
+  const uint32_t depth = std::max(depths[kMostPathsForViewers + 1], 2U) - 1;
+  job.warn(fmt::format(
+      "The export has {} call paths, and viewers get slow beyond {}. --depth {} keeps about {}.",
+      format_count(nodes.size() - 1), format_count(kMostPathsForViewers), depth,
+      format_count(std::ranges::count_if(depths, [depth](uint32_t d) { return d <= depth; }) - 1)));
+}
+
+}  // namespace
+
+std::string estimate_note_for(const TimeSum& self_times) {
+  if (!self_times.value().estimated) return {};
+  return "Counts are exact, but the times of short calls are estimates. `calltape record --exact` times "
+         "every "
+         "call.";
+}
+
+GraphProfile::GraphProfile(const ExportJob& job) : functions(job.catalog.functions.size()) {
+  GraphSinks sinks(job.catalog);
+  job.read(sinks);
+  TimeSum self_times;
+  for (const FunctionStatistics& function : sinks.statistics.finish()) {
+    functions[function.function] = function;
+    self_times.add(function.self);
+  }
+  edges = sinks.graph.finish();
+  std::ranges::sort(edges, {},
+                    [](const Edge& edge) { return std::tuple(edge.caller, edge.callee, edge.site); });
+  notes = printable_problems(job);
+  estimate_note = estimate_note_for(self_times);
+}
+
+TreeProfile::TreeProfile(const ExportJob& job) {
+  CallTree tree(job.catalog);
+  job.read(tree);
+  nodes = tree.finish();
+  notes = printable_problems(job);
+  for (std::string& note : tree.notes()) {
+    job.warn(note);
+    notes.push_back(std::move(note));
+  }
+  TimeSum self_times;
+  for (const CallTreeNode& node : nodes) self_times.add(MeasuredTime{node.self_ns, node.is_estimate()});
+  estimate_note = estimate_note_for(self_times);
+  advise_on_size(job, nodes);
+}
+
+}  // namespace calltape

@@ -1,0 +1,40 @@
+// The sums that the formats without a time axis are made from.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/analysis/call_graph.h"
+#include "tools/analysis/statistics.h"
+#include "tools/export/call_tree.h"
+#include "tools/export/export_job.h"
+
+namespace calltape {
+
+inline constexpr const char* kNoCallerName = "(no known caller)";
+
+// Both profiles have `notes`: printable sentences on loss, estimates and limits, to go into the file.
+
+// The numbers of `report` and `graph`.
+struct GraphProfile {
+  explicit GraphProfile(const ExportJob& job);
+
+  std::vector<FunctionStatistics> functions;  // By FunctionId. `function` is kNone if it did not appear.
+  std::vector<Edge> edges;                    // By caller.
+  std::vector<std::string> notes;
+  std::string estimate_note;  // Empty if the times are measured.
+};
+
+// Tells the user of limits that the tree met, and how to narrow it if it is too big for a viewer.
+struct TreeProfile {
+  explicit TreeProfile(const ExportJob& job);
+
+  std::vector<CallTreeNode> nodes;
+  std::vector<std::string> notes;
+  std::string estimate_note;  // Empty if the times are measured.
+};
+
+// A sentence if `self_times` is an estimate, else nothing.
+std::string estimate_note_for(const TimeSum& self_times);
+
+}  // namespace calltape
