@@ -56,7 +56,7 @@ class Comparison:
             f"{census.calls:,}",
             f"{self.added_ns(entry, census):.1f}",
             f"{self.ratio_to_floor(entry, census):.2f}",
-            f"{median(entry.seconds) / median(untraced.seconds):.2f}x",
+            f"{median(entry.seconds) / median(untraced.seconds):.3f}x",
             f"{entry.build.text_bytes() / untraced.build.text_bytes() - 1:+.0%}",
             "" if census.stamped_share is None else f"{census.stamped_share:.0%}",
             "" if census.stored_bytes is None else f"{census.stored_bytes / census.calls:.2f}",

@@ -1,15 +1,17 @@
 """The ways to run a program that are compared. Each knows its build, its command and its own call count."""
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import debian
-from harness.builds import Build, Compiler, Recipe
+from harness.builds import Build, Compiler, Recipe, make_if_changed
 from harness.calltape import Calltape
 from harness.shell import Command, Outcome, fresh_folder, run
 
 PROBES = Path(__file__).resolve().parent.parent / "probes"
-VARIANTS = ("binary", "source", "exact", "record", "uftrace", "xray")
+READ_ONLY_CODE = PROBES.parent.parent / "test/lit/switching/Inputs/read_only_code.c"
+SLOW_FUNCTIONS = ("luaD_pcall", "*::parser::parse", "duk_pcall", "sqlite3_step")
+VARIANTS = ("binary", "source", "exact", "record", "ring", "slow", "off", "unpatched", "uftrace", "xray")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,26 @@ class CalltapeFlightRecorder(Tracer):
         return replace(self.lossless.census(build, rounds), stored_bytes=None)
 
 
+class CalltapeVariant(CalltapeFlightRecorder):
+    """Runs the binary-level build after other words, or with other variables."""
+
+    def __init__(self, calltape: Calltape, title: str, prefix: Callable[[Path], Command],
+                 environment: Mapping[str, str] = {}) -> None:
+        super().__init__(calltape, "binary")
+        self.title = title
+        self.make_prefix = prefix
+        self.variables = environment
+
+    def prefix(self, output: Path) -> Command:
+        return self.make_prefix(output)
+
+    def environment(self, _output: Path) -> Mapping[str, str]:
+        return self.variables
+
+    def census(self, build: Build, rounds: int) -> Census:
+        return Census(super().census(build, rounds).calls)
+
+
 class Uftrace(Tracer):
     title = "uftrace record"
     recipe = Recipe("uftrace", ["-O2", "-pg", "-mfentry"])
@@ -114,7 +136,11 @@ class XRay(Tracer):
         return Census(int(run(build.command(rounds), build.folder, {"COUNT_XRAY_CALLS": "1"}).errors), 1.0)
 
 
-def make_tracer(variant: str, calltape: Calltape) -> Tracer:
+def make_tracer(variant: str, calltape: Calltape, work: Path) -> Tracer:
+    def recording(*options: str) -> Tracer:
+        return CalltapeVariant(calltape, f"calltape record {options[0]}",
+                               lambda output: [calltape.path, "record", *options, "-o", output, "--"])
+
     match variant:
         case "binary" | "source":
             return CalltapeFlightRecorder(calltape, variant)
@@ -122,6 +148,18 @@ def make_tracer(variant: str, calltape: Calltape) -> Tracer:
             return CalltapeFlightRecorder(calltape, "binary", exact=True)
         case "record":
             return CalltapeRecord(calltape, "binary")
+        case "ring":
+            return recording("--ring", "16M")
+        case "slow":
+            # One function of each program, whose calls are all watched.
+            return recording(*(word for name in SLOW_FUNCTIONS for word in ("--slow", f"{name}>5ms")))
+        case "off":
+            return CalltapeVariant(calltape, "calltape off", lambda _: [], {"CALLTAPE": "off"})
+        case "unpatched":
+            sandbox = work / "read_only_code"
+            work.mkdir(exist_ok=True)
+            make_if_changed(sandbox, ["cc", READ_ONLY_CODE], [READ_ONLY_CODE])
+            return CalltapeVariant(calltape, "calltape off, unpatched", lambda _: [sandbox], {"CALLTAPE": "off"})
         case "uftrace":
             return Uftrace()
         case _:
