@@ -10,7 +10,7 @@
 // CHECK: main
 // CHECK: work
 // CHECK: mark "before <the> \"snapshot\"\x1b"
-// CHECK: queue length = 2.5
+// CHECK: counter "queue length" = 2.5
 // CHECK: work
 // CHECK: "a name longer than the system's fifteen bytes"
 // CHECK: mark "{{x{255}[^x]}}

@@ -11,7 +11,7 @@
 // ONLY: net::Server::handle -> leaf 5
 // ONLY: (none) -> net::Server::handle 5
 // ONLY: (none) -> one_helper 1
-// ONLY: problem {{.*}}only some functions{{.*}}
+// ONLY: problem Only some functions were recorded.{{.*}}
 //
 // A call is timed well although its callees are silent.
 // RUN: %calltape report --min-time 2ms %t.tape 2>&1 | grep -E '^ +5 .*Server::handle'
@@ -24,7 +24,7 @@
 // SKIP: net::Server::handle -> middle 5
 // SKIP: main -> net::Server::handle 5
 // SKIP: main -> throws 1
-// SKIP: problem {{.*}}only some functions{{.*}}
+// SKIP: problem Only some functions were recorded.{{.*}}
 //
 // RUN: %alone CALLTAPE_ONLY='leaf,lef,a[b,handle(int)' ./program 2>&1 | %exactly %s --check-prefix=WRONG
 // WRONG: calltape: CALLTAPE_ONLY: the pattern 'a[b' has a [ without a ]; ignoring it

@@ -15,6 +15,7 @@
 // CHECK: starts -> wanted 3
 // CHECK: main -> work 1
 // CHECK: wanted -> work 3
+// CHECK: problem Recording was off for some of the run{{.*}}
 //
 // The time for which recording was off belongs to no call.
 // RUN: %record %t sleep && %calltape report --min-time 200ms %t.tape 2>&1 | not grep -E ' (stops|main|early)'

@@ -8,12 +8,14 @@
 // STOP: main -> request 101
 // STOP: main -> retry 1
 // STOP: request -> work 100
+// STOP: problem Recording was off for some of the run{{.*}}
 //
 // RUN: %calltape record --start-at retry -o %t.tape -- %t && %edges %t.tape | %exactly %s --check-prefix=START
 // START: request -> fail 9
 // START: main -> request 950
 // START: main -> retry 10
 // START: request -> work 941
+// START: problem Recording was off for some of the run{{.*}}
 //
 // DEFINE: %{both} = CALLTAPE_START=retry CALLTAPE_STOP=fail
 // RUN: %alone %{both} %t && %edges --any-caller request --any-caller retry %t.tape | %exactly %s --check-prefix=BOTH
@@ -23,6 +25,7 @@
 // BOTH: * -> request 509
 // BOTH: * -> retry 10
 // BOTH: request -> work 500
+// BOTH: problem Recording was off for some of the run{{.*}}
 
 static volatile int sink;
 
