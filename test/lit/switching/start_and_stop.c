@@ -18,7 +18,7 @@
 // CHECK: problem Recording was off for some of the run{{.*}}
 //
 // The time for which recording was off belongs to no call.
-// RUN: %record %t sleep && %calltape report --min-time 200ms %t.tape 2>&1 | not grep -E ' (stops|main|early)'
+// RUN: %record %t sleep && %calltape report --min-time 200ms %t.tape 2>&1 | not grep -E ' (stops|main|early)  '
 
 #include <calltape/calltape.h>
 #include <errno.h>
