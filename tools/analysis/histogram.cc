@@ -1,6 +1,6 @@
 #include "tools/analysis/histogram.h"
 
-#include <numeric>
+#include <cmath>
 #include <utility>
 
 namespace calltape {
@@ -8,16 +8,11 @@ namespace {
 
 MeasuredTime from_sample(uint64_t sample) { return {static_cast<int64_t>(sample / 2), sample % 2 == 1}; }
 
-uint64_t rank_of(unsigned percent, uint64_t count) {
-  return std::max<uint64_t>((count * percent + 99) / 100, 1);
-}
-
 }  // namespace
 
-int64_t Histogram::middle_of(size_t bucket) {
+int64_t Histogram::lowest_of(size_t bucket) {
   const size_t shift = std::max<size_t>(bucket >> kPrecisionBits, 1) - 1;
-  const uint64_t lowest = (bucket - (shift << kPrecisionBits)) << shift;
-  return static_cast<int64_t>(lowest + (uint64_t{1} << shift) / 2);
+  return static_cast<int64_t>(std::min<uint64_t>((bucket - (shift << kPrecisionBits)) << shift, INT64_MAX));
 }
 
 void Histogram::add_outside_span(MeasuredTime duration) {
@@ -44,17 +39,55 @@ void Histogram::count(MeasuredTime duration) {
   ++values_[counter - first_counter_];
 }
 
-std::optional<MeasuredTime> Histogram::percentile(unsigned percent) const {
-  if (values_.empty()) return std::nullopt;
+std::vector<Histogram::Bin> Histogram::fine_bins() const {
+  std::vector<Bin> bins;
   if (counter_count_ == 0) {
     std::vector<uint64_t> samples = values_;
     std::ranges::sort(samples);
-    return from_sample(samples[rank_of(percent, samples.size()) - 1]);
+    for (const uint64_t sample : samples) {
+      const int64_t ns = std::min(from_sample(sample).ns, INT64_MAX - 1);
+      bins.push_back({ns, ns + 1, 1, sample % 2});
+    }
+    return bins;
   }
-  uint64_t rank = rank_of(percent, std::reduce(values_.begin(), values_.end()));
-  size_t index = 0;
-  for (; rank > values_[index] + values_[index + 1]; index += 2) rank -= values_[index] + values_[index + 1];
-  return MeasuredTime{middle_of((first_counter_ + index) / 2), values_[index + 1] >= values_[index]};
+  for (size_t index = 0; index < values_.size(); index += 2) {
+    const size_t bucket = (first_counter_ + index) / 2;
+    if (const uint64_t count = values_[index] + values_[index + 1]; count > 0)
+      bins.push_back({lowest_of(bucket), lowest_of(bucket + 1), count, values_[index + 1]});
+  }
+  return bins;
+}
+
+std::vector<Histogram::Bin> Histogram::coarse_bins(size_t most) const {
+  const std::vector<Bin> fine = fine_bins();
+  if (fine.empty()) return {};
+  unsigned shift = 0;
+  const auto group_of = [&shift](const Bin& bin) { return bucket_of(bin.from_ns) >> shift; };
+  while (shift < kPrecisionBits && group_of(fine.back()) - group_of(fine.front()) >= most) ++shift;
+
+  std::vector<Bin> bins;
+  for (size_t group = group_of(fine.front()); group <= group_of(fine.back()); ++group)
+    bins.push_back({lowest_of(group << shift), lowest_of((group + 1) << shift)});
+  for (const Bin& part : fine) {
+    Bin& bin = bins[group_of(part) - group_of(fine.front())];
+    bin.count += part.count;
+    bin.estimated += part.estimated;
+  }
+  return bins;
+}
+
+std::optional<MeasuredTime> Histogram::percentile(double percent) const {
+  const std::vector<Bin> bins = fine_bins();
+  uint64_t count = 0;
+  for (const Bin& bin : bins) count += bin.count;
+  constexpr uint64_t kWhole = 10'000;  // Whole numbers, so that 99.9% of 1,000 is 999 and no more.
+  const uint64_t rank = (count * std::llround(percent * 100) + kWhole - 1) / kWhole;
+  uint64_t seen = 0;
+  for (const Bin& bin : bins) {
+    seen += bin.count;
+    if (seen >= rank) return MeasuredTime{bin.middle_ns(), 2 * bin.estimated >= bin.count};
+  }
+  return std::nullopt;
 }
 
 uint64_t Histogram::estimated_count() const {

@@ -28,8 +28,22 @@ class Histogram {
     }
   }
 
+  // Durations from `from_ns` up to, but without, `to_ns`.
+  struct Bin {
+    int64_t from_ns = 0;
+    int64_t to_ns = 0;
+    uint64_t count = 0;
+    uint64_t estimated = 0;
+
+    [[nodiscard]] int64_t middle_ns() const { return from_ns + (to_ns - from_ns) / 2; }
+  };
+  // The bins that are not empty, in rising order and as fine as they are kept.
+  [[nodiscard]] std::vector<Bin> fine_bins() const;
+  // Adjoining bins from the shortest duration to the longest: at most `most`, or one for each power of two.
+  [[nodiscard]] std::vector<Bin> coarse_bins(size_t most) const;
+
   // The shortest duration that `percent` of all do not exceed; nothing if there are none.
-  [[nodiscard]] std::optional<MeasuredTime> percentile(unsigned percent) const;
+  [[nodiscard]] std::optional<MeasuredTime> percentile(double percent) const;
   [[nodiscard]] uint64_t estimated_count() const;
 
  private:
@@ -41,7 +55,8 @@ class Histogram {
     const uint64_t shift = std::bit_width(ns | (1U << kPrecisionBits)) - (kPrecisionBits + 1);
     return ((shift << kPrecisionBits) + (ns >> shift)) * 2 + static_cast<size_t>(duration.estimated);
   }
-  static int64_t middle_of(size_t bucket);
+  static size_t bucket_of(int64_t ns) { return counter_of({ns, false}) / 2; }
+  static int64_t lowest_of(size_t bucket);
   void add_outside_span(MeasuredTime duration);
   void count(MeasuredTime duration);
 

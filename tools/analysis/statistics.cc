@@ -9,12 +9,13 @@ MeasuredTime duration_of(const Call& call) {
   return {std::max<int64_t>(call.end_ns - call.begin_ns, 0), call.estimated};
 }
 
-// The middle of the last bucket may lie beyond the longest call.
-std::optional<MeasuredTime> at_most(std::optional<MeasuredTime> time, MeasuredTime limit) {
-  return time && time->ns > limit.ns ? limit : time;
-}
-
 }  // namespace
+
+std::optional<MeasuredTime> FunctionStatistics::percentile(double percent) const {
+  const std::optional<MeasuredTime> time = durations->percentile(percent);
+  // The middle of the last bucket may lie beyond the longest call.
+  return time && time->ns > max.ns ? max : time;
+}
 
 Statistics::Statistics(const Catalog& catalog, StatisticsOptions options)
     : catalog_(catalog), options_(options), threads_(catalog), shared_rows_(catalog.functions.size()) {}
@@ -91,7 +92,7 @@ void Statistics::leaf(const Call& call) {
   Slot& slot = thread.slots[call.function];
   const Frame frame = *thread.top--;
   --slot.open_calls;
-  if (!options_.untraced_rows && !catalog_.functions[call.function].traced) {
+  if (!options_.untraced_rows && !catalog_.functions[call.function].is_counted()) {
     thread.top->untraced_callees_ns += call.self_ns + frame.untraced_callees_ns;
     thread.top->estimated_callees_ns += frame.estimated_callees_ns;
     return;
@@ -153,10 +154,11 @@ std::vector<FunctionStatistics> Statistics::finish() {
                       .unfinished_calls = row.unfinished_calls,
                       .total = row.total.value(),
                       .self = row.self.value(),
-                      .median = at_most(row.durations.percentile(50), row.max),
-                      .p99 = at_most(row.durations.percentile(99), row.max),
                       .max = row.max,
-                      .max_begin_ns = row.max_begin_ns});
+                      .max_begin_ns = row.max_begin_ns,
+                      .durations = &row.durations});
+    result.back().median = result.back().percentile(50);
+    result.back().p99 = result.back().percentile(99);
   }
   return result;
 }

@@ -25,10 +25,13 @@ struct FunctionStatistics {
   MeasuredTime self;
   // From call to return, so with the time for which a call was suspended. A call whose start is not on the
   // tape counts only towards the maximum.
-  std::optional<MeasuredTime> median;
-  std::optional<MeasuredTime> p99;
+  std::optional<MeasuredTime> median = {};
+  std::optional<MeasuredTime> p99 = {};
   MeasuredTime max;
-  int64_t max_begin_ns = 0;  // When the longest call began.
+  int64_t max_begin_ns = 0;              // When the longest call began.
+  const Histogram* durations = nullptr;  // Lasts as long as the Statistics.
+
+  [[nodiscard]] std::optional<MeasuredTime> percentile(double percent) const;
 };
 
 struct StatisticsOptions {

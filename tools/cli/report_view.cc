@@ -9,7 +9,9 @@
 #include "tools/analysis/statistics.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/endings.h"
+#include "tools/cli/named_functions.h"
 #include "tools/cli/query.h"
+#include "tools/cli/report_extras.h"
 
 namespace calltape {
 namespace {
@@ -18,7 +20,10 @@ constexpr const char* kReportExamples = R"(Examples:
   calltape report --sort self --top 20          the functions that do the work
   calltape report --sort max --min-time 1ms     the slowest single calls
   calltape report --function handle_request     only the time under one function
-  calltape report --by-thread --library-calls   each thread, with its calls to read, malloc and the like)";
+  calltape report --by-thread --library-calls   each thread, with its calls to read, malloc and the like
+  calltape report --histogram handle_request    how its durations are spread
+  calltape report --stack                       how much stack each thread used, and where
+  calltape report --suggest-rules > trace.rules what to skip, for `calltape cc --rules trace.rules`)";
 
 enum class SortKey : uint8_t { kTotal, kSelf, kCalls, kMedian, kP99, kMax, kName };
 
@@ -26,6 +31,9 @@ struct ReportOptions {
   SortKey sort = SortKey::kTotal;
   bool by_thread = false;
   size_t top = SIZE_MAX;  // Rows to show, for each thread if by thread.
+  std::optional<std::string> histogram;
+  bool stack = false;
+  bool suggest_rules = false;
 };
 
 using Rows = std::span<const FunctionStatistics>;
@@ -214,17 +222,39 @@ class TextReport {
   bool any_partial_ = false;
 };
 
-void show_report(const ViewOptions& options, const ReportOptions& report) {
+void show_statistics(Query& query, const ViewOptions& options, const ReportOptions& report) {
+  const std::vector<FunctionId> named =
+      report.histogram ? functions_named(query, *report.histogram) : std::vector<FunctionId>();
+  Statistics statistics(query.catalog(),
+                        {.by_thread = report.by_thread, .untraced_rows = options.library_calls});
+  query.read(statistics);
+  std::vector<FunctionStatistics> rows = statistics.finish();
+  sort_rows(rows, report.sort, query.names());
+  if (report.histogram) {
+    std::erase_if(rows, [&](const FunctionStatistics& row) {
+      return row.calls == 0 || !std::ranges::binary_search(named, row.function);
+    });
+    show_histograms(query, top_of(rows, report.top), options.json);
+  } else if (options.json) {
+    write_json(query, rows, report.top);
+  } else {
+    TextReport(query, report.top).print(rows);
+  }
+}
+
+void show_report(ViewOptions options, const ReportOptions& report) {
+  if (std::ranges::count(std::array{report.histogram.has_value(), report.stack, report.suggest_rules}, true) >
+      1)
+    throw UsageError("give only one of --histogram, --stack and --suggest-rules");
+  // So that the pattern may name a function such as `read`.
+  if (report.histogram) options.library_calls = true;
   Query::run(options, Untraced::kNone, [&](Query& query) {
-    Statistics statistics(query.catalog(),
-                          {.by_thread = report.by_thread, .untraced_rows = options.library_calls});
-    query.read(statistics);
-    std::vector<FunctionStatistics> rows = statistics.finish();
-    sort_rows(rows, report.sort, query.names());
-    if (options.json) {
-      write_json(query, rows, report.top);
+    if (report.stack) {
+      show_stack_use(query, report.top, options.json);
+    } else if (report.suggest_rules) {
+      show_suggested_rules(query, report.top, options.json);
     } else {
-      TextReport(query, report.top).print(rows);
+      show_statistics(query, options, report);
     }
   });
 }
@@ -245,8 +275,15 @@ void declare_report(Command& command) {
                   {"max", SortKey::kMax},
                   {"name", SortKey::kName}},
                  "Sort by");
-  command.parsed("--top", "N", options->top, parse_count, "Show only the first N rows of each table");
+  command.parsed("--top", "N", options->top, parse_count,
+                 "Show only the first N rows of each table, or N rules");
   command.flag("--by-thread", options->by_thread, "Show a table for each thread");
+  command.group("In place of the table");
+  command.option(
+      "--histogram", "PAT", [=](const std::string& pattern) { options->histogram = pattern; },
+      "Show how the durations of these functions are spread");
+  command.flag("--stack", options->stack, "Show each thread's deepest use of its stack");
+  command.flag("--suggest-rules", options->suggest_rules, "Print rules that make tracing cheaper");
   declare_filters(command, *view, kReportExamples);
   command.action = [=] {
     show_report(*view, *options);
