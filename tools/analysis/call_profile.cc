@@ -1,0 +1,93 @@
+#include "tools/analysis/call_profile.h"
+
+namespace calltape {
+
+uint32_t CallProfile::node_for(uint32_t parent, FunctionId function) {
+  if (const auto known = index.find({parent, function}); known != index.end()) return known->second;
+  if (index.size() >= kMostNodes) {
+    full = true;
+    return parent;
+  }
+  uint32_t node = parent;
+  while (node != kNone && nodes[node].function != function) node = nodes[node].parent;
+  if (node == kNone) {
+    node = static_cast<uint32_t>(nodes.size());
+    nodes.push_back({.function = function, .parent = parent});
+  }
+  return index[{parent, function}] = node;
+}
+
+CallProfiler::CallProfiler(const Catalog& catalog)
+    : has_watched_calls_(catalog.functions.size()),
+      lock_operations_(lock_operations(catalog)),
+      threads_(catalog) {}
+
+void CallProfiler::watch(FunctionId function, uint64_t serial, CallProfile& profile) {
+  has_watched_calls_[function] = 1;
+  watched_[serial].profile = &profile;
+}
+
+void CallProfiler::open(const Call& call) {
+  ThreadState& thread = threads_.select(call.thread);
+  if (call.depth >= thread.stack.size()) [[unlikely]]
+    thread.stack.resize(2 * (size_t{call.depth} + 1));
+  thread.stack[call.depth] = call.function;
+  if (!thread.recordings.empty() || has_watched_calls_[call.function] != 0) record_open(thread, call);
+}
+
+void CallProfiler::close(const Call& call) {
+  ThreadState& thread = threads_.select(call.thread);
+  if (!thread.recordings.empty()) record_close(thread, call);
+}
+
+void CallProfiler::leaf(const Call& call) {
+  if (!threads_.select(call.thread).recordings.empty() || has_watched_calls_[call.function] != 0)
+    CallSink::leaf(call);
+}
+
+[[gnu::noinline]] void CallProfiler::record_open(ThreadState& thread, const Call& call) {
+  const auto watched = has_watched_calls_[call.function] != 0 ? watched_.find(call.serial) : watched_.end();
+  if (watched != watched_.end()) {
+    CallProfile& profile = *watched->second.profile;
+    if (const std::optional<int64_t> since_ns = watched->second.suspended_at_ns) {
+      profile.suspended_ns += std::max<int64_t>(call.opened_ns - *since_ns, 0);
+    } else {
+      ++profile.calls;
+      profile.callers.assign(thread.stack.rend() - call.depth, thread.stack.rend());
+    }
+    thread.recordings.push_back({.profile = &profile, .path = {}});
+  }
+  for (Recording& recording : thread.recordings) {
+    CallProfile& profile = *recording.profile;
+    const uint32_t node =
+        profile.node_for(recording.path.empty() ? kNone : recording.path.back(), call.function);
+    recording.path.push_back(node);
+    if (call.start != Call::Start::kResumed && profile.nodes[node].function == call.function)
+      ++profile.nodes[node].calls;
+  }
+}
+
+[[gnu::noinline]] void CallProfiler::record_close(ThreadState& thread, const Call& call) {
+  const int64_t waited_ns = thread.waits.take(call);
+  for (Recording& recording : thread.recordings) {
+    CallProfile& profile = *recording.profile;
+    CallProfile::Node& node = profile.nodes[recording.path.back()];
+    recording.path.pop_back();
+    node.self_ns += call.self_ns - waited_ns;
+    node.stretches.add(MeasuredTime{call.end_ns - call.opened_ns, call.estimated});
+    profile.waited_ns += waited_ns;
+    if (lock_operations_[call.function].may_wait())
+      profile.lock_waits.add(call, lock_operations_[call.function]);
+  }
+  if (!thread.recordings.back().path.empty()) return;
+  if (call.values != nullptr) thread.recordings.back().profile->values = *call.values;
+  watched_[call.serial].suspended_at_ns = call.end_ns;
+  thread.recordings.pop_back();
+}
+
+void CallProfiler::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
+  ThreadState& state = threads_.select(thread);
+  if (!state.recordings.empty()) state.waits.add(time_ns, duration_ns);
+}
+
+}  // namespace calltape

@@ -1,0 +1,84 @@
+// What went on inside some chosen calls, as trees of their callees.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "tools/analysis/locks.h"
+#include "tools/analysis/measured_time.h"
+#include "tools/analysis/per_thread.h"
+#include "tools/analysis/recorder_waits.h"
+#include "tools/calls/call_stream.h"
+
+namespace calltape {
+
+// The sum of one or more calls of a function. A call inside another of the same function is added to that
+// one's node, so recursion does not deepen the tree.
+struct CallProfile {
+  static constexpr size_t kMostNodes = 100'000;
+
+  struct Node {
+    FunctionId function = kNone;
+    uint32_t parent = kNone;  // Comes before its children.
+    uint64_t calls = 0;
+    int64_t self_ns = 0;
+    TimeSum stretches = {};  // Tells whether the node's times are estimates.
+  };
+
+  // The node for calls of `function` from `parent`. That is `parent` itself if the tree is full.
+  uint32_t node_for(uint32_t parent, FunctionId function);
+
+  std::vector<Node> nodes;  // The first is the function itself.
+  absl::flat_hash_map<std::pair<uint32_t, FunctionId>, uint32_t> index;
+  uint64_t calls = 0;
+  int64_t waited_ns = 0;     // For the recorder; in no node.
+  int64_t suspended_ns = 0;  // While its thread ran on another stack; in no node.
+  bool full = false;         // Some callees count as their callers' own time.
+
+  // Of the last of the calls.
+  std::vector<FunctionId> callers;  // Innermost first.
+  std::optional<CallValues> values;
+  LockWaits lock_waits;
+};
+
+class CallProfiler final : public CallSink {
+ public:
+  explicit CallProfiler(const Catalog& catalog);
+
+  // Has the call with this serial added to `profile`.
+  void watch(FunctionId function, uint64_t serial, CallProfile& profile);
+
+  void open(const Call& call) override;
+  void close(const Call& call) override;
+  void leaf(const Call& call) override;
+  void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
+  void thread_ended(ThreadId thread) override { threads_.forget(thread); }
+
+ private:
+  struct Watched {
+    CallProfile* profile = nullptr;
+    std::optional<int64_t> suspended_at_ns;
+  };
+  struct Recording {
+    CallProfile* profile = nullptr;
+    std::vector<uint32_t> path;  // The nodes of the open calls.
+  };
+  struct ThreadState {
+    std::vector<FunctionId> stack;  // By depth; entries beyond the open calls are stale.
+    std::vector<Recording> recordings;
+    RecorderWaits waits;
+  };
+
+  void record_open(ThreadState& thread, const Call& call);
+  void record_close(ThreadState& thread, const Call& call);
+
+  std::vector<uint8_t> has_watched_calls_;  // By function.
+  std::vector<LockOperation> lock_operations_;
+  absl::flat_hash_map<uint64_t, Watched> watched_;
+  PerThread<ThreadState> threads_;
+};
+
+}  // namespace calltape
