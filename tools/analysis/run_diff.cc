@@ -1,0 +1,169 @@
+#include "tools/analysis/run_diff.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <string_view>
+#include <tuple>
+
+namespace calltape {
+namespace {
+
+using Runs = std::span<const RunSummary>;
+using Totals = RunSummary::Totals;
+
+// With one run a side, what the speed of a machine may add to a time. Further runs divide these.
+constexpr double kDrift = 0.75;
+constexpr double kOneStallNs = 30e6;
+// No number of runs makes a smaller change real.
+constexpr double kLeastDrift = 0.05;
+constexpr double kLeastShareOfRun = 0.005;
+constexpr double kLeastChangeNs = 500e3;
+// With fewer calls than this, all of them may have stalled.
+constexpr double kFewCalls = 8;
+// Spreads of the runs that a change must exceed, before dividing by the root of their number.
+constexpr double kSpreads = 4;
+
+// One quantity over the runs of one side.
+struct Sample {
+  template <typename Quantity>
+  Sample(Runs runs, FunctionKey function, Quantity quantity) : count(static_cast<double>(runs.size())) {
+    std::vector<double> values;
+    for (const RunSummary& run : runs)
+      values.push_back(static_cast<double>(quantity(function != kNone ? run.functions[function] : run.all)));
+    std::ranges::sort(values);
+    const size_t last = values.size() - 1;
+    median = (values[last / 2] + values[last - last / 2]) / 2;
+    spread = values[last - last / 4] - values[last / 4];
+  }
+
+  double count;
+  double median = 0;
+  double spread = 0;  // Between the quartiles, or of all if there are under five.
+};
+
+int64_t rounded(double number) { return std::llround(std::clamp(number, 0.0, 4e18)); }
+
+double noise_between(const Sample& a, const Sample& b) {
+  const auto noise_of = [](const Sample& side, const Sample& other) {
+    return kSpreads * (side.count > 1 ? side : other).spread / std::sqrt(side.count);
+  };
+  return noise_of(a, b) + noise_of(b, a);
+}
+
+uint64_t calls_of(const Totals& totals) { return totals.calls; }
+int64_t time_of(const Totals& totals) { return totals.self.ns; }
+
+Change count_change(Runs before, Runs after, FunctionKey function) {
+  const Sample a(before, function, calls_of);
+  const Sample b(after, function, calls_of);
+  return {function, rounded(a.median), rounded(b.median), rounded(noise_between(a, b))};
+}
+
+Change time_change(Runs before, Runs after, FunctionKey function, double least_ns) {
+  const Sample a(before, function, time_of);
+  const Sample b(after, function, time_of);
+  const Runs slower = b.median > a.median ? after : before;
+  const double quicker_ns = std::min(a.median, b.median);
+  const double stall_ns =
+      Sample(slower, function, [](const Totals& totals) { return totals.stall_ns; }).median;
+  const bool few_calls = Sample(slower, function, calls_of).median < kFewCalls;
+  const double one_run_ns = stall_ns + kDrift * quicker_ns + (few_calls ? quicker_ns + kOneStallNs : 0);
+  const double noise_ns = noise_between(a, b) + one_run_ns * (1 / a.count + 1 / b.count) / 2 +
+                          std::max(kLeastDrift * quicker_ns, least_ns);
+  const auto is_estimate = [](const Totals& totals) { return totals.self.value().estimated; };
+  return {function, rounded(a.median), rounded(b.median), rounded(noise_ns),
+          Sample(before, function, is_estimate).median + Sample(after, function, is_estimate).median > 0};
+}
+
+// The calls along one edge in each run of each side.
+struct EdgeCalls {
+  std::array<std::vector<uint64_t>, 2> by_run;
+  const CallSite* site = nullptr;
+
+  [[nodiscard]] bool is_in_any(size_t side) const { return !by_run[side].empty(); }
+  [[nodiscard]] bool is_in_all(size_t side) const {
+    return is_in_any(side) && std::ranges::count(by_run[side], 0) == 0;
+  }
+  [[nodiscard]] uint64_t median(size_t side) const {
+    std::vector<uint64_t> calls = by_run[side];
+    std::ranges::sort(calls);
+    return calls[calls.size() / 2];
+  }
+};
+
+// A site is known by its caller and the name of its pointer, since its line may move.
+void compare_edges(std::array<Runs, 2> sides, RunDiff& diff) {
+  using Site = std::pair<FunctionKey, std::optional<std::string_view>>;
+  std::map<std::pair<Site, FunctionKey>, EdgeCalls> edges;
+  std::map<Site, std::array<const CallSite*, 2>> sites;
+  std::map<std::pair<FunctionKey, FunctionKey>, std::array<bool, 2>> pairs;
+  for (size_t side = 0; side < 2; ++side) {
+    for (size_t run = 0; run < sides[side].size(); ++run) {
+      for (const RunSummary::KeyedEdge& edge : sides[side][run].edges) {
+        const Site site{edge.caller,
+                        edge.site ? std::optional<std::string_view>(edge.site->via) : std::nullopt};
+        EdgeCalls& calls = edges[{site, edge.callee}];
+        calls.by_run[side].resize(sides[side].size());
+        calls.by_run[side][run] += edge.calls;
+        calls.site = sites[site][side] = edge.site;
+        pairs[{edge.caller, edge.callee}][side] = true;
+      }
+    }
+  }
+  std::map<Site, Retargeting> retargeted;
+  for (const auto& [key, calls] : edges) {
+    if (calls.is_in_any(0) && calls.is_in_any(1)) continue;
+    const auto& [site, callee] = key;
+    const size_t side = calls.is_in_any(0) ? 0 : 1;
+    const EdgeChange change{site.first, callee, calls.site, calls.median(side)};
+    if (!calls.is_in_all(side)) {
+      ++diff.unsteady_edges;
+    } else if (sites[site][1 - side] != nullptr) {
+      Retargeting& pointer =
+          retargeted.try_emplace(site, Retargeting{site.first, sites[site][1]}).first->second;
+      (side == 0 ? pointer.lost : pointer.gained).push_back(change);
+    } else if (!pairs[{site.first, callee}][1 - side]) {
+      (side == 0 ? diff.lost_edges : diff.new_edges).push_back(change);
+    }
+  }
+  const auto sort = [](std::vector<EdgeChange>& list) {
+    std::ranges::sort(list, {},
+                      [](const EdgeChange& one) { return std::tuple(~one.calls, one.caller, one.callee); });
+  };
+  sort(diff.new_edges);
+  sort(diff.lost_edges);
+  for (auto& [site, pointer] : retargeted) {
+    sort(pointer.lost);
+    sort(pointer.gained);
+    diff.retargeted.push_back(std::move(pointer));
+  }
+}
+
+}  // namespace
+
+RunDiff compare_runs(Runs before, Runs after) {
+  RunDiff diff;
+  compare_edges({before, after}, diff);
+  diff.all_calls = count_change(before, after, kNone);
+  diff.all_time = time_change(before, after, kNone, kLeastChangeNs);
+  const auto run_ns = static_cast<double>(std::max(diff.all_time.before, diff.all_time.after));
+  const double least_ns = std::max(kLeastChangeNs, kLeastShareOfRun * run_ns);
+  for (FunctionKey key = 0; key < before.front().functions.size(); ++key) {
+    if (const Change count = count_change(before, after, key); count.is_real()) diff.counts.push_back(count);
+    const Change time = time_change(before, after, key, least_ns);
+    const auto change_ns = static_cast<double>(std::abs(time.growth()));
+    if (time.is_real()) {
+      diff.times.push_back(time);
+    } else if (change_ns > std::max({kLeastChangeNs, run_ns / 10, static_cast<double>(time.before) / 4})) {
+      diff.doubtful_times.push_back(time);
+    }
+  }
+  for (std::vector<Change>* list : {&diff.counts, &diff.times, &diff.doubtful_times})
+    std::ranges::sort(*list, {},
+                      [](const Change& one) { return std::pair(-std::abs(one.growth()), one.function); });
+  return diff;
+}
+
+}  // namespace calltape

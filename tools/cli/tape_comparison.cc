@@ -1,0 +1,85 @@
+#include "tools/cli/tape_comparison.h"
+
+#include <algorithm>
+
+namespace calltape {
+namespace {
+
+RunSummary summarise(TapeComparison::Tape& tape, std::span<const FunctionKey> keys, size_t key_count) {
+  const Catalog& catalog = tape.query->catalog();
+  RunSummariser summariser(catalog, keys, key_count);
+  tape.query->read(summariser);
+  RunSummary summary = summariser.finish();
+  tape.problems = tape.query->problems();
+  tape.lost_events = catalog.lost_events;
+  const bool only_slow_calls =
+      std::ranges::count(catalog.processes, Keeping::kSlowCalls, &Process::keeping) > 0;
+  tape.whole = catalog.lost_events == 0 && !catalog.damaged && !summary.has_gaps && !only_slow_calls &&
+               summary.all.calls > 0;
+  return summary;
+}
+
+}  // namespace
+
+TapeComparison::TapeComparison(const ViewOptions& options,
+                               const std::array<std::vector<std::string>, 2>& paths) {
+  std::vector<const Catalog*> catalogs;
+  for (size_t side = 0; side < 2; ++side) {
+    for (const std::string& path : paths[side]) {
+      ViewOptions one = options;
+      one.tapes = {path};
+      sides[side].tapes.push_back({path, std::make_unique<Query>(one, Untraced::kIndirectTargets)});
+      queries_.push_back(sides[side].tapes.back().query.get());
+      catalogs.push_back(&queries_.back()->catalog());
+    }
+  }
+  const MatchedFunctions matched(catalogs);
+  origins_ = matched.origins;
+
+  std::array<std::vector<RunSummary>, 2> summaries;
+  auto keys = matched.keys.begin();
+  for (size_t side = 0; side < 2; ++side) {
+    for (Tape& tape : sides[side].tapes) {
+      const RunSummary& summary = summaries[side].emplace_back(summarise(tape, *keys++, origins_.size()));
+      if (!have_equal_sequences(summary.sequences, summaries[side].front().sequences))
+        sides[side].repeatable = false;
+    }
+  }
+  runs = compare_runs(summaries[0], summaries[1]);
+
+  const auto source = [&](size_t side) {
+    Query* query = sides[side].tapes.front().query.get();
+    return SequenceSource{query->catalog(), matched.keys[side * paths[0].size()],
+                          summaries[side].front().sequences, [query](CallSink& sink) { query->read(sink); }};
+  };
+  sequences = compare_sequences(source(0), source(1));
+}
+
+std::pair<const Query&, FunctionId> TapeComparison::function(FunctionKey key) const {
+  return {*queries_[origins_[key].catalog], origins_[key].function};
+}
+
+bool TapeComparison::is_whole() const {
+  return std::ranges::all_of(sides,
+                             [](const Side& side) { return std::ranges::all_of(side.tapes, &Tape::whole); });
+}
+
+std::vector<std::string> TapeComparison::problems() const {
+  std::vector<std::string> sentences;
+  std::array<bool, 2> has_exactness = {};
+  for (const Side& side : sides) {
+    for (const Tape& tape : side.tapes) {
+      for (const std::string& problem : tape.problems) sentences.push_back(tape.path + ": " + problem);
+      if (!tape.whole)
+        sentences.push_back(tape.path + ": It is not a whole run, so differences may be false or missed.");
+      for (const Process& process : tape.query->catalog().processes)
+        has_exactness[process.exact ? 1 : 0] = true;
+    }
+  }
+  if (has_exactness[0] && has_exactness[1])
+    sentences.emplace_back(
+        "Only some of the runs were recorded with --exact, which makes short calls slower.");
+  return sentences;
+}
+
+}  // namespace calltape
