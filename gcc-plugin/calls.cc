@@ -104,7 +104,23 @@ bool is_plain_symbol(std::string_view symbol) {
                              [](char c) { return ISIDNUM(c) || c == '.' || c == '$' || (c & 0x80) != 0; });
 }
 
-CallDescription describe_direct_call(const gcall* call, tree callee) {
+std::optional<CalleeMark> find_choice(const gcall* call, tree callee,
+                                      const instrument::Selection& selection) {
+  if (std::optional<CalleeMark> mark = callee_mark(call)) return mark;
+  const std::optional<instrument::CalleeChoice> choice = choose(callee, selection);
+  return choice ? std::optional(CalleeMark{choice->stays_tail_call}) : std::nullopt;
+}
+
+CallDescription with_choice(CallDescription description, const std::optional<CalleeMark>& choice) {
+  if (choice && description.operation) {
+    description.operation->chosen = true;
+    description.operation->tail &= choice->stays_tail_call;
+    description.operation->signature = choice->signature;
+  }
+  return description;
+}
+
+CallDescription describe_direct_call(const gcall* call, tree callee, const instrument::Selection& selection) {
   if (fndecl_built_in_p(callee, BUILT_IN_SETJMP_RECEIVER)) return with_operation(call, Kind::kLandingPad, "");
   if (fndecl_built_in_p(callee, BUILT_IN_UNWIND_RESUME)) {
     return with_operation(call, Kind::kUntracedCall, "_Unwind_Resume");
@@ -118,33 +134,40 @@ CallDescription describe_direct_call(const gcall* call, tree callee) {
     if (const std::optional<TraceMark> mark = trace_mark(target->decl)) {
       return with_operation(call, Kind::kTracedCall, mark->name);
     }
-    return with_operation(call, Kind::kUntracedCall, without_suffixes(symbol_name(target->decl)));
+    return with_choice(with_operation(call, Kind::kUntracedCall, without_suffixes(symbol_name(target->decl))),
+                       find_choice(call, callee, selection));
   }
 
   const std::string_view name = library_name(node != nullptr ? node->decl : callee);
+  const std::optional<CalleeMark> choice = find_choice(call, callee, selection);
   if (!defined) {
-    if (const std::optional<LibraryCost> cost = instrument::library_cost(name)) {
-      return describe_library_call(call, name, *cost);
-    }
-    if (takes_little_time(call, callee, name)) return {};
+    const std::optional<LibraryCost> cost = instrument::library_cost(name);
+    if (cost && !choice) return describe_library_call(call, name, *cost);
+    if (!cost && takes_little_time(call, callee, name) && (!choice || fndecl_built_in_p(callee))) return {};
   }
   const std::string_view symbol = symbol_name(callee);
   CallDescription description = with_operation(
       call, is_plain_symbol(symbol) ? Kind::kUnknownCall : Kind::kUntracedCall, without_suffixes(name));
   description.symbol = symbol;
-  return description;
+  return with_choice(std::move(description), choice);
 }
 
 }  // namespace
 
-CallDescription describe_call(const gcall* call) {
+std::optional<instrument::CalleeChoice> choose(tree callee, const instrument::Selection& selection) {
+  if (!selection.has("calls")) return std::nullopt;
+  const std::string file = source_location(DECL_SOURCE_LOCATION(callee)).file;
+  return selection.choice(function_facts(callee, without_suffixes(library_name(callee)), file));
+}
+
+CallDescription describe_call(const gcall* call, const instrument::Selection& selection) {
   if (gimple_call_internal_p(call)) return {};
   tree callee = gimple_call_fndecl(call);
   if ((gimple_call_flags(call) & ECF_RETURNS_TWICE) != 0) {
     return with_operation(call, Kind::kReturnsTwice, callee != NULL_TREE ? symbol_name(callee) : "");
   }
   if (callee == NULL_TREE) return with_operation(call, Kind::kIndirectCall, pointer_name(call));
-  return describe_direct_call(call, callee);
+  return describe_direct_call(call, callee, selection);
 }
 
 uint32_t size_of_bulk(uint64_t bytes) {

@@ -3,6 +3,7 @@
 
 #include "gcc-plugin/gcc.h"
 #include "instrument/plan.h"
+#include "instrument/selection.h"
 
 namespace calltape::gcc_plugin {
 
@@ -13,7 +14,10 @@ struct CallDescription {
   tree length = NULL_TREE;                         // The byte count of a kBulk: an argument, or the result.
 };
 
-CallDescription describe_call(const gcall* call);
+std::optional<instrument::CalleeChoice> choose(tree callee, const instrument::Selection& selection);
+
+// `selection` decides on a call that the early stage has not marked as chosen.
+CallDescription describe_call(const gcall* call, const instrument::Selection& selection);
 
 // The size that stands for copying or scanning so many bytes.
 uint32_t size_of_bulk(uint64_t bytes);

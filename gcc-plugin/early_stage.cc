@@ -1,12 +1,15 @@
 #include "gcc-plugin/early_stage.h"
 
 #include "gcc-plugin/body.h"
+#include "gcc-plugin/calls.h"
 #include "gcc-plugin/dead_branches.h"
 #include "gcc-plugin/inline_only.h"
 #include "gcc-plugin/marks.h"
 #include "gcc-plugin/pointer_names.h"
 #include "gcc-plugin/resolvers.h"
+#include "gcc-plugin/signatures.h"
 #include "gcc-plugin/trees.h"
+#include "gcc-plugin/values.h"
 #include "instrument/hook_text.h"
 
 namespace calltape::gcc_plugin {
@@ -49,6 +52,7 @@ tree source_function(cgraph_node* node) {
 struct Decision {
   TraceMark mark;
   Treatment treatment = Treatment::kSkip;
+  bool values = false;
 };
 
 Decision decide(cgraph_node* node, const Selection& selection) {
@@ -61,9 +65,11 @@ Decision decide(cgraph_node* node, const Selection& selection) {
                    .deleting_destructor = declared_name(node->decl) == "__dt_del "};
   if (!can_have_hooks(node->decl) || !can_have_hooks(source)) return decision;
 
-  const bool ordinary = !decision.mark.library && !DECL_DECLARED_INLINE_P(source) &&
-                        !DECL_ARTIFICIAL(source) && !is_template_instance(source);
-  decision.treatment = selection.treatment({name, decision.mark.location.file, ordinary});
+  instrument::FunctionFacts facts = function_facts(source, name, decision.mark.location.file);
+  facts.ordinary = !decision.mark.library && !DECL_DECLARED_INLINE_P(source) && !DECL_ARTIFICIAL(source) &&
+                   !is_template_instance(source);
+  decision.treatment = selection.treatment(facts);
+  decision.values = source == node->decl && selection.wants_values(facts);
   // This body is only for inlining, and there may be no other.
   if (DECL_EXTERNAL(node->decl) && decision.treatment == Treatment::kKeep) {
     decision.treatment = Treatment::kTraceIfItStays;
@@ -85,6 +91,40 @@ void keep(cgraph_node* node) {
   // A block of its own keeps the marker out of a loop that starts the body.
   gimple_stmt_iterator start = gsi_start_bb(split_edge(single_succ_edge(ENTRY_BLOCK_PTR_FOR_FN(cfun))));
   gsi_insert_after(&start, marker, GSI_NEW_STMT);
+}
+
+// Returns the encoded signature.
+std::string keep_with_values(cgraph_node* node) {
+  const instrument::Signature signature = signature_of(node->decl);
+  mark_arguments(node, signature);
+  keep(node);
+  // A clone may lose its result. But the clones that the source asks for must be made.
+  if (!has_attribute(node->decl, "target_clones") && !has_attribute(node->decl, "omp declare simd")) {
+    add_attribute(node->decl, "noclone");
+  }
+  return instrument::encode(signature);
+}
+
+// Also in untraced functions, since they may be inlined into traced ones. Types are not whole after this
+// stage.
+void mark_chosen_calls(cgraph_node* node, const Selection& selection) {
+  for (cgraph_edge* edge = node->callees; edge != nullptr; edge = edge->next_callee) {
+    tree callee = edge->call_stmt != nullptr ? gimple_call_fndecl(edge->call_stmt) : NULL_TREE;
+    if (callee == NULL_TREE) continue;
+    if (const std::optional<instrument::CalleeChoice> choice = choose(callee, selection)) {
+      const bool has_values = choice->values && prototype_p(TREE_TYPE(callee));
+      set_callee_mark(edge->call_stmt,
+                      {choice->stays_tail_call, has_values ? instrument::encode(signature_of(callee)) : ""});
+    }
+  }
+}
+
+std::string calls_rules(const Selection& selection) {
+  std::string text;
+  for (const auto& [key, pattern] : selection.rules()) {
+    if (key == "calls") text += "calls '" + pattern + "'\n";
+  }
+  return text;
 }
 
 // Passes the pointer through an empty asm statement, so that the call stays indirect.
@@ -142,6 +182,8 @@ void adjust_compiler_options(const Selection& selection) {
   // It would make one constructor two functions, of which one calls the other.
   flag_declone_ctor_dtor = 0;
   if (selection.level() == Level::kSource) flag_devirtualize = flag_devirtualize_speculatively = 0;
+  // It would drop a `new` together with its `delete`.
+  if (selection.choice({"_Znwm", ""}) || selection.choice({"_Znam", ""})) flag_allocation_dce = 0;
 }
 
 void protect_table_calls(tree decl) {
@@ -151,7 +193,10 @@ void protect_table_calls(tree decl) {
 
 bool run_early_stage(const Selection& selection) {
   InlineOnlyFunctions inline_only;
-  if (selection.may_keep()) {
+  const auto is_kept = [&](cgraph_node* node) {
+    return decide(node, selection).treatment == Treatment::kKeep;
+  };
+  if (selection.level() == Level::kSource || std::ranges::any_of(defined_functions(), is_kept)) {
     remove_dead_branches();
     inline_only = find_inline_only_functions();
   }
@@ -159,19 +204,27 @@ bool run_early_stage(const Selection& selection) {
 
   bool any_traced = false;
   for (cgraph_node* node : defined_functions()) {
-    const auto [mark, treatment] = decide(node, selection);
+    auto [mark, treatment, values] = decide(node, selection);
     const bool traced = treatment != Treatment::kSkip && !resolver_code.contains(node);
     const bool kept = traced && treatment == Treatment::kKeep;
     const bool as_written = kept || (traced && selection.level() == Level::kSource && !mark.library);
     const auto must_inline = inline_only.find(node);
     prepare_indirect_calls(node, as_written && must_inline == inline_only.end());
+    if (selection.has("calls")) mark_chosen_calls(node, selection);
     if (!traced) continue;
 
     any_traced = true;
-    set_trace_mark(node->decl, mark);
     // Merging would report one function as another.
     add_attribute(node->decl, "no_icf");
-    if (kept) must_inline == inline_only.end() ? keep(node) : list_as_left_inline(mark, must_inline->second);
+    if (kept && must_inline != inline_only.end()) {
+      list_as_left_inline(mark, must_inline->second);
+    } else if (kept && values) {
+      mark.signature = keep_with_values(node);
+    } else if (kept) {
+      keep(node);
+    }
+    mark.calls = calls_rules(selection);
+    set_trace_mark(node->decl, mark);
   }
   return any_traced;
 }

@@ -1,9 +1,10 @@
 // GCC's headers in the order that they need, and all that depends on GCC's version or target.
-// The plugin also loads into lto1, so it may use no function or variable of a language front end.
+// The plugin also loads into lto1, so it may refer to a function or variable of a front end only weakly.
 #pragma once
 
 // GCC poisons names that the standard library uses, so every standard header of the plugin comes first.
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -28,7 +29,7 @@
 #include <tree-pass.h>
 #include <ssa.h>
 #include <cgraph.h>
-#include <diagnostic-core.h>
+#include <diagnostic.h>
 #include <attribs.h>
 #include <builtins.h>
 #include <cfganal.h>
@@ -38,6 +39,7 @@
 #include <fold-const.h>
 #include <gimple-iterator.h>
 #include <gimplify.h>
+#include <gimplify-me.h>
 #include <langhooks.h>
 #include <opts.h>
 #include <output.h>
@@ -47,7 +49,19 @@
 #include <varasm.h>
 // clang-format on
 
+// Null in lto1. The header of the last one is not installed.
+// NOLINTBEGIN(readability-redundant-declaration)
+[[gnu::weak]] extern cpp_reader* parse_in;
+[[gnu::weak]] extern mkdeps* cpp_get_deps(cpp_reader*);
+[[gnu::weak]] extern void deps_add_dep(mkdeps*, const char*);
+// NOLINTEND(readability-redundant-declaration)
+
 namespace calltape::gcc_plugin {
+
+// Lists a file in the output of -MD and the like.
+inline void add_dependency(const std::string& path) {
+  if (&parse_in != nullptr && parse_in != nullptr) deps_add_dep(cpp_get_deps(parse_in), path.c_str());
+}
 
 inline bool target_is_supported() { return TARGET_64BIT && !TARGET_X32; }
 

@@ -11,6 +11,11 @@ std::string operand(std::string_view modifier, size_t number) {
   return "%" + std::string(modifier) + std::to_string(number);
 }
 
+// The register is named in the AT&T part of the text, but Intel syntax prints it without its sign.
+std::string register_operand(size_t number) {
+  return (uses_intel_syntax() ? "%%" : "") + operand("q", number);
+}
+
 std::map<int, tree> find_register_variables() {
   std::map<int, tree> variables;
   for (tree variable : cfun->local_decls) {
@@ -58,15 +63,21 @@ void HookBuilder::append(gimple_seq& statements, const instrument::Site& site,
 gasm* HookBuilder::build(const instrument::Site& site, const HookOperands& operands) const {
   std::vector<AsmOperand> outputs;
   std::vector<AsmOperand> inputs;
+  std::vector<std::string_view> clobbers = instrument::hook_clobbers(site.hook);
   instrument::AsmSyntax syntax = syntax_;
   syntax.callee = operands.callee;
   switch (instrument::hook_value(site.hook)) {
     case HookValue::kNone:
       break;
     case HookValue::kAnyRegister:
-      // The register is named in the AT&T part of the text, but Intel syntax prints it without its sign.
-      syntax.value = (uses_intel_syntax() ? "%%" : "") + operand("q", 0);
-      inputs.push_back({"r", operands.value});
+      syntax.value = register_operand(0);
+      inputs = {{"r", operands.value}};
+      break;
+    case HookValue::kTwoRegisters:
+      syntax.value = register_operand(0);
+      syntax.size = register_operand(1);
+      inputs = {{"r", operands.value}, {"r", operands.size}};
+      clobbers.emplace_back("memory");
       break;
     case HookValue::kRaxInOut:
       outputs.push_back({"=a", operands.token});
@@ -78,8 +89,7 @@ gasm* HookBuilder::build(const instrument::Site& site, const HookOperands& opera
   inputs.push_back({"m", frame_});
 
   // On x86 every asm statement overwrites the flags.
-  gasm* hook = build_asm(instrument::hook_text(function_, site, syntax), outputs, inputs,
-                         instrument::hook_clobbers(site.hook));
+  gasm* hook = build_asm(instrument::hook_text(function_, site, syntax), outputs, inputs, clobbers);
   gimple_asm_set_volatile(hook, true);
   gimple_set_location(hook, operands.location);
   return hook;

@@ -8,6 +8,7 @@ namespace calltape::gcc_plugin {
 
 struct HookOperands {
   tree value = NULL_TREE;  // What instrument::hook_value() asks for.
+  tree size = NULL_TREE;   // The second value of Hook::kMemory.
   tree token = NULL_TREE;  // Receives the result of Hook::kIndirect.
   std::string_view callee;
   location_t location = UNKNOWN_LOCATION;

@@ -3,6 +3,7 @@
 #include "gcc-plugin/hooks.h"
 #include "gcc-plugin/marks.h"
 #include "gcc-plugin/model.h"
+#include "gcc-plugin/values.h"
 
 namespace calltape::gcc_plugin {
 namespace {
@@ -82,13 +83,13 @@ class Instrumenter {
     for (size_t b = 0; b < model_.blocks.size(); ++b) {
       const auto& [block, anchors] = model_.blocks[b];
       for (size_t i = 0; i < anchors.size(); ++i) {
-        instrument(model_.function.blocks[b].operations[i].kind, block, anchors[i],
-                   plan_.blocks[b].operations[i]);
+        instrument(model_.function.blocks[b].operations[i], block, anchors[i], plan_.blocks[b].operations[i]);
       }
       if (const uint32_t work = plan_.blocks[b].work; work != 0) {
         insert_on_entry(block, [&] { return add_work(build_int_cst(uint64_type_node, work)); });
       }
     }
+    if (!model_.function.signature.empty()) lower_value_markers(hooks_);
     gimple_seq enter = nullptr;
     hooks_.append(enter, plan_.enter,
                   {.callee = "", .location = DECL_SOURCE_LOCATION(current_function_decl)});
@@ -97,15 +98,22 @@ class Instrumenter {
   }
 
  private:
-  void instrument(Kind kind, basic_block block, const Anchor& anchor, const instrument::OperationPlan& plan) {
+  void instrument(const instrument::Operation& operation, basic_block block, const Anchor& anchor,
+                  const instrument::OperationPlan& plan) {
+    const Kind kind = operation.kind;
     tree token = kind == Kind::kIndirectCall ? create_tmp_reg(ptr_type_node, "token") : NULL_TREE;
     const auto before = [&] {
       gimple_seq statements = nullptr;
+      if (kind == Kind::kReturn)
+        record_result(statements, hooks_, model_.function, as_a<greturn*>(anchor.first));
+      if (operation.chosen)
+        record_callee_arguments(statements, hooks_, operation, as_a<gcall*>(anchor.first));
       for (const Site& site : plan.before) append_hook(statements, site, anchor, token);
       return statements;
     };
     const auto after = [&] {
       gimple_seq statements = nullptr;
+      if (operation.chosen) record_callee_result(statements, hooks_, operation, as_a<gcall*>(anchor.first));
       append_hook(statements, *plan.after, anchor, token);
       // After a longjmp the counter holds whatever its register did.
       if (kind == Kind::kReturnsTwice || kind == Kind::kLandingPad) clear_work(statements);

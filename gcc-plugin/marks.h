@@ -4,6 +4,7 @@
 
 #include "gcc-plugin/gcc.h"
 #include "instrument/plan.h"
+#include "instrument/selection.h"
 
 namespace calltape::gcc_plugin {
 
@@ -13,6 +14,8 @@ struct TraceMark {
   instrument::SourceLocation location;
   bool library = false;
   bool deleting_destructor = false;
+  std::string signature = {};  // Encoded, if its values are recorded.
+  std::string calls = {};  // The `calls` rules, as in a rules file, for calls that the optimiser makes up.
 };
 
 void set_trace_mark(tree decl, const TraceMark& mark);
@@ -22,5 +25,21 @@ bool is_traced(tree decl);
 // How the source spells the pointer of an indirect call. It stays with the call through inlining.
 void set_pointer_name(gcall* call, std::string_view name);
 std::string_view pointer_name(const gcall* call);
+
+// A direct call of a callee that --calls has chosen. The mark stays with the call through inlining.
+struct CalleeMark {
+  bool stays_tail_call = false;
+  std::string signature = {};  // Encoded, if its values are recorded.
+};
+
+void set_callee_mark(gcall* call, const CalleeMark& mark);
+// Nothing also if the optimiser has put another callee in its place.
+std::optional<CalleeMark> callee_mark(const gcall* call);
+
+// The attribute behind the macros of <calltape/attributes.h>.
+void register_rule_attribute();
+
+// For a function as the source declares it. `name` and `file` must outlive the facts.
+instrument::FunctionFacts function_facts(tree decl, std::string_view name, std::string_view file);
 
 }  // namespace calltape::gcc_plugin

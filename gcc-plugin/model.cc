@@ -2,6 +2,7 @@
 
 #include "gcc-plugin/calls.h"
 #include "gcc-plugin/trees.h"
+#include "gcc-plugin/values.h"
 #include "instrument/hook_text.h"
 #include "instrument/names.h"
 
@@ -37,7 +38,8 @@ uint32_t size_of(const gimple* statement) {
 
 class BlockReader {
  public:
-  BlockReader(instrument::Block& model, BlockAnchors& anchors) : model_(model), anchors_(anchors) {}
+  BlockReader(instrument::Block& model, BlockAnchors& anchors, const instrument::Selection& selection)
+      : model_(model), anchors_(anchors), selection_(selection) {}
 
   void read() {
     gimple_stmt_iterator at = gsi_start_nondebug_after_labels_bb(anchors_.block);
@@ -48,6 +50,8 @@ class BlockReader {
         read_call(call);
       } else if (is_again_marker(statement)) {
         add(Kind::kAgainMarker, statement, statement);
+      } else if (is_value_marker(statement)) {
+        ++model_.size;
       } else if (is_a<gasm*>(statement)) {
         read_assembly(at);
       } else if (is_a<greturn*>(statement)) {
@@ -62,9 +66,9 @@ class BlockReader {
   void read_call(gcall* call) {
     if (!instrument::may_make_tail_calls(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(current_function_decl))))
       gimple_call_set_tail(call, false);
-    CallDescription description = describe_call(call);
+    CallDescription description = describe_call(call, selection_);
     model_.size += description.size;
-    if (!description.operation || description.operation->kind == Kind::kBulk)
+    if (!description.operation || description.operation->kind == Kind::kBulk || !description.operation->tail)
       gimple_call_set_tail(call, false);
     if (!description.operation) return;
     model_.operations.push_back(std::move(*description.operation));
@@ -77,7 +81,7 @@ class BlockReader {
     bool may_block = false;
     for (gimple_stmt_iterator next = at; !gsi_end_p(next); gsi_next_nondebug(&next)) {
       const auto* assembly = dyn_cast<gasm*>(gsi_stmt(next));
-      if (assembly == nullptr || is_again_marker(assembly)) break;
+      if (assembly == nullptr || is_again_marker(assembly) || is_value_marker(assembly)) break;
       may_block |= instrument::may_block(gimple_asm_string(assembly));
       ++model_.size;
       at = next;
@@ -95,6 +99,7 @@ class BlockReader {
 
   instrument::Block& model_;
   BlockAnchors& anchors_;
+  const instrument::Selection& selection_;
 };
 
 // A deleting destructor has the name of the destructor that it calls. One destruction counts once: under the
@@ -116,7 +121,10 @@ Model build_model(const TraceMark& mark) {
                     .location = mark.location,
                     .library = mark.library,
                     .dynamic_stack = cfun->calls_alloca != 0,
-                    .blocks = {}};
+                    .blocks = {},
+                    .signature = mark.signature};
+  instrument::Selection selection;
+  selection.parse(mark.calls, "");
 
   std::unordered_map<basic_block, uint32_t> numbers;
   const auto number = [&](basic_block block) {
@@ -129,7 +137,7 @@ Model build_model(const TraceMark& mark) {
 
   for (BlockAnchors& anchors : model.blocks) {
     instrument::Block& described = model.function.blocks.emplace_back();
-    BlockReader(described, anchors).read();
+    BlockReader(described, anchors, selection).read();
     for (edge exit : anchors.block->succs) {
       if (numbers.contains(exit->dest)) described.successors.push_back(numbers[exit->dest]);
     }

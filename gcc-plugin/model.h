@@ -26,8 +26,8 @@ struct Model {
   std::vector<BlockAnchors> blocks;
 };
 
-// Describes the current function. It also takes the tail flag off each call that gets no hooks, since the
-// exit hook has to run after it.
+// Describes the current function. It also takes the tail flag off each call after which a hook has to
+// run.
 Model build_model(const TraceMark& mark);
 
 }  // namespace calltape::gcc_plugin

@@ -55,6 +55,15 @@ void check_target(void* /*event*/, void* /*user*/) {
   }
 }
 
+void register_attributes(void* /*event*/, void* /*user*/) { register_rule_attribute(); }
+
+void list_rules_files(void* /*event*/, void* /*user*/) {
+  // By the first file that the preprocessor enters, it has listed the source, which must come first.
+  static bool listed = false;
+  if (std::exchange(listed, true)) return;
+  for (const std::string& file : selection.files()) add_dependency(file);
+}
+
 void finish_parsing_function(void* decl, void* /*user*/) {
   if (selection.level() == instrument::Level::kSource) protect_table_calls(static_cast<tree>(decl));
 }
@@ -85,6 +94,8 @@ bool start(const char* name, const plugin_gcc_version& running) {
   register_pass_info late_pass = {make_late_pass(), "optimized", 1, PASS_POS_INSERT_AFTER};
   register_callback(name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &late_pass);
   register_callback(name, PLUGIN_START_UNIT, check_target, nullptr);
+  register_callback(name, PLUGIN_ATTRIBUTES, register_attributes, nullptr);
+  register_callback(name, PLUGIN_INCLUDE_FILE, list_rules_files, nullptr);
   register_callback(name, PLUGIN_PRE_GENERICIZE, finish_parsing_function, nullptr);
   register_callback(name, PLUGIN_ALL_IPA_PASSES_START, start_optimising, nullptr);
   register_callback(name, PLUGIN_OVERRIDE_GATE, forbid_splitting, nullptr);

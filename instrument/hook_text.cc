@@ -11,6 +11,9 @@ namespace {
 // Less work than this is not worth a call into the runtime: the events around it pace the clock well enough.
 constexpr int kSmallestCharge = 32;
 
+// Added to a site's id, this makes the word a piece of a value.
+constexpr const char* kValueWordTag = "+6";
+
 // The opcodes of the instructions that the runtime changes to switch a hook off.
 enum class Opcode : uint8_t { kCall = 0xe8, kJumpIfEqual = 0x74, kJumpIfBelow = 0x72 };
 
@@ -78,6 +81,10 @@ std::string_view routine(Hook hook) {
   switch (hook) {
     case Hook::kEvent:
       return "__calltape_event";
+    case Hook::kWord:
+      return "__calltape_value";
+    case Hook::kMemory:
+      return "__calltape_memory";
     case Hook::kExit:
       return "__calltape_exit";
     case Hook::kStamped:
@@ -102,6 +109,7 @@ class HookWriter {
       : function_(function), site_(site), syntax_(syntax) {}
 
   [[nodiscard]] std::string text() const {
+    if (site_.kind == abi::SiteKind::kValue) return in_att(load_value() + call() + record());
     const std::string guard = skip_guard();
     std::string text = guard.empty() ? "" : in_att(guard);
     text += "\t" + syntax_.load_frame + "\n";
@@ -137,6 +145,12 @@ class HookWriter {
     const std::string traced = std::to_string(static_cast<int>(abi::CalleeState::kTraced));
     return "\t.ifndef " + state + "\n\t.pushsection .bss.calltape,\"aw\",@nobits\n" + state +
            ":\t.zero 1\n\t.popsection\n\t.endif\n" + literal("\tcmpb $" + traced + "," + state + "(%rip)\n");
+  }
+
+  // A word goes where an event has the bits of its frame address.
+  [[nodiscard]] std::string load_value() const {
+    if (site_.hook == Hook::kWord) return "\tleaq 0(," + syntax_.value + literal(",8),%r10\n");
+    return "\tmovq " + syntax_.value + literal(",%rax\n") + "\tmovq " + syntax_.size + literal(",%r10\n");
   }
 
   // Sets r9 to whether the callee was untraced.
@@ -176,7 +190,8 @@ class HookWriter {
   }
 
   [[nodiscard]] std::string call() const {
-    std::string text = "\tleaq " + label("site") + literal("(%rip),%r11\n");
+    const std::string tag = site_.kind == abi::SiteKind::kValue ? kValueWordTag : "";
+    std::string text = "\tleaq " + label("site") + tag + literal("(%rip),%r11\n");
     if (site_.after_silent_return) text += load_untraced();
     if (site_.hook == Hook::kCheckedOut) text += literal("\tleaq " + callee_state() + "(%rip),%rax\n");
     if (toggle_opcode() == Opcode::kCall) text += label("toggle") + ":";
@@ -214,7 +229,15 @@ class HookWriter {
                    ",R_X86_64_PLT32," + syntax_.callee + "\n";
     }
     return text + "\t.pushsection " + abi::kSitesSection + ",\"ao?\",@progbits," + syntax_.function +
-           "\n\t.balign 8\n" + label("site") + ":\n" + record_text(record) + relocation + "\t.popsection\n";
+           "\n\t.balign 8\n" + label("site") + ":\n" + record_text(record) + relocation + signature_record() +
+           "\t.popsection\n";
+  }
+
+  [[nodiscard]] std::string signature_record() const {
+    if (site_.signature.empty()) return "";
+    const uint8_t flags = site_.kind == abi::SiteKind::kEnter ? 0 : abi::kOfCallee;
+    return record_text({abi::SiteKind::kSignature, flags, function_key(function_.name, function_.location),
+                        site_.name, site_.signature, 0, ""});
   }
 
   const FunctionModel& function_;
@@ -226,12 +249,15 @@ class HookWriter {
 
 HookValue hook_value(Hook hook) {
   if (hook == Hook::kIndirect) return HookValue::kRaxInOut;
-  return hook == Hook::kCharge || hook == Hook::kIndirectBack ? HookValue::kAnyRegister : HookValue::kNone;
+  if (hook == Hook::kMemory) return HookValue::kTwoRegisters;
+  const bool takes_one = hook == Hook::kCharge || hook == Hook::kIndirectBack || hook == Hook::kWord;
+  return takes_one ? HookValue::kAnyRegister : HookValue::kNone;
 }
 
 std::vector<std::string_view> hook_clobbers(Hook hook) {
   switch (hook) {
     case Hook::kExit:
+    case Hook::kWord:
     case Hook::kStamped:
     case Hook::kCheckedBack:
     case Hook::kIndirect:

@@ -19,16 +19,18 @@ struct AsmSyntax {
   std::string function;      // The symbol of the function that holds the hook.
   std::string callee;        // The callee's symbol without @PLT. For Hook::kCheckedOut.
   std::string value;         // The 64-bit register of HookValue::kAnyRegister.
+  std::string size;          // The second one of HookValue::kTwoRegisters.
   std::string unique;        // Expands to a number that no other asm statement of the unit has.
   std::string begin_att;     // Switches the assembler to AT&T syntax after load_frame, if it is not in it.
   std::string end_att;       // Switches it back.
 };
 
-// The value that a hook takes, besides the frame address.
+// The value that a hook takes. All but kWord and kMemory also take the frame address.
 enum class HookValue : uint8_t {
   kNone,
-  kAnyRegister,  // Read only: the work counter for kCharge, the token for kIndirectBack.
-  kRaxInOut      // kIndirect takes the target in rax and leaves there the token for kIndirectBack.
+  kAnyRegister,   // Read only: the work counter for kCharge, the token for kIndirectBack, the kWord.
+  kTwoRegisters,  // The address and size for kMemory, which must be declared to read memory.
+  kRaxInOut       // kIndirect takes the target in rax and leaves there the token for kIndirectBack.
 };
 HookValue hook_value(Hook hook);
 

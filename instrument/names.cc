@@ -241,8 +241,59 @@ std::string short_name(std::string_view demangled) {
   return name.empty() ? std::string(demangled) : name;
 }
 
+std::string plain_name(std::string_view name) {
+  static constexpr auto kLargeFileFunctions = std::to_array<std::string_view>(
+      {"creat",    "fallocate", "fcntl",     "fgetpos",   "fopen",         "freopen",         "fseeko",
+       "fsetpos",  "fstat",     "fstatat",   "fstatfs",   "fstatvfs",      "ftello",          "ftruncate",
+       "ftw",      "getrlimit", "glob",      "globfree",  "lockf",         "lseek",           "lstat",
+       "mkostemp", "mkstemp",   "mmap",      "nftw",      "open",          "openat",          "pread",
+       "preadv",   "preadv2",   "prlimit",   "pwrite",    "pwritev",       "pwritev2",        "readdir",
+       "scandir",  "sendfile",  "setrlimit", "stat",      "statfs",        "statvfs",         "tmpfile",
+       "truncate", "aio_read",  "aio_write", "readdir_r", "posix_fadvise", "posix_fallocate", "getdents"});
+  if (consume(name, "__isoc99_") || consume(name, "__isoc23_") || consume(name, "__xpg_")) {
+    return std::string(name);
+  }
+  if (name.starts_with("__") && name.size() > 6 && name.ends_with("_chk")) {
+    // FD_SET calls this one, which stands for no function.
+    if (name != "__fdelt_chk") name = name.substr(2, name.size() - 6);
+  } else if (name.starts_with("__open") && name.ends_with("_2")) {
+    name = name.substr(2, name.size() - 4);
+  }
+  std::string small(name);
+  if (const size_t at = small.find("64"); at != kNowhere) small.erase(at, small.ends_with("64v2") ? 3 : 2);
+  const bool is_large_file_form = std::ranges::find(kLargeFileFunctions, small) != kLargeFileFunctions.end();
+  return is_large_file_form ? small : std::string(name);
+}
+
+std::optional<std::string> pattern_problem(std::string_view pattern) {
+  const auto problem = [&](std::string_view what) {
+    return "the pattern '" + std::string(pattern) + "' " + std::string(what);
+  };
+  if (std::ranges::any_of(pattern, [](unsigned char byte) { return std::iscntrl(byte) != 0; })) {
+    return problem("has a control character");
+  }
+  if (pattern.ends_with(" file:")) return problem("needs a path after 'file:'");
+  for (std::string_view rest = pattern; !rest.empty(); rest.remove_prefix(1)) {
+    if (rest == "\\") return problem("ends with a backslash that escapes nothing");
+    // `operator[]` needs no quoting.
+    if (consume(rest, "\\") || !rest.starts_with('[') || rest.starts_with("[]")) continue;
+    const size_t end = rest.find(']');
+    if (end == kNowhere) return problem("has a '[' that is not closed; write '\\[' for the character itself");
+    rest.remove_prefix(end);
+  }
+  return std::nullopt;
+}
+
 bool matches(std::string_view pattern, std::string_view demangled, std::string_view file) {
-  if (consume(pattern, "file:")) return !file.empty() && matches_file(std::string(pattern), file);
+  // A C++ name can have `file::` in it.
+  if (const size_t at = pattern.rfind(" file:");
+      at != kNowhere && !pattern.substr(at).starts_with(" file::")) {
+    return matches(pattern.substr(at + 1), demangled, file) &&
+           matches(pattern.substr(0, at), demangled, file);
+  }
+  if (!pattern.starts_with("file::") && consume(pattern, "file:")) {
+    return !file.empty() && matches_file(std::string(pattern), file);
+  }
   const std::string name_pattern(pattern);
   return glob(name_pattern, demangled) || glob(name_pattern, short_name(demangled));
 }

@@ -98,6 +98,7 @@ class Planner {
   Plan run() && {
     const uint8_t flags = function_.library ? abi::kLibraryFunction : 0;
     plan_.enter = {Hook::kEvent, SiteKind::kEnter, flags, function_.name, function_.location};
+    plan_.enter.signature = function_.signature;
     plan_.blocks.resize(blocks_.size());
     charge_loops();
     charge_long_stretches();
@@ -287,7 +288,8 @@ class Planner {
   }
 
   void add_call_hooks(const Operation& call, OperationPlan& hooks) const {
-    if (call.kind != Kind::kTracedCall && call.kind != Kind::kIndirectCall && is_brief(call.name)) {
+    const bool may_leave = call.kind == Kind::kUntracedCall || call.kind == Kind::kUnknownCall;
+    if (may_leave && !call.chosen && is_brief(call.name)) {
       const uint8_t flags = abi::kBrief | (call.tail ? abi::kBriefTail : 0);
       hooks.before.push_back(named(Hook::kEvent, SiteKind::kOut, call, flags));
       return;
@@ -303,7 +305,7 @@ class Planner {
     }
     if (call.kind == Kind::kTracedCall) return;
 
-    const uint8_t flags = call.no_return ? abi::kNoReturn : 0;
+    const uint8_t flags = (call.no_return ? abi::kNoReturn : 0) | (call.chosen ? abi::kChosen : 0);
     Site back = plain(Hook::kStamped, SiteKind::kBack, call);
     if (call.kind == Kind::kIndirectCall) {
       hooks.before.push_back(named(Hook::kIndirect, SiteKind::kIndirect, call, flags));
@@ -315,6 +317,7 @@ class Planner {
     } else {
       hooks.before.push_back(named(Hook::kOut, SiteKind::kOut, call, flags));
     }
+    hooks.before.back().signature = call.signature;
     if (!call.tail && !call.no_return) hooks.after = back;
   }
 

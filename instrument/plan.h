@@ -38,6 +38,8 @@ struct Operation {
   bool tail = false;  // The compiler means to make this a tail call.
   bool no_return = false;
   bool stack_arguments = false;  // Some argument may be passed on the stack.
+  bool chosen = false;           // By --calls. Only a kUntracedCall or a kUnknownCall can be.
+  std::string signature = {};    // Of a chosen callee whose values are recorded; encoded.
 };
 
 struct Block {
@@ -52,6 +54,7 @@ struct FunctionModel {
   bool library = false;        // Defined in a system header.
   bool dynamic_stack = false;  // Uses alloca or a variable-length array.
   std::vector<Block> blocks;   // The first one is the entry.
+  std::string signature = {};  // Encoded, if the function's values are recorded.
 };
 
 // How a site calls into the runtime. hook_text.h gives the operands of each.
@@ -64,7 +67,9 @@ enum class Hook : uint8_t {
   kCheckedBack,   // kStamped, unless the callee turns out to be traced.
   kIndirect,      // Records the site and its target; acts as kOut if the target is not traced.
   kIndirectBack,  // kStamped, if the kIndirect hook of the same call found the target untraced.
-  kCharge         // Takes the work counter from the thread's budget; records only if that runs out.
+  kCharge,        // Takes the work counter from the thread's budget; records only if that runs out.
+  kWord,          // Records the low 32 bits of a value.
+  kMemory         // Records what lies at an address, if that can be read.
 };
 
 struct Site {
@@ -76,6 +81,7 @@ struct Site {
   // Makes a back event (kStamped, kCheckedBack, kIndirectBack) also follow a traced callee that left by a
   // tail call into untraced code. For kStamped, only such a callee.
   bool after_silent_return = false;
+  std::string signature = {};  // For a kSignature record: the function's at an enter site, else the callee's.
 };
 
 struct OperationPlan {

@@ -1,4 +1,4 @@
-// Which functions are traced: the options that `calltape cc` hands to both plugins, and what they mean.
+// What is traced: the rules that the launcher and both plugins take, and what they mean.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "instrument/rules.h"
 
 namespace calltape::instrument {
 
@@ -15,6 +17,8 @@ struct FunctionFacts {
   std::string_view linkage_name;
   std::string_view file;
   bool ordinary = false;  // Not inline, not a template, not a lambda, not from a system header.
+  bool library = false;   // From a system header.
+  std::vector<std::string> attributes = {};  // The keys of the rules that <calltape/attributes.h> put on it.
 };
 
 enum class Treatment : uint8_t {
@@ -23,23 +27,46 @@ enum class Treatment : uint8_t {
   kKeep             // Is kept a function of its own, and gets hooks.
 };
 
+// How the calls of a callee that `calls` has chosen are recorded.
+struct CalleeChoice {
+  // A tail call has no end to stamp, so it becomes a plain call. But where a wildcard matches the user's own
+  // function, that may be traced in another file, in a cycle of tail calls that would overflow the stack.
+  bool stays_tail_call = false;
+  bool values = false;
+};
+
 class Selection {
  public:
-  // Takes one plugin option: `level`, `only`, `skip` or `keep`. Returns what is wrong with it, if anything.
+  // Takes one option: a rule (`level`, `only`, `skip`, `keep`, `calls`, `values`), `rules` with a file of
+  // them, or `depends` with a file whose rules are given one by one. Returns what is wrong, if anything.
   std::optional<std::string> set(std::string_view key, std::string_view value);
 
-  // `skip` wins over `only`, and both over `keep`, which works at either level.
+  // Takes the text of a rules file. A problem starts with `file_name` and the line.
+  std::optional<std::string> parse(std::string_view text, std::string_view file_name);
+
+  // `skip` wins over `only`, and both over `keep` and `values`, which work at either level.
   [[nodiscard]] Treatment treatment(const FunctionFacts& function) const;
+  [[nodiscard]] bool wants_values(const FunctionFacts& function) const;
+  // Nothing unless `calls` chooses the callee.
+  [[nodiscard]] std::optional<CalleeChoice> choice(const FunctionFacts& callee) const;
 
   [[nodiscard]] Level level() const { return level_; }
-  // Whether any function can get Treatment::kKeep.
-  [[nodiscard]] bool may_keep() const { return level_ == Level::kSource || !keep_.empty(); }
+  [[nodiscard]] bool has(std::string_view key) const;
+  // In the order given, with those of files in their places.
+  [[nodiscard]] const Rules& rules() const { return rules_; }
+  // The rules files, which the compiler's output depends on.
+  [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
 
  private:
+  std::optional<std::string> add(std::string_view key, std::string_view value);
+  std::optional<std::string> read(const std::string& path);
+  // `name` is the function's, demangled.
+  [[nodiscard]] bool applies(std::string_view key, const FunctionFacts& function,
+                             std::string_view name) const;
+
   Level level_ = Level::kSource;
-  std::vector<std::string> only_;
-  std::vector<std::string> skip_;
-  std::vector<std::string> keep_;
+  Rules rules_;
+  std::vector<std::string> files_;
 };
 
 }  // namespace calltape::instrument

@@ -32,6 +32,8 @@ class Encoder {
         number(enumerator.value);
       }
       layouts(value.fields);
+      number(static_cast<uint64_t>(value.text));
+      number(value.by_reference ? 1 : 0);
     }
   }
 
@@ -49,7 +51,7 @@ class Decoder {
   uint64_t number(uint64_t most) {
     uint64_t value = 0;
     const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
-    sound_ = sound_ && error == std::errc() && end != rest_.end() && value <= most;
+    sound_ = sound_ && error == std::errc() && end != rest_.end() && *end == ' ' && value <= most;
     rest_ = sound_ ? std::string_view(end + 1, rest_.end()) : std::string_view();
     return sound_ ? value : 0;
   }
@@ -74,6 +76,8 @@ class Decoder {
       for (size_t enumerators = number(SIZE_MAX); enumerators != 0 && sound_; --enumerators)
         value.enumerators.push_back({string(), number(UINT64_MAX)});
       value.fields = layouts(depth + 1);
+      value.text = static_cast<abi::Capture>(number(static_cast<uint64_t>(abi::Capture::kLibcxxString)));
+      value.by_reference = number(1) != 0;
     }
     return values;
   }

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "instrument/abi.h"
+
 namespace calltape::instrument {
 
 // An argument, a result, or a field of one of those.
@@ -35,9 +37,12 @@ struct ValueLayout {
   std::string name;  // Empty if the source gives none.
   std::string type;
   uint32_t bit_offset = 0;              // From the start of the whole argument or result.
-  uint32_t bits = 0;                    // At most 64, for any kind with a number.
+  uint32_t bits = 0;                    // Its size: at most 64, for any kind with a number.
   std::vector<Enumerator> enumerators;  // Make a kSigned or kUnsigned an enum.
   std::vector<ValueLayout> fields;
+  // These two tell the plugins how to get at the value.
+  abi::Capture text = abi::Capture::kCString;  // How a kText lies in memory.
+  bool by_reference = false;                   // The argument or result is a reference to this.
 
   bool operator==(const ValueLayout&) const = default;
 };

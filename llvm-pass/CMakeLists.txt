@@ -34,8 +34,10 @@ add_library(calltape_llvm_pass MODULE
   mark_functions.cc
   marks.cc
   plugin.cc
+  signatures.cc
   source_facts.cc
   tail_calls.cc
+  values.cc
   version_check.cc)
 target_link_libraries(calltape_llvm_pass PRIVATE calltape_instrument)
 target_include_directories(calltape_llvm_pass SYSTEM PRIVATE ${llvm_include_dir})
@@ -44,6 +46,8 @@ target_include_directories(calltape_llvm_pass SYSTEM PRIVATE ${llvm_include_dir}
 target_compile_definitions(calltape_llvm_pass PRIVATE NDEBUG)
 target_compile_options(calltape_llvm_pass PRIVATE
   -fno-exceptions $<$<NOT:$<BOOL:${llvm_has_rtti}>>:-fno-rtti> $<$<CONFIG:Release>:-O1>)
+# GCC follows CXXRecordDecl::bases() down a path that Clang never takes.
+set_source_files_properties(signatures.cc PROPERTIES COMPILE_OPTIONS -Wno-nonnull)
 set_target_properties(calltape_llvm_pass PROPERTIES
   OUTPUT_NAME calltape_llvm${llvm_major}
   PREFIX ""

@@ -2,15 +2,19 @@
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
+#include <clang/AST/DeclFriend.h>
+#include <clang/AST/DeclTemplate.h>
 #include <clang/AST/Mangle.h>
 #include <clang/Basic/SourceManager.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
+#include <clang/Lex/Preprocessor.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Support/Path.h>
 
 #include "llvm-pass/call_spelling.h"
 #include "llvm-pass/plugin.h"
+#include "llvm-pass/signatures.h"
 #include "llvm-pass/source_facts.h"
 
 namespace calltape::llvm_pass {
@@ -22,6 +26,45 @@ using llvm::isa;
 bool is_ordinary(const clang::FunctionDecl& function, const clang::SourceManager& sources) {
   return !function.isInlined() && !function.isImplicit() && !function.isTemplateInstantiation() &&
          !sources.isInSystemHeader(sources.getExpansionLoc(function.getLocation()));
+}
+
+std::vector<std::string> rule_attributes(const clang::FunctionDecl& function) {
+  std::vector<std::string> keys;
+  for (const auto* annotation : function.getMostRecentDecl()->specific_attrs<clang::AnnotateAttr>()) {
+    if (llvm::StringRef key = annotation->getAnnotation(); key.consume_front(kAnnotationPrefix))
+      keys.push_back(key.str());
+  }
+  return keys;
+}
+
+// Visits every function that a declaration holds: also instances of templates, lambdas and local classes'
+// methods.
+void for_each_function(const clang::Decl& declaration,
+                       llvm::function_ref<void(const clang::FunctionDecl&)> visit) {
+  if (const auto* function = dyn_cast<clang::FunctionTemplateDecl>(&declaration)) {
+    if (!function->isCanonicalDecl()) return;
+    for (const clang::Decl* instance : function->specializations()) for_each_function(*instance, visit);
+  } else if (const auto* type = dyn_cast<clang::ClassTemplateDecl>(&declaration)) {
+    if (!type->isCanonicalDecl()) return;
+    for (const clang::Decl* instance : type->specializations()) for_each_function(*instance, visit);
+  } else if (const auto* befriended = dyn_cast<clang::FriendDecl>(&declaration)) {
+    const clang::NamedDecl* inner = befriended->getFriendDecl();
+    if (inner != nullptr && inner->getAsFunction() != nullptr) for_each_function(*inner, visit);
+  } else if (const auto* scope = dyn_cast<clang::DeclContext>(&declaration);
+             scope != nullptr && !scope->isDependentContext()) {
+    if (const auto* plain = dyn_cast<clang::FunctionDecl>(&declaration)) visit(*plain);
+    for (const clang::Decl* inner : scope->decls()) for_each_function(*inner, visit);
+  }
+}
+
+// Lists the rules files in the output of -MD and the like, as __has_include would.
+void add_dependencies(clang::CompilerInstance& compiler) {
+  clang::PPCallbacks* listeners = compiler.getPreprocessor().getPPCallbacks();
+  if (listeners == nullptr) return;
+  for (const std::string& path : selection().files()) {
+    listeners->HasInclude({}, path, /*IsAngled=*/false, compiler.getFileManager().getOptionalFileRef(path),
+                          clang::SrcMgr::C_User);
+  }
 }
 
 // Sees each definition before code generation does.
@@ -46,7 +89,13 @@ class FactGatherer : public clang::ASTConsumer {
     mangler_.reset(context.createMangleContext());
     // Reading a body from a precompiled header can add definitions.
     for (size_t done = 0; done != definitions_.size();) describe(*definitions_[done++]);
+    if (selection().has("calls") || selection().has("values") ||
+        context.Idents.get("CALLTAPE_VALUES").hadMacroDefinition()) {
+      for_each_function(*context.getTranslationUnitDecl(),
+                        [this](const auto& function) { apply_rules(function); });
+    }
     pass_on_facts(context);
+    add_dependencies(compiler_);
   }
 
  private:
@@ -80,6 +129,40 @@ class FactGatherer : public clang::ASTConsumer {
         method->isVirtual()) {
       note_pointers(*function);
     }
+  }
+
+  // Notes what `calls` and `values` need to know of a function.
+  void apply_rules(const clang::FunctionDecl& declaration) {
+    const clang::FunctionDecl* definition = declaration.getDefinition();
+    const clang::FunctionDecl& function =
+        definition != nullptr ? *definition : *declaration.getMostRecentDecl();
+    const clang::PresumedLoc place = sources_.getPresumedLoc(function.getLocation());
+    const bool may_become_code =
+        function.isUsed() || (definition != nullptr && !function.isDeleted() &&
+                              !(function.isInlined() && function.isCXXClassMember()));
+    if (!may_become_code || place.isInvalid()) return;
+
+    const std::string file = spelling(place);
+    const std::vector<std::string> names = linkage_names(function);
+    const bool library = sources_.isInSystemHeader(sources_.getExpansionLoc(function.getLocation()));
+    const instrument::FunctionFacts facts{names.front(), file, false, library, rule_attributes(function)};
+    const std::optional<instrument::CalleeChoice> choice = selection().choice(facts);
+    const bool wants_values = definition != nullptr ? selection().wants_values(facts)
+                                                    : choice && choice->values && function.hasPrototype();
+    for (const std::string& name : names) {
+      if (choice) facts_.callees[name] = *choice;
+      if (wants_values) note_signature(function, function_key(name, place.getLine()), name == names.front());
+    }
+  }
+
+  void note_signature(const clang::FunctionDecl& function, const std::string& key, bool is_base_variant) {
+    SourceFacts::Signature signature = describe_signature(function);
+    if (is_base_variant && isa<clang::CXXConstructorDecl, clang::CXXDestructorDecl>(function) &&
+        llvm::cast<clang::CXXMethodDecl>(function).getParent()->getNumVBases() != 0) {
+      signature.passing.insert(1, 1, static_cast<char>(Passing::kNotInSource));
+    }
+    SourceFacts::Signature& known = facts_.signatures.try_emplace(key, signature).first->second;
+    if (known.encoded != signature.encoded && llvm::is_contained(key, '$')) known.encoded.clear();
   }
 
   void note_pointers(const clang::Decl& definition) {

@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "llvm-pass/marks.h"
+#include "llvm-pass/plugin.h"
 #include "llvm-pass/tail_calls.h"
 
 namespace calltape::llvm_pass {
@@ -53,14 +54,16 @@ Kind direct_call_kind(const llvm::GlobalValue& callee) {
 
 class Modeller {
  public:
-  Modeller(llvm::Function& function, const llvm::TargetMachine& target, SourceMap& sources)
-      : function_(function), target_(target), sources_(sources) {}
+  Modeller(llvm::Function& function, const llvm::TargetMachine& target, const SourceFacts& facts,
+           SourceMap& sources)
+      : function_(function), target_(target), facts_(facts), sources_(sources) {}
 
   ModelledFunction run() && {
     const Identity source = identity(function_);
     result_.model.name = source.name + part_suffix(function_.getName());
     result_.model.location = source.location;
     result_.model.library = source.library;
+    if (result_.model.name == source.name) result_.model.signature = signature(function_);
     llvm::DenseMap<const llvm::BasicBlock*, uint32_t> numbers;
     for (llvm::BasicBlock& block : function_) numbers.try_emplace(&block, numbers.size());
     for (llvm::BasicBlock& block : function_) {
@@ -105,7 +108,8 @@ class Modeller {
     }
     if (is_free(instruction)) return;
     ++current().size;
-    if (is_body_marker(instruction)) {
+    if (is_marker(instruction, kValueMarker)) return;
+    if (is_marker(instruction, kBodyMarker)) {
       add(Kind::kAgainMarker, instruction);
     } else if (auto* call = dyn_cast<llvm::CallBase>(&instruction)) {
       model_call(*call);
@@ -124,7 +128,7 @@ class Modeller {
       if (instrument::may_block(assembly->getAsmString())) add(Kind::kBlockingAsm, call, "asm");
       return;
     }
-    if (auto* memory = dyn_cast<llvm::MemIntrinsic>(&call)) return add_bulk(call, memory->getLength());
+    if (auto* memory = dyn_cast<llvm::MemIntrinsic>(&call)) return model_memory(*memory);
     if (call.getIntrinsicID() == llvm::Intrinsic::eh_sjlj_setjmp) {
       add(Kind::kReturnsTwice, call, "__builtin_setjmp");
       return;
@@ -141,9 +145,42 @@ class Modeller {
     if (callee == nullptr || (site && site->hidden)) {
       Operation& operation = add_call(Kind::kIndirectCall, call, site ? site->name : "");
       if (site) operation.location = site->location;
-    } else if (!callee->isDeclarationForLinker() || !model_as_work(call, callee->getName())) {
-      add_call(direct_call_kind(*callee), call, source_name(callee->getName()));
+    } else {
+      model_direct_call(call, *callee);
     }
+  }
+
+  void model_direct_call(llvm::CallBase& call, const llvm::GlobalValue& callee) {
+    const Kind kind = direct_call_kind(callee);
+    const std::string name = source_name(callee.getName()).str();
+    const auto choice = kind != Kind::kTracedCall ? choose(name) : std::nullopt;
+    if (!choice && callee.isDeclarationForLinker() && model_as_work(call, callee.getName())) return;
+    Operation& operation = add_call(kind, call, name);
+    if (!choice) return;
+    operation.chosen = true;
+    operation.tail &= choice->stays_tail_call || call.isMustTailCall();
+    // The optimiser may have changed the arguments of a function that is defined here.
+    const auto described = facts_.signatures.find(name);
+    if (choice->values && callee.isDeclarationForLinker() && described != facts_.signatures.end()) {
+      operation.signature = described->second.encoded;
+      result_.origins.back().back().signature = &described->second;
+    }
+  }
+
+  // With a length that is not constant, the back end makes a call of it.
+  void model_memory(llvm::MemIntrinsic& memory) {
+    const char* name = isa<llvm::MemSetInst>(memory)    ? "memset"
+                       : isa<llvm::MemMoveInst>(memory) ? "memmove"
+                                                        : "memcpy";
+    if (isa<llvm::Constant>(memory.getLength()) || !choose(name)) return add_bulk(memory, memory.getLength());
+    add(Kind::kUntracedCall, memory, name).chosen = true;
+  }
+
+  // A callee that the front end has not seen is one that the optimiser has brought in.
+  [[nodiscard]] std::optional<instrument::CalleeChoice> choose(const std::string& name) const {
+    const auto found = facts_.callees.find(name);
+    if (found != facts_.callees.end()) return found->second;
+    return selection().choice({.linkage_name = name, .file = "", .library = facts_.from_front_end});
   }
 
   // Returns whether the call of a function that is defined elsewhere needs no hooks.
@@ -182,6 +219,7 @@ class Modeller {
 
   llvm::Function& function_;
   const llvm::TargetMachine& target_;
+  const SourceFacts& facts_;
   SourceMap& sources_;
   ModelledFunction result_;
 };
@@ -196,8 +234,8 @@ bool gets_hooks(const llvm::Function& function) {
 }
 
 ModelledFunction model_function(llvm::Function& function, const llvm::TargetMachine& target,
-                                SourceMap& sources) {
-  return Modeller(function, target, sources).run();
+                                const SourceFacts& facts, SourceMap& sources) {
+  return Modeller(function, target, facts, sources).run();
 }
 
 }  // namespace calltape::llvm_pass

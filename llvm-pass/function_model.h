@@ -20,6 +20,7 @@ namespace calltape::llvm_pass {
 struct Origin {
   llvm::Instruction* instruction;
   llvm::Value* byte_count = nullptr;  // Of a kBulk operation. It may be the instruction's own result.
+  const SourceFacts::Signature* signature = nullptr;  // Of a chosen callee whose values are recorded.
 };
 
 struct ModelledFunction {
@@ -33,6 +34,6 @@ struct ModelledFunction {
 bool gets_hooks(const llvm::Function& function);
 
 ModelledFunction model_function(llvm::Function& function, const llvm::TargetMachine& target,
-                                SourceMap& sources);
+                                const SourceFacts& facts, SourceMap& sources);
 
 }  // namespace calltape::llvm_pass

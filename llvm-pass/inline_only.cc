@@ -141,7 +141,7 @@ std::vector<llvm::Function*> possibly_missing_functions(llvm::Module& module) {
     llvm::LibFunc known{};
     if (function.isDeclaration() && function.hasExternalLinkage() && !function.isIntrinsic() &&
         !function.use_empty() && !function.hasAddressTaken() && !library.getLibFunc(function, known) &&
-        !is_body_marker(*llvm::cast<llvm::Instruction>(function.user_back()))) {
+        !is_marker(*llvm::cast<llvm::Instruction>(function.user_back()))) {
       functions.push_back(&function);
     }
   }

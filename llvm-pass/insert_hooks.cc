@@ -13,9 +13,11 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "instrument/hook_text.h"
+#include "instrument/values.h"
 #include "llvm-pass/function_model.h"
 #include "llvm-pass/marks.h"
 #include "llvm-pass/tail_calls.h"
+#include "llvm-pass/values.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -68,13 +70,15 @@ class HookInserter {
     }
     for (size_t block = 0; block < plan.blocks.size(); ++block) {
       for (size_t index = 0; index < plan.blocks[block].operations.size(); ++index) {
-        hook_operation(modelled_.origins[block][index], plan.blocks[block].operations[index]);
+        hook_operation(modelled_.origins[block][index], modelled_.model.blocks[block].operations[index],
+                       plan.blocks[block].operations[index]);
       }
       if (plan.blocks[block].work != 0) {
         move_to_start(*modelled_.blocks[block]);
         add_work(builder_.getInt64(plan.blocks[block].work));
       }
     }
+    if (!modelled_.model.signature.empty()) hook_value_markers();
     move_to_start(entry);
     // Without a line, the hook belongs to the prologue, and a breakpoint on the function comes after it.
     builder_.SetCurrentDebugLocation({});
@@ -91,9 +95,32 @@ class HookInserter {
                                                  : block.getFirstInsertionPt());
   }
 
-  void hook_operation(const Origin& origin, const instrument::OperationPlan& hooks) {
+  void hook_value_markers() {
+    for (llvm::Instruction& instruction : llvm::instructions(function_)) {
+      if (const std::optional<ReadPiece> piece = marked_piece(instruction)) {
+        builder_.SetInsertPoint(&instruction);
+        emit_values({*piece});
+      }
+    }
+  }
+
+  void emit_values(const std::vector<ReadPiece>& pieces, std::string_view callee = "") {
+    for (const auto& [capture, place, value, size] : pieces) {
+      emit(instrument::value_site(capture, place, callee), value, size);
+    }
+  }
+
+  void hook_operation(const Origin& origin, const instrument::Operation& operation,
+                      const instrument::OperationPlan& hooks) {
     llvm::Instruction& instruction = *origin.instruction;
     builder_.SetInsertPoint(&instruction);
+    auto* valued_call = origin.signature != nullptr ? llvm::cast<llvm::CallBase>(&instruction) : nullptr;
+    if (valued_call != nullptr)
+      emit_values(read_arguments(builder_, *valued_call, *origin.signature), operation.name);
+    if (auto* exit = llvm::dyn_cast<llvm::ReturnInst>(&instruction);
+        exit != nullptr && !modelled_.model.signature.empty()) {
+      emit_values(read_result(builder_, *exit, modelled_.model.signature));
+    }
     llvm::Value* token = nullptr;
     for (const Site& site : hooks.before) {
       if (site.hook == Hook::kCharge) {
@@ -109,6 +136,8 @@ class HookInserter {
     for (llvm::Instruction* next : continuations(instruction)) {
       builder_.SetInsertPoint(next);
       builder_.SetCurrentDebugLocation(instruction.getDebugLoc());
+      if (valued_call != nullptr)
+        emit_values(read_result(builder_, *valued_call, operation.signature), operation.name);
       if (hooks.after) emit(*hooks.after, token);
       if (origin.byte_count != nullptr) {
         llvm::Value* bytes = builder_.CreateZExtOrTrunc(origin.byte_count, builder_.getInt64Ty());
@@ -146,7 +175,7 @@ class HookInserter {
   }
 
   // `value` is the hook's HookValue, or the callee of a kCheckedOut.
-  llvm::Value* emit(const Site& site, llvm::Value* value = nullptr) {
+  llvm::Value* emit(const Site& site, llvm::Value* value = nullptr, llvm::Value* size = nullptr) {
     const HookValue value_kind = instrument::hook_value(site.hook);
     const bool has_output = value_kind == HookValue::kRaxInOut;
     Operands operands;
@@ -163,13 +192,22 @@ class HookInserter {
     } else if (value_kind != HookValue::kNone) {
       syntax.value = operands.add_input(has_output ? "0" : "r", value);
     }
+    const bool reads_memory = value_kind == HookValue::kTwoRegisters;
+    if (reads_memory) {
+      syntax.size = operands.add_input("r", size);
+      operands.add_clobber("memory");
+    }
     for (const std::string_view name : instrument::hook_clobbers(site.hook)) operands.add_clobber(name);
     operands.add_clobber("flags");
 
     std::string text = instrument::hook_text(modelled_.model, site, syntax);
     // LLVM prints the operands in AT&T syntax too, but does not tell an external assembler.
     if (intel_syntax_) text = ".att_syntax\n" + text + "\t.intel_syntax noprefix";
-    return create_statement(text, has_output ? builder_.getPtrTy() : builder_.getVoidTy(), operands);
+    llvm::CallInst* statement =
+        create_statement(text, has_output ? builder_.getPtrTy() : builder_.getVoidTy(), operands);
+    if (reads_memory)
+      statement->setMemoryEffects(statement->getMemoryEffects() | llvm::MemoryEffects::readOnly());
+    return statement;
   }
 
   static std::string refer_to_callee(llvm::GlobalValue& callee, Operands& operands) {
@@ -232,7 +270,7 @@ void hook_functions(llvm::Module& module, llvm::ArrayRef<llvm::Function*> functi
   SourceMap sources(module, facts);
   for (llvm::Function* function : functions) {
     unshare_returns(*function);
-    HookInserter(*function, model_function(*function, *target, sources), intel_syntax).run();
+    HookInserter(*function, model_function(*function, *target, facts, sources), intel_syntax).run();
     protect_hooks(*function);
   }
   // An untraced function has the side effects of the traced ones that it calls.
@@ -249,7 +287,7 @@ void insert_hooks(llvm::Module& module) {
     if (gets_hooks(function) && stage(function) != Stage::kHooked) functions.push_back(&function);
   }
   if (!functions.empty()) hook_functions(module, functions);
-  erase_body_markers(module);
+  erase_markers(module);
   erase_facts(module);
 }
 

@@ -1,5 +1,7 @@
 #include "llvm-pass/mark_functions.h"
 
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
@@ -10,6 +12,7 @@
 #include "llvm-pass/indirect_calls.h"
 #include "llvm-pass/marks.h"
 #include "llvm-pass/source_facts.h"
+#include "llvm-pass/values.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -113,10 +116,54 @@ bool is_ordinary_by_linkage(const llvm::Function& function) {
          !starts_with_any(name, {"_Z", "__cxx_", "_GLOBAL__", "__tls_init"}) && !name.contains(".omp");
 }
 
+using RuleAttributes = std::map<const llvm::Value*, std::vector<std::string>>;
+
+// Takes our annotations out of the module, where they would keep their functions from being dropped.
+RuleAttributes take_rule_attributes(llvm::Module& module) {
+  RuleAttributes attributes;
+  llvm::GlobalVariable* table = module.getNamedGlobal("llvm.global.annotations");
+  if (table == nullptr) return attributes;
+  std::vector<llvm::Constant*> others;
+  for (llvm::Value* item : table->getInitializer()->operand_values()) {
+    auto* entry = llvm::cast<llvm::Constant>(item);
+    llvm::StringRef text;
+    if (llvm::getConstantStringInfo(entry->getOperand(1), text) && text.consume_front(kAnnotationPrefix)) {
+      attributes[entry->getOperand(0)->stripPointerCastsAndAliases()].push_back(text.str());
+    } else {
+      others.push_back(entry);
+    }
+  }
+  if (attributes.empty()) return attributes;
+  if (!others.empty()) {
+    auto* type = llvm::ArrayType::get(others.front()->getType(), others.size());
+    auto* rest = new llvm::GlobalVariable(module, type, /*isConstant=*/false, table->getLinkage(),
+                                          llvm::ConstantArray::get(type, others));
+    rest->setSection(table->getSection());
+    rest->takeName(table);
+  }
+  table->eraseFromParent();
+  for (const llvm::Function& function : module) function.removeDeadConstantUsers();
+  return attributes;
+}
+
+// The optimiser drops a `new` together with its `delete`, unless they are plain calls.
+void pin_chosen_allocations(llvm::Function& function, const SourceFacts& facts) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call != nullptr && call->hasFnAttr(Attribute::Builtin) &&
+        facts.callees.contains(call->getCalledOperand()->getName().str())) {
+      call->removeFnAttr(Attribute::Builtin);
+    }
+  }
+}
+
 class Marker {
  public:
-  Marker(const llvm::Module& module, const instrument::Selection& selection)
-      : selection_(selection), facts_(read_facts(module)), sources_(module, facts_) {}
+  Marker(llvm::Module& module, const instrument::Selection& selection)
+      : selection_(selection),
+        facts_(read_facts(module)),
+        sources_(module, facts_),
+        attributes_(take_rule_attributes(module)) {}
 
   void mark(llvm::Function& function) {
     const std::string name = source_name(function.getName()).str();
@@ -126,9 +173,13 @@ class Marker {
     // Also in a function that is skipped, since a traced one may inline it.
     name_pointers(function, facts_, sources_);
 
+    if (!facts_.callees.empty()) pin_chosen_allocations(function, facts_);
+
     const bool ordinary =
         facts_.from_front_end ? facts_.ordinary.contains(name) : is_ordinary_by_linkage(function);
-    const Treatment treatment = selection_.treatment({name, source.location.file, ordinary});
+    instrument::FunctionFacts facts{name, source.location.file, ordinary, source.library,
+                                    attributes_[&function]};
+    const Treatment treatment = selection_.treatment(facts);
     if (treatment == Treatment::kSkip || !can_hold_hooks(function) ||
         is_compiler_helper(function.getName()) || llvm::is_contained(facts_.never_traced, name)) {
       return set_stage(function, Stage::kSkipped);
@@ -139,14 +190,21 @@ class Marker {
       if (treatment == Treatment::kKeep) leave_inline(function, abi::InlineReason::kAlwaysInline);
       return;
     }
+    if (selection_.wants_values(facts)) mark_values(function, source);
     if (treatment == Treatment::kKeep) keep(function);
     // The user's inline functions are not kept, but their indirect calls are.
-    if (selection_.treatment({name, source.location.file, !source.library}) == Treatment::kKeep) {
-      hide_pointers(function);
-    }
+    facts.ordinary = !source.library;
+    if (selection_.treatment(facts) == Treatment::kKeep) hide_pointers(function);
   }
 
  private:
+  void mark_values(llvm::Function& function, const Identity& source) const {
+    const auto found = facts_.signatures.find(function_key(source.name, source.location.line));
+    if (found == facts_.signatures.end()) return;
+    set_signature(function, found->second.encoded);
+    mark_arguments(function, found->second);
+  }
+
   Identity identify(const llvm::Function& function, const std::string& name) {
     if (const auto found = facts_.ordinary.find(name); found != facts_.ordinary.end()) {
       return {name, found->second};
@@ -159,6 +217,7 @@ class Marker {
   const instrument::Selection& selection_;
   const SourceFacts facts_;
   SourceMap sources_;
+  RuleAttributes attributes_;
 };
 
 }  // namespace

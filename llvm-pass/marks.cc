@@ -19,14 +19,11 @@ constexpr llvm::StringLiteral kStage = "calltape-stage";
 constexpr llvm::StringLiteral kName = "calltape-name";
 constexpr llvm::StringLiteral kLocation = "calltape-location";
 constexpr llvm::StringLiteral kLibrary = "calltape-library";
+constexpr llvm::StringLiteral kSignature = "calltape-signature";
 constexpr llvm::StringLiteral kPointer = "calltape-pointer";
 constexpr llvm::StringLiteral kPointerLocation = "calltape-pointer-location";
 constexpr llvm::StringLiteral kPointerHidden = "calltape-pointer-hidden";
 constexpr std::array<llvm::StringLiteral, 5> kStageNames = {"", "skipped", "traced", "kept", "hooked"};
-
-// The marker is a call of this function, which has no body. Inline assembly would do as well, but ASan checks
-// less in a function that has any.
-constexpr llvm::StringLiteral kBodyMarker = "calltape.body";
 
 std::string to_text(const instrument::SourceLocation& location) {
   return location.file + ":" + std::to_string(location.line);
@@ -37,18 +34,6 @@ instrument::SourceLocation to_location(Attribute attribute) {
   instrument::SourceLocation location{file.str()};
   llvm::to_integer(line, location.line);
   return location;
-}
-
-llvm::Function* declare_body_marker(llvm::Module& module) {
-  if (llvm::Function* marker = module.getFunction(kBodyMarker)) return marker;
-  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), /*isVarArg=*/false);
-  auto* marker = llvm::Function::Create(type, llvm::Function::ExternalLinkage, kBodyMarker, module);
-  marker->setOnlyAccessesInaccessibleMemory();
-  for (const auto kind :
-       {Attribute::NoUnwind, Attribute::WillReturn, Attribute::NoCallback, Attribute::NoFree}) {
-    marker->addFnAttr(kind);
-  }
-  return marker;
 }
 
 }  // namespace
@@ -78,7 +63,7 @@ void keep(llvm::Function& function) {
   if (!function.hasFnAttribute(Attribute::NoInline)) set_stage(function, Stage::kKept);
   function.addFnAttr(Attribute::NoInline);
   admit_side_effects(function);
-  llvm::CallInst::Create(declare_body_marker(*function.getParent()), "",
+  llvm::CallInst::Create(declare_marker(*function.getParent(), kBodyMarker, {}), "",
                          function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
 }
 
@@ -86,25 +71,51 @@ void leave_inline(llvm::Function& function, abi::InlineReason reason) {
   if (stage(function) == Stage::kKept) function.removeFnAttr(Attribute::NoInline);
   set_stage(function, Stage::kTraced);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    if (is_body_marker(instruction)) instruction.eraseFromParent();
+    if (is_marker(instruction)) instruction.eraseFromParent();
   }
+  function.removeFnAttr(kSignature);
   const Identity source = identity(function);
   function.getParent()->appendModuleInlineAsm(
       instrument::left_inline_text(source.name, source.location, reason));
 }
 
-bool is_body_marker(const llvm::Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  return call != nullptr && call->getCalledOperand()->getName() == kBodyMarker;
+llvm::StringRef signature(const llvm::Function& function) {
+  return function.getFnAttribute(kSignature).getValueAsString();
 }
 
-void erase_body_markers(llvm::Module& module) {
-  llvm::Function* marker = module.getFunction(kBodyMarker);
-  if (marker == nullptr) return;
-  for (llvm::User* call : llvm::make_early_inc_range(marker->users())) {
-    llvm::cast<llvm::Instruction>(call)->eraseFromParent();
+void set_signature(llvm::Function& function, llvm::StringRef encoded) {
+  function.addFnAttr(kSignature, encoded);
+}
+
+llvm::Function* declare_marker(llvm::Module& module, llvm::StringRef name,
+                               llvm::ArrayRef<llvm::Type*> operands) {
+  if (llvm::Function* marker = module.getFunction(name)) return marker;
+  auto* type =
+      llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), operands, /*isVarArg=*/false);
+  auto* marker = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module);
+  marker->setOnlyAccessesInaccessibleMemory();
+  for (const auto kind :
+       {Attribute::NoUnwind, Attribute::WillReturn, Attribute::NoCallback, Attribute::NoFree}) {
+    marker->addFnAttr(kind);
   }
-  marker->eraseFromParent();
+  return marker;
+}
+
+bool is_marker(const llvm::Instruction& instruction, llvm::StringRef name) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  const llvm::StringRef callee = call != nullptr ? call->getCalledOperand()->getName() : "";
+  return name.empty() ? callee == kBodyMarker || callee == kValueMarker : callee == name;
+}
+
+void erase_markers(llvm::Module& module) {
+  for (const llvm::StringRef name : {kBodyMarker, kValueMarker}) {
+    llvm::Function* marker = module.getFunction(name);
+    if (marker == nullptr) continue;
+    for (llvm::User* call : llvm::make_early_inc_range(marker->users())) {
+      llvm::cast<llvm::Instruction>(call)->eraseFromParent();
+    }
+    marker->eraseFromParent();
+  }
 }
 
 void admit_side_effects(llvm::Function& function) {

@@ -2,6 +2,7 @@
 // into its clones and a call into the function that inlines it.
 #pragma once
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringRef.h>
 
 #include <cstdint>
@@ -16,6 +17,7 @@ class CallBase;
 class Function;
 class Instruction;
 class Module;
+class Type;
 }  // namespace llvm
 
 namespace calltape::llvm_pass {
@@ -45,8 +47,19 @@ void keep(llvm::Function& function);
 // Takes keep() back, and lists the function as left to the optimiser.
 void leave_inline(llvm::Function& function, abi::InlineReason reason);
 
-bool is_body_marker(const llvm::Instruction& instruction);
-void erase_body_markers(llvm::Module& module);
+// The encoded signature of a function whose values are recorded, and else empty.
+llvm::StringRef signature(const llvm::Function& function);
+void set_signature(llvm::Function& function, llvm::StringRef encoded);
+
+// A marker is a call of one of these functions, which have no body. Inline assembly would do as well, but
+// ASan checks less in a function that has any.
+inline constexpr llvm::StringLiteral kBodyMarker = "calltape.body";
+inline constexpr llvm::StringLiteral kValueMarker = "calltape.value";
+llvm::Function* declare_marker(llvm::Module& module, llvm::StringRef name,
+                               llvm::ArrayRef<llvm::Type*> operands);
+// By default, of either kind.
+bool is_marker(const llvm::Instruction& instruction, llvm::StringRef name = "");
+void erase_markers(llvm::Module& module);
 
 // Tells the optimiser that the function does more than it seems to.
 void admit_side_effects(llvm::Function& function);

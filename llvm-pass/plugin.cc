@@ -12,9 +12,9 @@
 #include <llvm/TargetParser/Triple.h>
 
 #include <array>
+#include <map>
 #include <memory>
 
-#include "instrument/selection.h"
 #include "llvm-pass/indirect_calls.h"
 #include "llvm-pass/inline_only.h"
 #include "llvm-pass/insert_hooks.h"
@@ -28,16 +28,37 @@ Option level_option("calltape-level", llvm::cl::desc("What calltape traces: sour
 Option only_option("calltape-only", llvm::cl::desc("Trace only the functions that match"));
 Option skip_option("calltape-skip", llvm::cl::desc("Do not trace the functions that match"));
 Option keep_option("calltape-keep", llvm::cl::desc("Do not inline the functions that match"));
+Option calls_option("calltape-calls", llvm::cl::desc("Record calls to the untraced functions that match"));
+Option values_option("calltape-values", llvm::cl::desc("Record the values of the functions that match"));
+Option rules_option("calltape-rules", llvm::cl::desc("Read calltape's rules from a file"));
 constexpr std::array kOptions = {std::addressof(level_option), std::addressof(only_option),
-                                 std::addressof(skip_option), std::addressof(keep_option)};
+                                 std::addressof(skip_option),  std::addressof(keep_option),
+                                 std::addressof(calls_option), std::addressof(values_option),
+                                 std::addressof(rules_option)};
 
-std::optional<std::string> read_options(instrument::Selection& selection) {
+struct Options {
+  instrument::Selection selection;
+  std::optional<std::string> problem;
+};
+
+Options read_options() {
+  std::map<unsigned, instrument::Rule> in_order;
   for (const Option* option : kOptions) {
-    for (const std::string& value : *option) {
-      if (auto error = selection.set(option->ArgStr.split('-').second, value)) return error;
+    for (unsigned index = 0; index < option->size(); ++index) {
+      in_order[option->getPosition(index)] = {option->ArgStr.split('-').second.str(),
+                                              *(option->begin() + index)};
     }
   }
-  return std::nullopt;
+  Options options;
+  for (const auto& [position, rule] : in_order) {
+    if (!options.problem) options.problem = options.selection.set(rule.key, rule.value);
+  }
+  return options;
+}
+
+const Options& options() {
+  static const Options read = read_options();
+  return read;
 }
 
 // Type metadata on functions is no sign of it: with LTO, member functions have that anyway.
@@ -66,14 +87,13 @@ std::optional<std::string> check_support(const llvm::Module& module) {
 }
 
 void check_and_mark(llvm::Module& module) {
-  instrument::Selection selection;
   std::optional<std::string> error = check_support(module);
-  if (!error) error = read_options(selection);
+  if (!error) error = options().problem;
   if (error) {
     module.getContext().emitError("calltape: " + *error);
     return;
   }
-  mark_functions(module, selection);
+  mark_functions(module, selection());
 }
 
 class Pass : public llvm::PassInfoMixin<Pass> {
@@ -104,6 +124,8 @@ void add_hook_pass(llvm::ModulePassManager& passes, llvm::OptimizationLevel leve
 }
 
 }  // namespace
+
+const instrument::Selection& selection() { return options().selection; }
 
 void register_passes(llvm::PassBuilder& builder) {
   // Lives as long as the builder that has the callbacks.

@@ -36,6 +36,10 @@ void read_fact(llvm::ArrayRef<llvm::StringRef> fields, SourceFacts& facts) {
     facts.ordinary[fields[1].str()] = {fields[2].str(), to_number(fields[3])};
   } else if (kind == "never-traced" && fields.size() == 2) {
     facts.never_traced.push_back(fields[1].str());
+  } else if (kind == "signature" && fields.size() == 4) {
+    facts.signatures[fields[1].str()] = {fields[2].str(), fields[3].str()};
+  } else if (kind == "callee" && fields.size() == 4) {
+    facts.callees[fields[1].str()] = {fields[2] == "tail", fields[3] == "values"};
   } else if (kind == "pointers" && fields.size() > 5) {
     facts.pointers.emplace(SourceFacts::Position{fields[1].str(), to_number(fields[2]), to_number(fields[3])},
                            SourceFacts::Pointers{fields[4].str(), {fields.begin() + 5, fields.end()}});
@@ -52,6 +56,15 @@ std::string path_key(std::string_view path) {
   return key.str().str();
 }
 
+std::string function_key(std::string_view linkage_name, uint32_t line) {
+  std::string key(linkage_name);
+  // Such a name is its length, `$_` and the number.
+  for (size_t at = 0; (at = key.find("$_", at + 1)) != std::string::npos;) {
+    if (llvm::isDigit(key[at - 1])) key.replace(at - 1, key[at - 1] - '0' + 1, "$");
+  }
+  return key == linkage_name ? key : key + ":" + std::to_string(line);
+}
+
 std::string to_assembly(const SourceFacts& facts) {
   std::string text;
   append_fact(text, {"front-end"});
@@ -62,6 +75,14 @@ std::string to_assembly(const SourceFacts& facts) {
     append_fact(text, {"ordinary", name, location.file, std::to_string(location.line)});
   }
   for (const std::string& name : facts.never_traced) append_fact(text, {"never-traced", name});
+  for (const auto& [key, signature] : facts.signatures) {
+    if (!signature.encoded.empty())
+      append_fact(text, {"signature", key, signature.passing, signature.encoded});
+  }
+  for (const auto& [name, choice] : facts.callees) {
+    append_fact(text,
+                {"callee", name, choice.stays_tail_call ? "tail" : "-", choice.values ? "values" : "-"});
+  }
   for (const auto& [position, pointers] : facts.pointers) {
     const auto& [file, line, column] = position;
     std::vector<std::string> fields = {"pointers", file, std::to_string(line), std::to_string(column),

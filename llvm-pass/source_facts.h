@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "instrument/plan.h"
+#include "instrument/selection.h"
 
 namespace llvm {
 class DIFile;
@@ -22,6 +23,21 @@ namespace calltape::llvm_pass {
 // The form in which two spellings of one path compare equal.
 std::string path_key(std::string_view path);
 
+// Each mangler numbers a unit's lambdas and unnamed types in its own way. So a name with such a number in it
+// is known by its other parts and its line.
+std::string function_key(std::string_view linkage_name, uint32_t line);
+
+// The rules of <calltape/attributes.h> are annotations: this, and then the rule's key.
+inline constexpr std::string_view kAnnotationPrefix = "calltape ";
+
+// How an argument reaches its function, as far as the IR does not say.
+enum class Passing : char {
+  kByValue = 'v',
+  kByHiddenPointer = 'p',
+  kNotAtAll = 'e',    // An empty struct.
+  kNotInSource = 'h'  // A constructor's table of virtual bases.
+};
+
 struct SourceFacts {
   struct File {
     std::string spelling;
@@ -33,6 +49,10 @@ struct SourceFacts {
     std::string function;
     std::vector<std::string> names;
   };
+  struct Signature {
+    std::string passing;  // A Passing for each argument.
+    std::string encoded;  // Empty if functions with different signatures have the same key.
+  };
   using Position = std::tuple<std::string, uint32_t, uint32_t>;  // Path key, line and column.
 
   bool from_front_end = false;
@@ -40,6 +60,8 @@ struct SourceFacts {
   std::map<std::string, instrument::SourceLocation> ordinary;  // By linkage name.
   std::vector<std::string> never_traced;                       // Linkage names.
   std::multimap<Position, Pointers> pointers;
+  std::map<std::string, Signature> signatures;              // By function key, where values are wanted.
+  std::map<std::string, instrument::CalleeChoice> callees;  // By linkage name.
 };
 
 std::string to_assembly(const SourceFacts& facts);

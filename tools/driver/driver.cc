@@ -44,7 +44,9 @@ constexpr const char* kSelectionHelp =
   --only PAT       Trace only the functions that match.
   --skip PAT       Do not trace the functions that match.
   --keep PAT       Trace the functions that match even if they would be inlined.
-  --rules FILE     Read lines of `level LEVEL`, `only PAT`, `skip PAT` and `keep PAT`; # starts a comment.
+  --calls PAT      Record calls to these functions of untraced code, such as malloc or read.
+  --values PAT     Record the arguments and results of these functions. Implies --keep.
+  --rules FILE     Read the options above from lines such as `skip PAT`; # starts a comment.
   -h, --help       Show this help.
 
 PAT is a shell pattern for a function's name (parse_*, net::Queue::*), or file:PAT for its source file.
@@ -69,7 +71,7 @@ int run_compiler(const std::vector<std::string>& arguments) {
   if (job != Job::kQuery) {
     const std::filesystem::path parts = parts_folder();
     const Compiler compiler = identify(command);
-    Words flags = plugin_flags(parts, compiler, options.rules);
+    Words flags = plugin_flags(parts, compiler, options.selection);
     append(flags, api_flags(parts));
     append(flags, runtime_flags(parts, job));
     // Before the user's words, where no -x, -Bstatic or --whole-archive is in force yet.
@@ -89,7 +91,7 @@ int print_flags(const std::vector<std::string>& arguments) {
 
   const std::filesystem::path parts = parts_folder();
   const Compiler compiler = identify(split_command(options.command).compiler);
-  Words flags = plugin_flags(parts, compiler, options.rules);
+  Words flags = plugin_flags(parts, compiler, options.selection);
   append(flags, api_flags(parts));
   if (!options.plugin_only) append(flags, runtime_flags_for_any_link(parts));
   fmt::print("{}\n", shell_line(allowed_unused(compiler, flags)));

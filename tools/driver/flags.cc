@@ -29,6 +29,17 @@ constexpr const char* kRequireHooks = "-Wl,-u,__calltape_event";
 // Traced libraries find the executable's recorder through these.
 constexpr std::array kRecorderSymbols = {"__calltape_thread", "__calltape_targets", "__calltape_runtime"};
 
+// Compilers drop calls of these, expand them in place or turn them into calls of others. Those that are
+// chosen stay as they are written. Functions such as strlen cannot be listed: constant expressions may use
+// them.
+constexpr auto kRewrittenFunctions = std::to_array<std::string_view>(
+    {"malloc",        "calloc",        "realloc",       "free",     "aligned_alloc", "posix_memalign",
+     "strdup",        "strndup",       "memcpy",        "memmove",  "mempcpy",       "memset",
+     "bzero",         "strcpy",        "strncpy",       "stpcpy",   "strcat",        "strncat",
+     "printf",        "fprintf",       "vprintf",       "vfprintf", "sprintf",       "snprintf",
+     "vsnprintf",     "puts",          "putchar",       "fputs",    "fwrite",        "__printf_chk",
+     "__fprintf_chk", "__vprintf_chk", "__vfprintf_chk"});
+
 // Their usual commands, such as gcc-12. Offers the C++ command to someone who asked for one.
 std::set<std::string> supported_compilers(const fs::path& parts, bool cxx) {
   std::set<std::string> compilers;
@@ -72,20 +83,28 @@ std::string library(const fs::path& parts, std::string_view name) {
 
 }  // namespace
 
-Words plugin_flags(const fs::path& parts, const Compiler& compiler, const Rules& rules) {
+Words plugin_flags(const fs::path& parts, const Compiler& compiler, const instrument::Selection& selection) {
   const fs::path plugin = find_plugin(parts, compiler);
-  const std::string load = "-fplugin=" + plugin.native();
-  if (compiler.family == Family::kGcc) {
-    Words flags = {load};
-    for (const Rule& rule : rules) {
-      flags.push_back(fmt::format("-fplugin-arg-{}-{}={}", plugin.stem().native(), rule.key, rule.value));
+  Words flags = {"-fplugin=" + plugin.native()};
+  if (compiler.family == Family::kClang) flags.push_back("-fpass-plugin=" + plugin.native());
+
+  const auto add_option = [&](const std::string& key, const std::string& value) {
+    if (compiler.family == Family::kGcc) {
+      flags.push_back(fmt::format("-fplugin-arg-{}-{}={}", plugin.stem().native(), key, value));
+    } else {
+      append(flags, {"-Xclang", "-mllvm", "-Xclang", fmt::format("-calltape-{}={}", key, value)});
     }
-    return flags;
+  };
+  for (const auto& [key, value] : selection.rules()) add_option(key, value);
+  for (const std::string& file : selection.files()) {
+    // Clang's plugin does not run under -M.
+    compiler.family == Family::kGcc ? add_option("depends", file)
+                                    : append(flags, {"-Xclang", "-fdepfile-entry=" + file});
   }
 
-  Words flags = {load, "-fpass-plugin=" + plugin.native()};
-  for (const Rule& rule : rules) {
-    append(flags, {"-Xclang", "-mllvm", "-Xclang", fmt::format("-calltape-{}={}", rule.key, rule.value)});
+  for (const std::string_view name : kRewrittenFunctions) {
+    if (selection.choice({.linkage_name = name, .file = ""}))
+      flags.push_back(fmt::format("-fno-builtin-{}", name));
   }
   return flags;
 }

@@ -3,16 +3,18 @@
 
 #include <filesystem>
 
+#include "instrument/selection.h"
 #include "tools/driver/command_line.h"
 #include "tools/driver/compiler.h"
-#include "tools/driver/rules.h"
 #include "tools/driver/words.h"
 
 namespace calltape::driver {
 
 // For compiling, and for linking too, since GCC's LTO inserts the hooks then. Throws if there is no plugin
-// for the compiler, naming those that are there.
-Words plugin_flags(const std::filesystem::path& parts, const Compiler& compiler, const Rules& rules);
+// for the compiler, naming those that are there. The plugin gets the rules of a file one by one, so that
+// ccache sees a change.
+Words plugin_flags(const std::filesystem::path& parts, const Compiler& compiler,
+                   const instrument::Selection& selection);
 
 // Make <calltape/calltape.h> available, and turn it on.
 Words api_flags(const std::filesystem::path& parts);

@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <set>
 #include <stdexcept>
 
 namespace calltape::driver {
 
 Options parse_options(Subcommand subcommand, const Words& arguments) {
-  const std::set<std::string> options_with_value = {"--level", "--only", "--skip", "--keep", "--rules"};
+  const std::set<std::string> options_with_value = {"--level", "--only",   "--skip", "--keep",
+                                                    "--calls", "--values", "--rules"};
   const auto misuse = [&](const std::string& problem) {
     return std::runtime_error(
         fmt::format("{}; see 'calltape {} --help'", problem, subcommand == Subcommand::kCc ? "cc" : "flags"));
@@ -33,10 +35,14 @@ Options parse_options(Subcommand subcommand, const Words& arguments) {
       throw misuse(fmt::format("unknown option '{}' before the compiler's name", word));
     }
     if (name == word && next == arguments.end()) throw misuse(name + " needs a value");
-    const std::string value = name == word ? *next++ : word.substr(name.size() + 1);
-    const Rules rules =
-        name == "--rules" ? read_rules(value) : Rules{checked_rule(name.substr(2), value, name)};
-    options.rules.insert(options.rules.end(), rules.begin(), rules.end());
+    std::string value = name == word ? *next++ : word.substr(name.size() + 1);
+    const bool is_file = name == "--rules";
+    // The flags may be used in another folder.
+    if (is_file && subcommand == Subcommand::kFlags && !value.empty())
+      value = std::filesystem::absolute(value);
+    if (const std::optional<std::string> problem = options.selection.set(name.substr(2), value)) {
+      throw std::runtime_error(is_file ? *problem : fmt::format("{}: {}", name, *problem));
+    }
   }
 
   options.command.assign(next, arguments.end());

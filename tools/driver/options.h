@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "tools/driver/rules.h"
+#include "instrument/selection.h"
 #include "tools/driver/words.h"
 
 namespace calltape::driver {
@@ -13,7 +13,7 @@ enum class Subcommand : uint8_t { kCc, kFlags };
 struct Options {
   bool help = false;
   bool plugin_only = false;
-  Rules rules;    // In the order given, with rules files expanded in place.
+  instrument::Selection selection;
   Words command;  // The compiler and its arguments. Empty only with `help`.
 };
 

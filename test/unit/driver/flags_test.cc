@@ -54,11 +54,21 @@ TEST(VersionBanner, GivesFamilyVersionAndTarget) {
 }
 
 TEST_F(Flags, SpellRulesForEachCompiler) {
-  const Rules rules = {{"skip", "f*"}};
+  instrument::Selection rules;
+  rules.set("skip", "f*");
   EXPECT_THAT(plugin_flags(parts, {Family::kGcc, 12, "x86_64-linux-gnu", "cc"}, rules),
               ElementsAre(EndsWith("/calltape_gcc12.so"), "-fplugin-arg-calltape_gcc12-skip=f*"));
   EXPECT_THAT(plugin_flags(parts, {Family::kClang, 19, "x86_64-pc-linux-gnu", "cc"}, rules),
               Contains("-calltape-skip=f*"));
+}
+
+TEST_F(Flags, KeepChosenCallsAsTheyAreWritten) {
+  instrument::Selection rules;
+  rules.set("calls", "printf");
+  rules.set("calls", "strlen");
+  EXPECT_THAT(plugin_flags(parts, {Family::kGcc, 12, "x86_64-linux-gnu", "cc"}, rules),
+              ElementsAre(EndsWith(".so"), EndsWith("printf"), EndsWith("strlen"), "-fno-builtin-printf",
+                          "-fno-builtin-__printf_chk"));
 }
 
 TEST_F(Flags, OfferTheCompilersThatHaveAPlugin) {

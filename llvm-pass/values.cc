@@ -1,0 +1,229 @@
+#include "llvm-pass/values.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include "instrument/values.h"
+#include "llvm-pass/marks.h"
+
+namespace calltape::llvm_pass {
+namespace {
+
+using instrument::PieceOperand;
+using instrument::Signature;
+using instrument::ValueLayout;
+using llvm::Attribute;
+using llvm::Value;
+using Kind = ValueLayout::Kind;
+
+constexpr uint32_t kRegisterBytes = 8;
+constexpr uint32_t kRegisterBits = 64;
+
+// The operands of a marker.
+enum : uint8_t { kOwner, kCapture, kPlace, kValue, kSize };
+// The place of a marker that only names its owner.
+constexpr uint32_t kNoPlace = UINT32_MAX;
+
+// An argument or result as the ABI passes it: in memory, or else as one value or as two of 8 bytes each.
+struct Passed {
+  Value* address = nullptr;
+  llvm::SmallVector<Value*, 2> parts = {};
+};
+
+uint32_t passed_bits(const ValueLayout& layout) { return layout.by_reference ? kRegisterBits : layout.bits; }
+
+// Other conventions agree with that of C only on these.
+bool is_scalar(const ValueLayout& layout) {
+  return layout.by_reference ||
+         (layout.bits <= kRegisterBits && layout.kind != Kind::kStruct && layout.kind != Kind::kOpaque);
+}
+
+class Reader {
+ public:
+  // `attributes` and `convention` are those of a function or of a call, and `arguments` its named ones.
+  Reader(llvm::IRBuilderBase& builder, std::vector<Value*> arguments, llvm::AttributeList attributes,
+         llvm::CallingConv::ID convention)
+      : builder_(builder),
+        sizes_(builder.GetInsertBlock()->getModule()->getDataLayout()),
+        arguments_(std::move(arguments)),
+        attributes_(attributes),
+        is_c_(convention == llvm::CallingConv::C) {}
+
+  Reader(llvm::IRBuilderBase& builder, llvm::Function& function)
+      : Reader(builder,
+               {llvm::pointer_iterator(function.arg_begin()), llvm::pointer_iterator(function.arg_end())},
+               function.getAttributes(), function.getCallingConv()) {}
+
+  Reader(llvm::IRBuilderBase& builder, llvm::CallBase& call)
+      : Reader(builder, {call.arg_begin(), call.arg_begin() + call.getFunctionType()->getNumParams()},
+               call.getAttributes(), call.getCallingConv()) {}
+
+  std::vector<ReadPiece> arguments(const SourceFacts::Signature& described) && {
+    const std::optional<Signature> signature = instrument::decode_signature(described.encoded);
+    if (!signature || !(is_c_ || llvm::all_of(signature->arguments, is_scalar))) return {};
+    const std::vector<Passed> passed = locate(*signature, described.passing);
+    for (uint32_t index = 0; index < passed.size(); ++index)
+      read(passed[index], signature->arguments[index], index);
+    return std::move(pieces_);
+  }
+
+  std::vector<ReadPiece> result(Value* value, std::string_view encoded) && {
+    const std::optional<Signature> signature = instrument::decode_signature(encoded);
+    if (!signature || !signature->result || !(is_c_ || is_scalar(*signature->result))) return {};
+    Passed passed;
+    for (unsigned index = 0; index < arguments_.size(); ++index) {
+      if (attributes_.hasParamAttr(index, Attribute::StructRet)) passed.address = arguments_[index];
+    }
+    if (passed.address == nullptr) {
+      if (value == nullptr || value->getType()->isVoidTy()) return {};
+      passed.parts = {value};
+      if (value->getType()->isStructTy() && value->getType()->getStructNumElements() == 2) {
+        passed.parts = {builder_.CreateExtractValue(value, 0), builder_.CreateExtractValue(value, 1)};
+      }
+      if (passed.parts.size() == 1 && needs_second_part(*value, *signature->result)) return {};
+    }
+    read(passed, *signature->result, abi::kResultIndex);
+    return std::move(pieces_);
+  }
+
+ private:
+  [[nodiscard]] uint64_t bits_of(const Value& value) const {
+    return sizes_.getTypeSizeInBits(value.getType());
+  }
+
+  [[nodiscard]] bool needs_second_part(const Value& first, const ValueLayout& layout) const {
+    return passed_bits(layout) > kRegisterBits && bits_of(first) <= kRegisterBits;
+  }
+
+  // Pairs the source's arguments with those of the IR. Empty unless the counts come out equal, which they do
+  // not if half of a struct is all padding.
+  [[nodiscard]] std::vector<Passed> locate(const Signature& signature, std::string_view passing) const {
+    std::vector<Passed> located;
+    unsigned next = 0;
+    for (const char letter : passing) {
+      if (attributes_.hasParamAttr(next, Attribute::StructRet)) ++next;
+      const auto how = static_cast<Passing>(letter);
+      if (how == Passing::kNotAtAll) {
+        located.emplace_back();
+        continue;
+      }
+      if (next >= arguments_.size()) return {};
+      const bool in_memory =
+          how == Passing::kByHiddenPointer || attributes_.hasParamAttr(next, Attribute::ByVal);
+      Value* first = arguments_[next++];
+      if (how == Passing::kNotInSource) continue;
+      located.push_back(in_memory ? Passed{first} : Passed{nullptr, {first}});
+      if (!in_memory && needs_second_part(*first, signature.arguments[located.size() - 1])) {
+        if (next >= arguments_.size()) return {};
+        located.back().parts.push_back(arguments_[next++]);
+      }
+    }
+    return next == arguments_.size() ? located : std::vector<Passed>();
+  }
+
+  void read(Passed passed, const ValueLayout& layout, uint32_t index) {
+    const std::vector<instrument::Piece> pieces = instrument::pieces(layout, index);
+    const auto is_unusable = [](const Value* part) {
+      return llvm::isa<llvm::UndefValue>(part) || part->getType()->isAggregateType();
+    };
+    if (pieces.empty() || llvm::any_of(passed.parts, is_unusable)) return;
+    if (passed.address == nullptr && passed.parts.empty()) return;
+    // Without a prototype, a float is passed as a double.
+    if (layout.kind == Kind::kFloat && passed_bits(layout) == 32 && passed.address == nullptr) {
+      passed.parts[0] = builder_.CreateFPTrunc(passed.parts[0], builder_.getFloatTy());
+    }
+    for (const instrument::Piece& piece : pieces) {
+      if (Value* value = operand(passed, piece.value)) {
+        pieces_.push_back({piece.capture, piece.place, value, operand(passed, piece.size)});
+      }
+    }
+  }
+
+  Value* operand(const Passed& passed, const PieceOperand& operand) {
+    if (operand.base == PieceOperand::Base::kZero) return builder_.getInt64(operand.addend);
+    Value* base = operand.base == PieceOperand::Base::kBytes ? bytes(passed, operand) : passed.address;
+    if (base == nullptr) return nullptr;
+    base = builder_.CreateZExtOrTrunc(as_integer(base), builder_.getInt64Ty());
+    return operand.addend != 0 ? builder_.CreateAdd(base, builder_.getInt64(operand.addend)) : base;
+  }
+
+  Value* bytes(const Passed& passed, const PieceOperand& operand) {
+    if (passed.address != nullptr) {
+      Value* address = builder_.CreateConstGEP1_32(builder_.getInt8Ty(), passed.address, operand.offset);
+      return builder_.CreateAlignedLoad(builder_.getIntNTy(operand.size * 8), address, llvm::Align(1));
+    }
+    const size_t index = passed.parts.size() == 2 ? operand.offset / kRegisterBytes : 0;
+    Value* part = passed.parts[index];
+    const uint64_t shift = (operand.offset - index * kRegisterBytes) * 8;
+    if (shift >= bits_of(*part)) return nullptr;
+    return shift != 0 ? builder_.CreateLShr(as_integer(part), shift) : part;
+  }
+
+  Value* as_integer(Value* value) {
+    return builder_.CreateBitOrPointerCast(value, builder_.getIntNTy(bits_of(*value)));
+  }
+
+  llvm::IRBuilderBase& builder_;
+  const llvm::DataLayout& sizes_;
+  const std::vector<Value*> arguments_;
+  const llvm::AttributeList attributes_;
+  const bool is_c_;
+  std::vector<ReadPiece> pieces_;
+};
+
+}  // namespace
+
+void mark_arguments(llvm::Function& function, const SourceFacts::Signature& signature) {
+  llvm::BasicBlock& entry = function.getEntryBlock();
+  llvm::IRBuilder<> builder(&entry, entry.getFirstNonPHIOrDbgOrAlloca());
+  llvm::Type* number = builder.getInt32Ty();
+  llvm::Type* word = builder.getInt64Ty();
+  llvm::Function* marker =
+      declare_marker(*function.getParent(), kValueMarker, {builder.getPtrTy(), number, number, word, word});
+  // Callers must have written all that a pointer leads to, since a hook here or at the exit may read it.
+  for (llvm::Function* reader : {marker, &function}) {
+    reader->setMemoryEffects(reader->getMemoryEffects() | llvm::MemoryEffects::readOnly());
+  }
+  marker->addFnAttr(Attribute::NoMerge);
+
+  std::vector<ReadPiece> pieces = Reader(builder, function).arguments(signature);
+  if (pieces.empty())
+    pieces.push_back({abi::Capture::kWord, kNoPlace, builder.getInt64(0), builder.getInt64(0)});
+  for (const auto& [capture, place, value, size] : pieces) {
+    builder.CreateCall(marker, {&function, builder.getInt32(static_cast<uint32_t>(capture)),
+                                builder.getInt32(place), value, size});
+  }
+}
+
+std::optional<ReadPiece> marked_piece(const llvm::Instruction& instruction) {
+  if (!is_marker(instruction, kValueMarker) || instruction.getOperand(kOwner) != instruction.getFunction())
+    return std::nullopt;
+  const auto* capture = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(kCapture));
+  const auto* place = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(kPlace));
+  if (capture == nullptr || place == nullptr || place->getZExtValue() == kNoPlace) return std::nullopt;
+  return ReadPiece{static_cast<abi::Capture>(capture->getZExtValue()),
+                   static_cast<uint32_t>(place->getZExtValue()), instruction.getOperand(kValue),
+                   instruction.getOperand(kSize)};
+}
+
+std::vector<ReadPiece> read_result(llvm::IRBuilderBase& builder, llvm::ReturnInst& exit,
+                                   std::string_view encoded) {
+  for (llvm::Argument& argument : exit.getFunction()->args()) {
+    if (!argument.hasStructRetAttr()) continue;
+    for (const auto kind : {Attribute::WriteOnly, Attribute::ReadNone, Attribute::NoCapture})
+      argument.removeAttr(kind);
+  }
+  return Reader(builder, *exit.getFunction()).result(exit.getReturnValue(), encoded);
+}
+
+std::vector<ReadPiece> read_result(llvm::IRBuilderBase& builder, llvm::CallBase& call,
+                                   std::string_view encoded) {
+  return Reader(builder, call).result(&call, encoded);
+}
+
+std::vector<ReadPiece> read_arguments(llvm::IRBuilderBase& builder, llvm::CallBase& call,
+                                      const SourceFacts::Signature& signature) {
+  return Reader(builder, call).arguments(signature);
+}
+
+}  // namespace calltape::llvm_pass
