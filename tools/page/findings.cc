@@ -134,6 +134,7 @@ void limit_edges(Findings& findings) {
     return std::tuple(edge.site != kNone, edge.calls, edge.time.ns);
   });
   edges.resize(kMostEdges);
+  findings.has_all_edges = false;
 }
 
 void note_merged(Findings& findings, const std::vector<Track>& tracks, std::string_view what) {

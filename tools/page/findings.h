@@ -17,6 +17,7 @@ namespace calltape {
 struct Findings {
   std::vector<FunctionStatistics> functions;
   std::vector<Edge> edges;
+  bool has_all_edges = true;
   std::vector<CallTreeNode> paths;  // Longest first, and a parent before its children.
   std::vector<ThreadTimeline> threads;
   std::vector<Track> counters;  // Of processes. The other tracks are of threads.

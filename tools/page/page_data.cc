@@ -44,7 +44,7 @@ const Track* track_of(const std::vector<Track>& tracks, ThreadId thread) {
   return track != tracks.end() && track->owner == thread ? &*track : nullptr;
 }
 
-// Sentences on the filters, since a page that is passed on does not show the command that made it.
+// The filters as options, since a page that is passed on does not show the command that made it.
 std::string describe_filters(const FilterOptions& filters) {
   std::vector<std::string> options;
   for (const auto& [option, words] : {std::pair{"--function", &filters.functions},
@@ -208,6 +208,7 @@ class DataWriter {
   }
 
   void write_edges() {
+    json_.field("has_all_edges", findings_.has_all_edges);
     begin_table("edges", {"caller", "callee", "site", "calls", "time", "estimated"});
     for (const Edge& edge : findings_.edges) {
       const int64_t caller = functions_(edge.caller);

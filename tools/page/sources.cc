@@ -93,7 +93,8 @@ LineRange extent_of(const Lines& lines, uint32_t line) {
     const std::string& text = lines[range.last - 1];
     const ptrdiff_t closed = std::ranges::count(text, '}');
     open += std::ranges::count(text, '{') - closed;
-    if (open <= 0 && closed > 0) break;
+    // A function that a macro or the compiler wrote has no braces here.
+    if (open <= 0 && (closed > 0 || text.ends_with(';') || lines[range.last].empty())) break;
   }
   return range;
 }

@@ -64,6 +64,11 @@ TEST_F(SourcesTest, KeepsOnlyTheLinesOfFunctionsAndOfSitesInTheirFiles) {
   EXPECT_TRUE(sources.files.at(path).changed);
 }
 
+TEST_F(SourcesTest, GivesOneLineOfAFunctionWithoutBraces) {
+  add("made_by_a_macro", write("a.c"), 1);
+  EXPECT_EQ(read().of_function[0].last, 1);
+}
+
 TEST_F(SourcesTest, ReadsNothingButRegularSourceFiles) {
   fs::create_symlink(write("secret.txt"), folder_ / "link.c");
   fs::create_directory(folder_ / "folder.c");

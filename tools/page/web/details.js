@@ -18,7 +18,8 @@ function callCard(span) {
   return make(
       'div.card', make('h3', span === span.fn.slowest ? 'Slowest call' : 'This call'),
       span.values && make('p.values', span.values), make('dl.figures', figures(pairs)),
-      make('p.soft', `On ${span.thread.title}, at depth ${formatCount(span.depth)}. ${notesOn(span)}`));
+      make(
+          'p.soft', `On ${threadTitle(span.thread)}, at depth ${formatCount(span.depth)}. ${notesOn(span)}`));
 }
 
 function functionDetails(app, fn, card, span) {
@@ -40,6 +41,7 @@ function functionDetails(app, fn, card, span) {
         makeButton('.primary', () => app.showSlowest(fn), 'Go to its slowest call'),
     section('Called by', neighbours(edgeLinks(fn.callers, 'caller'))),
     section('Calls', neighbours(edgeLinks(fn.callees, 'callee'))),
+    !data.has_all_edges && make('p.soft', 'Rare callers and callees may be left out.'),
     section('Source', fn.last_line > 0 && sourceLines(fn.file, fn.line, fn.first_line, fn.last_line)),
   ];
 }

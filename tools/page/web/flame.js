@@ -87,8 +87,8 @@ class FlameGraph {
       const y = this.yOf(depth);
       if (y < -2 * ROW_HEIGHT || y > this.stage.height) return;
       painter.eachVisible(row, (node, left, right) => {
-        // Slivers would make a deep path look longer than it is.
-        if (right - left < 0.25) return;
+        // Drawing every sliver would make deep paths look longer than they are.
+        if (Math.floor(left) === Math.floor(right)) return;
         painter.call(node.fn, node.name, left, right, y, () => formatShare(node.total, this.root.total));
       });
       painter.eachVisible(

@@ -75,7 +75,9 @@ class ThreadLane {
     for (const [dx, dy] of corners) context.lineTo(MARGIN + dx, y + HEADING_HEIGHT / 2 + dy - 1);
     context.fill();
     const process = data.processes > 1 ? `process ${thread.pid}, ` : '';
-    drawHeading(painter, y - 1, thread.title, process + countOf(thread.all_spans, 'call'), MARGIN + 16);
+    drawHeading(
+        painter, y - 1, thread.name || 'unnamed',
+        `${process}thread ${thread.tid}, ${countOf(thread.all_spans, 'call')}`, MARGIN + 16);
   }
 
   drawRow(painter, row, y) {
@@ -126,7 +128,8 @@ class ThreadLane {
     });
     if (y < HEADING_HEIGHT) {
       return [
-        this.thread.title, ...interruptions, make('p.soft', `Click to ${this.open ? 'fold' : 'unfold'}`)
+        threadTitle(this.thread), ...interruptions,
+        make('p.soft', `Click to ${this.open ? 'fold' : 'unfold'}`)
       ];
     }
     if (y < this.rowsTop) {
@@ -158,24 +161,26 @@ class CounterLane {
   }
 
   draw(painter, y) {
-    const {low, high} = this.counter;
-    const yOf = value => y + this.height - 6 - (value - low) / (high - low || 1) * 30;
+    const low = Math.min(this.counter.low, 0);
+    const high = Math.max(this.counter.high, 0);
+    const yOf = value => Math.round(y + this.height - 6 - (value - low) / (high - low || 1) * 30);
     const zero = yOf(0);
-    // Every step is drawn, so that no peak is lost among the others of its pixel.
-    const first = firstIndex(this.steps, step => step.to >= painter.from);
-    const visible = this.steps.slice(first, firstIndex(this.steps, step => step.from > painter.to));
-    const extent = step => {
+    // The line runs through every value of a pixel, so that no peak is lost.
+    const columns = new Map();
+    const {steps} = this;
+    for (let index = firstIndex(steps, step => step.to >= painter.from); steps[index]?.from <= painter.to;
+         ++index) {
+      const step = steps[index];
       const left = Math.floor(painter.xOf(step.from));
-      return [left, Math.max(Math.floor(painter.xOf(step.to)) - left, 1)];
-    };
-    for (const step of visible) {
-      const [x, width] = extent(step);
-      painter.rectangle(theme.tint, x, zero, width, yOf(step.value) - zero);
-      if (step.count > 1) painter.rectangle(theme.bar, x, yOf(step.high), 1, yOf(step.low) - yOf(step.high));
+      const width = Math.floor(painter.xOf(step.to)) - left;
+      if (width > 0) painter.rectangle(theme.tint, left, zero, width, yOf(step.value) - zero);
+      if (width > 0) painter.rectangle(theme.accent, left, yOf(step.value), width, 1);
+      const heights = [steps[index - 1]?.value, step.low, step.high].filter(Number.isFinite).map(yOf);
+      heights.push(...columns.get(left) ?? []);
+      if (heights.length > 0) columns.set(left, [Math.min(...heights), Math.max(...heights)]);
     }
-    for (const step of visible) {
-      const [x, width] = extent(step);
-      painter.rectangle(theme.accent, x, Math.round(yOf(step.value)) - 1, width, 1.5);
+    for (const [x, [top, bottom]] of columns) {
+      painter.rectangle(bottom - top > 4 ? theme.bar : theme.accent, x, top, 1, bottom - top + 1);
     }
   }
 
@@ -183,7 +188,8 @@ class CounterLane {
     const {name, pid, low, high} = this.counter;
     painter.rectangle(theme.line, 0, y - 1, painter.width, 1);
     const process = data.processes > 1 ? `process ${pid}, ` : '';
-    drawHeading(painter, y, name, `${process}counter, ${formatNumber(low)} to ${formatNumber(high)}`);
+    const range = low <= high ? `, ${formatNumber(low)} to ${formatNumber(high)}` : '';
+    drawHeading(painter, y, name, `${process}counter${range}`);
   }
 
   describe(time) {

@@ -27,20 +27,11 @@ function placeOf({file, line}) {
   return file.path && baseName(file.path) + (line ? `:${line}` : '');
 }
 
-// The same name gets the same colour in every page.
-function hashOf(text) {
-  let hash = 0x811c9dc5;
-  for (let index = 0; index < text.length; ++index)
-    hash = Math.imul(hash ^ text.charCodeAt(index), 0x1000193);
-  return hash >>> 8;
-}
-
 const files = data.files.map(file => ({...file, lines: new Map(rowsOf(file.lines).map(Object.values))}));
 
 const functions = rowsOf(data.functions);
 functions.forEach((fn, id) => {
-  Object.assign(
-      fn, {id, file: files[fn.file], hash: hashOf(fn.name), callers: [], callees: [], matches: true});
+  Object.assign(fn, {id, file: files[fn.file], callers: [], callees: [], matches: true});
   fn.place = fn.traced ? placeOf(fn) : 'not traced';
 });
 // An untraced target of a pointer has no figures of its own, as in `calltape report`.

@@ -29,7 +29,9 @@ class SiteList {
   makeCard(site) {
     const targets = edgeLinks(site.edges, 'callee').sort((a, b) => b.fn.matches - a.fn.matches);
     const title = make('h2', site.via || (site.callback ? 'untraced code' : 'a pointer'));
-    const counts = make('span.soft', `${countOf(site.calls, 'call')}, ${countOf(targets.length, 'target')}`);
+    const counts = make(
+        'span.soft', !data.has_all_edges && 'At least ',
+        `${countOf(site.calls, 'call')}, ${countOf(targets.length, 'target')}`);
     return make(
         'div.site', make('div.title', title, counts), this.makeOrigin(site),
         sourceLines(site.file, site.line), functionLinks(this.app, targets, 6));

@@ -13,8 +13,9 @@ function readTheme() {
   theme.calls = theme.calls.split(' ');
 }
 
+// Functions are numbered by their total time, so those that fill most of a picture differ in colour.
 function colorOf(fn) {
-  return fn?.traced ? theme.calls[fn.hash % theme.calls.length] : theme.untraced;
+  return fn?.traced ? theme.calls[fn.id % theme.calls.length] : theme.untraced;
 }
 
 // Sizes the canvas for the screen's pixels, and returns a cleared context that counts in CSS pixels.

@@ -9,6 +9,10 @@ const END_NOTES = [
   'It was suspended here.', 'It had not returned.'
 ];
 
+function threadTitle({tid, name}) {
+  return name ? `thread ${tid} “${name}”` : `thread ${tid}`;
+}
+
 function decodeSpans(thread, table) {
   const spans = rowsOf(table);
   let opened = 0;
@@ -84,13 +88,13 @@ const threads = data.threads.map(({spans, values, marks, gaps, pauses, waits, ..
   for (const {span, text} of rowsOf(values)) thread.spans[span].values = text;
   thread.rows = arrangeRows(thread);
   for (const [kind, table] of Object.entries({marks, gaps, pauses, waits})) thread[kind] = rowsOf(table);
-  thread.title = `${thread.name || 'thread'} ${thread.tid}`;
+
   return thread;
 });
 
 // Values that are not finite come as the strings 'nan', 'inf' and '-inf'.
 const counters = data.counters.map(({name, pid, points}) => {
-  const counter = {name, pid, points: rowsOf(points), low: 0, high: 0};
+  const counter = {name, pid, points: rowsOf(points), low: Infinity, high: -Infinity};
   for (const value of counter.points.flatMap(({low, high}) => [low, high]).filter(Number.isFinite)) {
     counter.low = Math.min(counter.low, value);
     counter.high = Math.max(counter.high, value);

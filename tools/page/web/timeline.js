@@ -33,7 +33,7 @@ class Timeline {
       lane.top = top;
       top += lane.height;
     }
-    this.stage.setContentHeight(top);
+    this.stage.setContentHeight(top + 2 * ROW_HEIGHT);
     this.stage.redraw();
   }
 
@@ -269,7 +269,7 @@ class Timeline {
       return row.holes[firstIndex(row.holes, hole => hole.to >= from)]?.from <= to;
     }));
     const all = to - from >= this.whole.to - this.whole.from - 0.5;
-    let status = `${formatTime(to - from)} in view. `;
+    let status = `${formatTime(to - from)} from ${formatInstant(from, (to - from) / 100)}. `;
     if (partial && all) {
       status +=
           `It shows ${formatCount(sumOf(threads, thread => thread.spans.length))} calls; the rest are ` +

@@ -21,6 +21,7 @@ class Browser:
         self.requests = []
         self._session = None
         self._next_id = 0
+        self._loads = 0
         self._received = b""
         self._profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         flags = FLAGS + [f"--user-data-dir={self._profile.name}"] + ["--no-sandbox"] * (os.geteuid() == 0)
@@ -57,6 +58,8 @@ class Browser:
             self.errors.append(params)
         elif method == "Network.requestWillBeSent":
             self.requests.append(params["request"]["url"])
+        elif method == "Page.loadEventFired":
+            self._loads += 1
         return message
 
     def send(self, method, **params):
@@ -82,9 +85,12 @@ class Browser:
         self.run("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def open(self, path, address=""):
-        self.send("Page.navigate", url=Path(path).resolve().as_uri() + address)
-        while self._receive().get("method") != "Page.loadEventFired":
-            pass
+        # A change of the address alone would load nothing.
+        for url in ("about:blank", Path(path).resolve().as_uri() + address):
+            loads = self._loads
+            self.send("Page.navigate", url=url)
+            while self._loads == loads:
+                self._receive()
         self.settle()
 
     def resize(self, width, height, scale=1):
