@@ -6,7 +6,10 @@
 #include <map>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
+#include "tools/analysis/safe_text.h"
+#include "tools/analysis/value_text.h"
 #include "tools/calls/trace.h"
 #include "tools/tape/framing.h"
 
@@ -26,6 +29,7 @@ class CheckingSink final : public CallSink {
     require(call.caller == kNone || call.caller < catalog_.functions.size());
     require(call.site == kNone || call.site < catalog_.call_sites.size());
     require(call.depth == stacks_[call.thread].size());
+    advance(call.thread, call.opened_ns);
     stacks_[call.thread].push_back(call.serial);
   }
 
@@ -34,12 +38,33 @@ class CheckingSink final : public CallSink {
     require(!stack.empty() && stack.back() == call.serial && call.end_ns >= call.opened_ns &&
             call.self_ns >= 0);
     stack.pop_back();
+    advance(call.thread, call.end_ns);
+    if (call.values != nullptr) require(is_printable(call_values_text(*call.values)));
+  }
+
+  void paused(ThreadId thread, int64_t from_ns, int64_t to_ns) override {
+    require(stacks_[thread].empty());
+    advance(thread, from_ns);
+    advance(thread, to_ns);
+  }
+
+  void mark(ThreadId thread, int64_t time_ns, std::string_view text) override {
+    advance(thread, time_ns);
+    require(is_printable(quoted_text(text)));
+  }
+
+  void counter(ThreadId thread, int64_t time_ns, std::string_view name, double /*value*/) override {
+    mark(thread, time_ns, name);
   }
 
   void thread_ended(ThreadId thread) override { require(stacks_[thread].empty()); }
 
  private:
+  static bool is_printable(const std::string& text) { return printable(text) == text; }
+  void advance(ThreadId thread, int64_t ns) { require(ns >= std::exchange(times_[thread], ns)); }
+
   const Catalog& catalog_;
+  std::map<ThreadId, int64_t> times_;
   std::map<ThreadId, std::vector<uint64_t>> stacks_;
 };
 
@@ -60,6 +85,9 @@ void read_as_tape(const std::string& bytes) {
   require(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
   try {
     Trace trace({"/proc/self/fd/" + std::to_string(file)});
+    for (const SlowCall& call : trace.catalog().slow_calls)
+      require(call.begin_ns <= call.end_ns &&
+              (call.thread == kNone || call.thread < trace.catalog().threads.size()));
     CheckingSink sink(trace.catalog());
     ReadOptions options;
     options.library_calls = bytes.size() % 2 == 0;

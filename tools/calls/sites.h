@@ -137,6 +137,11 @@ class Sites {
 
   [[nodiscard]] const Callee& untraced_target(ProcessId process, uint32_t index) const;
   [[nodiscard]] NameId name_of(FunctionId function) const { return function_names_[function]; }
+  // kNone if no function has it.
+  [[nodiscard]] NameId find_name(std::string_view name) const {
+    const auto known = name_ids_.find(name);
+    return known != name_ids_.end() ? known->second : kNone;
+  }
   [[nodiscard]] bool is_main(FunctionId function) const { return name_of(function) == main_; }
 
  private:

@@ -489,6 +489,13 @@ void StackBuilder::untraced_target(const Callee& target, Moment now) {
 
 void StackBuilder::cut(int64_t last_event_ns) { close_all({last_event_ns, kUnboundedDoubt}, std::nullopt); }
 
+std::vector<Frame> StackBuilder::cut_and_suspend(size_t count, int64_t last_event_ns) {
+  if (top_->state == State::kGoingOutside) open_untraced_callee();
+  while (top_ != bottom())
+    close(frames().size() > count ? End::kUnfinished : End::kSuspended, {last_event_ns, kUnboundedDoubt});
+  return {bottom() + 1, bottom() + 1 + count};
+}
+
 void StackBuilder::begin_segment(bool some_off, int64_t stale_before_ns) {
   some_off_ = some_off;
   first_stack_intact_ = true;

@@ -135,6 +135,9 @@ class StackBuilder {
 
   // Closes all calls, at a gap or pause. Their durations are lower bounds.
   void cut(int64_t last_event_ns);
+  // The same, but the outermost `count` are suspended. Returns those.
+  std::vector<Frame> cut_and_suspend(size_t count, int64_t last_event_ns);
+  void reopen(std::span<const Frame> frames, Call::Start start, Moment now);
 
   // Closes all calls after the thread's last event. Those that cannot have ended by then last until `end_ns`.
   void close_all(Moment last_event, std::optional<int64_t> end_ns);
@@ -214,7 +217,6 @@ class StackBuilder {
   bool resume_after_silent_return(uint32_t address, Moment now);
   void resume(const SiteInfo& site, uint32_t address, Moment now);
   bool take_from_other_thread(FunctionId function, uint32_t address);
-  void reopen(std::span<const Frame> frames, Call::Start start, Moment now);
   void go_outside(const Callee& callee, bool as_call, Moment now);
   void open_untraced_callee();
   void unwind_to(const Frame* kept, Call::End end, Moment now);

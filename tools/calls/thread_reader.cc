@@ -37,6 +37,7 @@ ThreadReader::ThreadReader(Sources sources, StackContext& context, ProcessStacks
       context_(context),
       stack_(context, process, id),
       values_(stack_),
+      bridge_(std::move(sources_.slow_calls), context, stack_),
       id_(id),
       facts_(facts),
       faults_(faults),
@@ -77,7 +78,10 @@ bool ThreadReader::has_next_block() {
 
 void ThreadReader::begin_block(EventBlock block) {
   const bool follows = block.sequence == next_sequence_;
-  if (!follows) end_segment();
+  if (!follows) {
+    bridge_.begin_gap(now_ns_, sources_.scale.ns(block.ticks));
+    end_segment();
+  }
   if (!follows || next_sequence_ == 0)
     now_ns_ = last_stamp_ns_ = std::max(now_ns_, sources_.scale.ns(block.ticks));
   if (!follows) {
@@ -143,7 +147,7 @@ void ThreadReader::begin_events(Words events) {
   segment_is_new_ = false;
   std::vector<Frame> inherited = std::move(sources_.inherited);
   if (segment_ != 0) inherited = sources_.scout ? sources_.scout(segment_) : std::vector<Frame>();
-  stack_.inherit(inherited, {now_ns_, 0});
+  stack_.inherit(bridge_.end_gap(inherited, now_ns_), {now_ns_, 0});
   stack_.pause_at(now_ns_);
 }
 
@@ -372,6 +376,7 @@ std::optional<CalleeKind> ThreadReader::last_callee() const {
 }
 
 void ThreadReader::finish(int64_t end_ns) {
+  bridge_.abandon();
   std::span<const Frame> frames = stack_.frames();
   if (sources_.switched_ns && last_stamp_ns_ <= *sources_.switched_ns) {  // It may have gone on unrecorded.
     const bool was_in_call = !std::ranges::all_of(frames, &Frame::leaving);

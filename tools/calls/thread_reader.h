@@ -15,6 +15,7 @@
 #include "runtime/core/word.h"
 #include "tools/calls/clock.h"
 #include "tools/calls/event_feed.h"
+#include "tools/calls/gap_bridge.h"
 #include "tools/calls/sites.h"
 #include "tools/calls/stack_builder.h"
 #include "tools/calls/value_reader.h"
@@ -45,6 +46,7 @@ class ThreadReader {
     TickScale scale;
     std::vector<ForkPoint> forks;  // Latest first.
     std::vector<Frame> inherited;
+    std::vector<GapBridge::Span> slow_calls;
     Keeping keeping;
     std::optional<int64_t> switched_ns;  // When recording was last switched off or changed.
     bool ever_some_off;
@@ -94,6 +96,7 @@ class ThreadReader {
   StackContext& context_;
   StackBuilder stack_;
   ValueReader values_;
+  GapBridge bridge_;
   ThreadId id_;
   Thread& facts_;
   ReadingFaults& faults_;

@@ -144,6 +144,11 @@ class Reading {
       const ThreadId parent = tapes_.find_thread(entry.parent_process, entry.parent_thread);
       if (parent != kNone) threads_[parent].forks.push_back({entry.fork_ticks, &threads_[id].inherited});
     }
+    for (const SlowCall& call : catalog_.slow_calls) {
+      if (call.thread == kNone) continue;
+      threads_[call.thread].slow_calls.push_back(
+          {tapes.sites.find_name(call.function), call.begin_ns, call.end_ns});
+    }
   }
 
   void run() {
@@ -186,6 +191,7 @@ class Reading {
   struct ThreadState {
     std::vector<ForkPoint> forks;
     std::vector<Frame> inherited;
+    std::vector<GapBridge::Span> slow_calls;
     std::unique_ptr<ThreadReader> reader;
     std::unique_ptr<Scout> scout;
   };
@@ -203,6 +209,7 @@ class Reading {
     ThreadReader::Sources sources = sources_of(id);
     sources.forks = std::move(thread.forks);
     sources.inherited = std::move(thread.inherited);
+    sources.slow_calls = std::move(thread.slow_calls);
     sources.scout = [this, id](uint64_t segment) { return find_earlier_frames(id, segment); };
     thread.reader = std::make_unique<ThreadReader>(std::move(sources), context_, *process.stacks, id,
                                                    catalog_.threads[id], faults_);
@@ -218,6 +225,7 @@ class Reading {
             .scale = tapes_.scale_of(entry.process),
             .forks = {},
             .inherited = {},
+            .slow_calls = {},
             .keeping = catalog_.processes[entry.process].keeping,
             .switched_ns = switched && switched->ticks() != 0
                                ? std::optional(tapes_.ns_of(entry.process, switched->ticks()))

@@ -189,6 +189,8 @@ class TextPrinter final : public ThreadPrinter {
     if (line.function != kNone) print_marks(line);
     if (has_longest(line)) print_spread(line);
     out_ += '\n';
+    after_break_ |= any_call_ && (line.kind == Kind::kGap || line.kind == Kind::kPause);
+    any_call_ |= line.function != kNone;
   }
 
  private:
@@ -256,15 +258,27 @@ class TextPrinter final : public ThreadPrinter {
     if (!query_.catalog().functions[line.function].traced) mark(Style::kFaint, "untraced");
     if (has_start(line.kind)) {
       const bool cut = line.start == Call::Start::kBeforeTape && line.begin_ns == range.from_ns;
-      mark(Style::kFaint, cut ? "began before the range" : wording_of(line.start).text);
+      mark(Style::kFaint, cut ? "began before the range" : text_of(line.start));
     }
     if (line.other_caller != kNone) mark(Style::kFaint, "from " + query_.names().label(line.other_caller));
     if (has_end(line.kind)) {
       const int64_t end_ns = line.kind == Kind::kEnd ? line.begin_ns : line.begin_ns + line.time.ns;
       const bool cut = line.end == Call::End::kUnfinished && end_ns == range.to_ns;
       const bool abrupt = !cut && line.end != Call::End::kInferred && line.end != Call::End::kSuspended;
-      mark(abrupt ? Style::kAlarm : Style::kFaint, cut ? "ends after the range" : wording_of(line.end).text);
+      mark(abrupt ? Style::kAlarm : Style::kFaint, cut ? "ends after the range" : text_of(line.end));
     }
+  }
+
+  [[nodiscard]] std::string_view text_of(Call::Start start) const {
+    if (start == Call::Start::kBeforeTape && after_break_) return "began earlier";
+    return start == Call::Start::kResumed && keeping_ == Keeping::kSlowCalls ? "continued"
+                                                                             : wording_of(start).text;
+  }
+
+  // `record --slow` also suspends a call when it leaves out its middle.
+  [[nodiscard]] std::string_view text_of(Call::End end) const {
+    return end == Call::End::kSuspended && keeping_ == Keeping::kSlowCalls ? "goes on later"
+                                                                           : wording_of(end).text;
   }
 
   void mark(Style style, std::string_view text) {
@@ -289,6 +303,8 @@ class TextPrinter final : public ThreadPrinter {
   const Painter& painter_;
   std::string& out_;
   Keeping keeping_;
+  bool any_call_ = false;
+  bool after_break_ = false;  // A gap or pause has followed a call.
 };
 
 // Elsewhere the lines show the progress, and a bar would be drawn among them or over a pager.

@@ -33,6 +33,9 @@ class Transcript final : public CallSink {
   void gap(ThreadId /*thread*/, int64_t /*time_ns*/, uint64_t lost) override {
     add(fmt::format("#{}", lost));
   }
+  void mark(ThreadId /*thread*/, int64_t /*time_ns*/, std::string_view words) override {
+    add(fmt::format(":{}", words));
+  }
 
   std::string text;
 
@@ -56,6 +59,7 @@ class FilterTest : public testing::Test {
   void play(Script& script, CallSink& sink) {
     const DisplayNames names(script.catalog().functions, NameStyle::kShort);
     Selection selection(script.catalog(), names, options, untraced);
+    if (selection.must_test_values()) selection.test_values([&](CallSink& tester) { script.play(tester); });
     Filter filter(script.catalog(), selection, sink);
     script.play(filter);
     complaints = selection.complaints();
@@ -149,6 +153,36 @@ TEST_F(FilterTest, SaysWhenNothingIsLeft) {
   options.range.from_ns = 5000;
   run("f( 2000 )");
   EXPECT_THAT(complaints, ElementsAre("--time begins after the tape's end at 0.000002s."));
+}
+
+TEST_F(FilterTest, KeepsTheCallsWithAValueAndAllBeneath) {
+  const char* steps = "main( a( =1 b ) a( =7 b c( =2 1 ) ) c( =7 1 ) )";
+  options.value_tests = {"id=7"};
+  EXPECT_EQ(run(steps), "main>a( a>b( 1/1) a>c( 1/1) 2/0) main>c( 1/1)");
+  options.functions = {"b"};
+  EXPECT_EQ(run(steps), "a>b( 1/1)");
+  options.functions = {"a"};
+  options.value_tests = {"id>1", "id<7"};
+  EXPECT_EQ(run(steps), "a>c( 1/1)");
+}
+
+TEST_F(FilterTest, SaysThatNoFunctionHasAName) {
+  options.value_tests = {"di=7"};
+  EXPECT_EQ(run("a( =7 )"), "");
+  EXPECT_THAT(complaints, ElementsAre("--where 'di=7': no function has a value named di. There are id."));
+  run("a");
+  EXPECT_THAT(complaints, ElementsAre(testing::HasSubstr("The tape has no values")));
+}
+
+TEST_F(FilterTest, MarksKeepTheirPlaceAndShowNoBriefCall) {
+  const char* steps = ":0 main( :1 a( :2 1 ) a( :3 b( :4 ) 9 :5 ) )";
+  options.min_time_ns = 5;
+  EXPECT_EQ(run(steps), ":0 ->main( :1 :2 main>a( :3 :4 :5 9/9) 10/1)");
+  options.functions = {"a"};
+  EXPECT_EQ(run(steps), "main>a( :3 :4 :5 9/9)");
+  options = {};
+  options.range = {2, 20};
+  EXPECT_EQ(run(steps), "->^main( main>^a( :5 8/8) 8/0)");
 }
 
 }  // namespace

@@ -25,9 +25,9 @@ class Printer final : public ThreadPrinter {
       : script_(script), out_(out), lines_(lines) {}
 
   void print(const ReplayLine& line, size_t depth) override {
-    const std::map<Kind, std::string_view> marks = {{Kind::kCall, ""},     {Kind::kBegin, "{"},
-                                                    {Kind::kEnd, "}"},     {Kind::kCycle, "cycle"},
-                                                    {Kind::kWait, "wait"}, {Kind::kGap, "gap"}};
+    const std::map<Kind, std::string_view> marks = {
+        {Kind::kCall, ""},     {Kind::kBegin, "{"}, {Kind::kEnd, "}"},    {Kind::kCycle, "cycle"},
+        {Kind::kWait, "wait"}, {Kind::kGap, "gap"}, {Kind::kMark, "mark"}};
     out_ += fmt::format("{}{}{}{} ", std::string(std::min<size_t>(depth, 9), '.'),
                         line.function == kNone ? "" : script_.name(line.function), marks.at(line.kind),
                         line.repeats > 1 ? fmt::format("*{}", line.repeats) : "");
@@ -163,6 +163,12 @@ TEST_F(ReplayTest, UnfoldingGivesBackEveryCallAndAllTime) {
     const auto truth = outcome(steps, {.fold = false});
     for (const size_t held : {1, 7, 40, 100'000}) ASSERT_EQ(outcome(steps, {.most_held_lines = held}), truth);
   }
+}
+
+TEST_F(ReplayTest, FoldsOnlyWhatHasEqualValues) {
+  EXPECT_EQ(replay("a( =1 ) a( =1 ) a( =2 ) a( ) b( a( =1 ) ) b( a( =2 ) )"), "a*2 a a b .a b .a");
+  EXPECT_EQ(lines[1].line.detail->text, "(id=2)");
+  EXPECT_EQ(replay("a( :x :x :y )"), "a .mark*2 .mark");
 }
 
 }  // namespace

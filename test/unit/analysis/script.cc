@@ -30,6 +30,7 @@ struct Script::Playback {
   uint64_t serial = 0;
   std::map<ThreadId, std::vector<Call>> stacks;
   std::map<FunctionId, std::deque<Call>> suspended;
+  std::map<uint64_t, CallValues> values;  // By serial.
 };
 
 Script::Script(std::string_view text) {
@@ -83,6 +84,15 @@ void Script::play(CallSink& sink) {
     } else if (step.front() == '%') {
       playback.now_ns += number();
       sink.waited(playback.thread, playback.now_ns, number());
+    } else if (step.front() == '=') {
+      const Call& call = playback.stacks[playback.thread].back();
+      Value& id = playback.values[call.serial].arguments.emplace_back();
+      id.kind = Value::Kind::kSigned;
+      id.name = "id";
+      id.bits = number();
+      catalog_.functions[call.function].value_names = {"id"};
+    } else if (step.front() == ':') {
+      sink.mark(playback.thread, playback.now_ns, step.substr(1));
     } else if (step.front() == '#') {
       sink.gap(playback.thread, playback.now_ns, number());
     } else {
@@ -127,6 +137,7 @@ void Script::close(Playback& playback, const std::string& step) {
   call.self_ns += call.end_ns - call.opened_ns;
   if (!stack.empty()) stack.back().self_ns -= call.end_ns - call.opened_ns;
   if (!call.is_over()) playback.suspended[call.function].push_back(call);
+  if (playback.values.contains(call.serial)) call.values = &playback.values[call.serial];
   playback.sink.close(call);
 }
 

@@ -21,6 +21,8 @@ namespace calltape {
 //   .       the thread ends
 //   %5      the thread waits 5 ns for the recorder
 //   #7      7 events are lost
+//   =7      the open call has the argument id=7
+//   :a      a mark with the text a
 // Functions whose names start with `lib` are library code, and with `ext` also untraced.
 class Script {
  public:
