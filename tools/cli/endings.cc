@@ -117,7 +117,7 @@ std::string describe_ending(const Query& query, ProcessId id) {
   if (stack.empty()) return text;
   const bool ended =
       process.ending.kind != Ending::Kind::kUnknown && process.ending.kind != Ending::Kind::kRunning;
-  text += ended ? " in " : ", last seen in ";
+  text += ended && !query.catalog().some_functions_off ? " in " : ", last seen in ";
   text += describe_stack(query.names(), stack);
   const Thread& thread = query.catalog().threads[process.ending.thread];
   if (thread.tid != process.pid) text += fmt::format(", on thread {}", thread.tid);

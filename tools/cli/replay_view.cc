@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "tools/analysis/call_wording.h"
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/replay_sequencer.h"
 #include "tools/analysis/value_text.h"
@@ -28,43 +29,6 @@ struct ReplayOptions {
 };
 
 using Kind = ReplayLine::Kind;
-
-struct Wording {
-  std::string_view json;
-  std::string_view text;  // Empty for the usual case.
-};
-
-Wording wording_of(Call::Start start) {
-  switch (start) {
-    case Call::Start::kCalled:
-      break;
-    case Call::Start::kTailCalled:
-      return {"tail_called", "tail call"};
-    case Call::Start::kResumed:
-      return {"resumed", "resumed"};
-    case Call::Start::kBeforeTape:
-      return {"before_tape", "began before the tape"};
-  }
-  return {"called", ""};
-}
-
-Wording wording_of(Call::End end) {
-  switch (end) {
-    case Call::End::kReturned:
-      break;
-    case Call::End::kInferred:
-      return {"inferred", "end inferred"};
-    case Call::End::kThrown:
-      return {"thrown", "threw"};
-    case Call::End::kJumped:
-      return {"jumped", "left by longjmp"};
-    case Call::End::kSuspended:
-      return {"suspended", "suspended"};
-    case Call::End::kUnfinished:
-      return {"unfinished", "unfinished"};
-  }
-  return {"returned", ""};
-}
 
 std::string_view json_name(Kind kind) {
   switch (kind) {
