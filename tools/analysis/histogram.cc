@@ -21,12 +21,12 @@ void Histogram::add_outside_span(MeasuredTime duration) {
       values_.push_back(static_cast<uint64_t>(duration.ns) * 2 + static_cast<uint64_t>(duration.estimated));
       return;
     }
-    for (const uint64_t sample : std::exchange(values_, {})) count(from_sample(sample));
+    for (const uint64_t sample : std::exchange(values_, {})) add_many(from_sample(sample), 1);
   }
-  count(duration);
+  add_many(duration, 1);
 }
 
-void Histogram::count(MeasuredTime duration) {
+void Histogram::add_many(MeasuredTime duration, uint64_t times) {
   const size_t counter = counter_of(duration);
   const auto bucket_start = static_cast<uint32_t>(counter - counter % 2);
   if (values_.empty()) first_counter_ = bucket_start;
@@ -36,7 +36,7 @@ void Histogram::count(MeasuredTime duration) {
   }
   values_.resize(std::max<size_t>(values_.size(), bucket_start + 2 - first_counter_));
   counter_count_ = static_cast<uint32_t>(values_.size());
-  ++values_[counter - first_counter_];
+  values_[counter - first_counter_] += times;
 }
 
 std::vector<Histogram::Bin> Histogram::fine_bins() const {

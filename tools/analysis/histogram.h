@@ -28,6 +28,9 @@ class Histogram {
     }
   }
 
+  // Call it only after more than kExactSamples durations.
+  void add_many(MeasuredTime duration, uint64_t times);
+
   // Durations from `from_ns` up to, but without, `to_ns`.
   struct Bin {
     int64_t from_ns = 0;
@@ -58,7 +61,6 @@ class Histogram {
   static size_t bucket_of(int64_t ns) { return counter_of({ns, false}) / 2; }
   static int64_t lowest_of(size_t bucket);
   void add_outside_span(MeasuredTime duration);
-  void count(MeasuredTime duration);
 
   uint32_t first_counter_ = 0;
   uint32_t counter_count_ = 0;

@@ -57,34 +57,88 @@ void Statistics::open(const Call& call) {
   thread.top->estimated_callees_ns += estimated_ns;
 }
 
-[[gnu::always_inline]] inline void Statistics::count(Row& row, const Call& call) {
+[[gnu::always_inline]] inline void Statistics::count(Slot& slot, const Call& call) {
+  Row& row = *slot.row;
   ++row.calls;
   row.durations.add(duration_of(call));
+  if (call.estimated && slot.tally_below_ns < Tally::kLengths && row.calls >= Tally::kLeastCalls)
+    widen_tally(slot);
+}
+
+inline void Statistics::widen_tally(Slot& slot) {
+  Row& row = *slot.row;
+  if (row.tally == nullptr) [[unlikely]]
+    row.tally = std::make_unique<Tally>();
+  slot.tally = row.tally.get();
+  slot.tally_below_ns = static_cast<uint32_t>(std::min<int64_t>(row.max.ns, Tally::kLengths - 1) + 1);
+}
+
+void Statistics::Row::add_tally() {
+  if (tally == nullptr) return;
+  for (int64_t ns = 0; ns < Tally::kLengths; ++ns) {
+    const uint64_t count = tally->calls[ns];
+    if (count == 0) continue;
+    calls += count;
+    durations.add_many({ns, true}, count);
+    total.add(MeasuredTime{ns * static_cast<int64_t>(count), true});
+    self.add(MeasuredTime{ns * static_cast<int64_t>(count), true});
+  }
+  self.add(MeasuredTime{-tally->callees_ns, true});
 }
 
 void Statistics::close(const Call& call) {
   ThreadState& thread = threads_.current();
   const bool whole = call.is_new() && call.is_over() && call.end != Call::End::kUnfinished;
-  if (!whole || !threads_.is_current(call.thread) || thread.slots[call.function].row == nullptr)
-      [[unlikely]] {
+  if (!whole || !threads_.is_current(call.thread)) [[unlikely]] {
     close_unusual(call);
     return;
   }
   Slot& slot = thread.slots[call.function];
+  const int64_t length_ns = call.end_ns - call.opened_ns;
+  if (static_cast<uint64_t>(length_ns) >= slot.tally_below_ns || !call.estimated || slot.open_calls != 1) {
+    close_plain(call);
+    return;
+  }
+  slot.open_calls = 0;
+  ++slot.tally->calls[length_ns];
+  slot.tally->callees_ns += length_ns - call.self_ns - thread.top->untraced_callees_ns;
+  (--thread.top)->estimated_callees_ns += length_ns;
+}
+
+[[gnu::noinline]] void Statistics::close_plain(const Call& call) {
+  ThreadState& thread = threads_.current();
+  Slot& slot = thread.slots[call.function];
+  if (slot.row == nullptr) [[unlikely]] {
+    close_unusual(call);
+    return;
+  }
   --slot.open_calls;
   add_stretch(thread, slot, call, *thread.top--);
-  count(*slot.row, call);
+  count(slot, call);
 }
 
 void Statistics::leaf(const Call& call) {
+  ThreadState& thread = threads_.current();
+  if (threads_.is_current(call.thread)) [[likely]] {
+    const Slot& slot = thread.slots[call.function];
+    if (static_cast<uint64_t>(call.self_ns) < slot.tally_below_ns && call.estimated && slot.open_calls == 0) {
+      ++slot.tally->calls[call.self_ns];
+      thread.top->estimated_callees_ns += call.self_ns;
+      return;
+    }
+  }
+  leaf_plain(call);
+}
+
+[[gnu::noinline]] void Statistics::leaf_plain(const Call& call) {
   ThreadState& thread = threads_.current();
   if (!threads_.is_current(call.thread) || thread.slots[call.function].row == nullptr) [[unlikely]] {
     CallSink::leaf(call);
     return;
   }
-  const Slot& slot = thread.slots[call.function];
+  Slot& slot = thread.slots[call.function];
   add_stretch(thread, slot, call, {});
-  count(*slot.row, call);
+  count(slot, call);
 }
 
 [[gnu::noinline]] void Statistics::close_unusual(const Call& call) {
@@ -146,7 +200,8 @@ std::vector<FunctionStatistics> Statistics::finish() {
 
   std::vector<FunctionStatistics> result;
   result.reserve(rows_.size());
-  for (const Row& row : rows_) {
+  for (Row& row : rows_) {
+    row.add_tally();
     result.push_back({.function = row.function,
                       .thread = row.thread,
                       .calls = row.calls,

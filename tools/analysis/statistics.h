@@ -3,7 +3,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -53,6 +55,15 @@ class Statistics final : public CallSink {
   std::vector<FunctionStatistics> finish();
 
  private:
+  // Most calls are short, estimated, not recursive and no new maximum. Those of a frequent function are only
+  // tallied by duration, and finish() works out their sums.
+  struct Tally {
+    static constexpr uint32_t kLengths = 256;
+    static constexpr uint64_t kLeastCalls = 1024;  // Spares rare functions the memory.
+
+    int64_t callees_ns = 0;
+    std::array<uint64_t, kLengths> calls = {};
+  };
   struct Row {
     uint64_t calls = 0;
     TimeSum total;
@@ -63,7 +74,9 @@ class Statistics final : public CallSink {
     uint64_t unfinished_calls = 0;
     FunctionId function = kNone;
     ThreadId thread = kNone;
+    std::unique_ptr<Tally> tally;
 
+    void add_tally();
     void note_duration(MeasuredTime duration, int64_t begin_ns) {
       if (duration.ns > max.ns) [[unlikely]] {
         max = duration;
@@ -73,7 +86,9 @@ class Statistics final : public CallSink {
   };
   struct Slot {
     Row* row = nullptr;  // Stays null for a function that gets no row.
+    Tally* tally = nullptr;
     uint32_t open_calls = 0;
+    uint32_t tally_below_ns = 0;
   };
   struct Frame {
     int64_t estimated_callees_ns = 0;  // The self time is what is left of them, so it shares their doubt.
@@ -93,9 +108,12 @@ class Statistics final : public CallSink {
 
   void prepare_and_open(const Call& call);
   Row* row_for(const Call& call);
+  void close_plain(const Call& call);
+  void leaf_plain(const Call& call);
   void close_unusual(const Call& call);
   static void add_stretch(ThreadState& thread, const Slot& slot, const Call& call, Frame frame);
-  static void count(Row& row, const Call& call);
+  static void count(Slot& slot, const Call& call);
+  static void widen_tally(Slot& slot);
 
   const Catalog& catalog_;
   StatisticsOptions options_;

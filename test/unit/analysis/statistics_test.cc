@@ -51,6 +51,12 @@ std::vector<std::string> graph(std::string_view steps) {
   return lines;
 }
 
+TEST(Statistics, FrequentShortCallsAddUpLikeAnyOthers) {
+  const std::string lap = "f( 3 g( 4 )~ ext( 2 )~ )~ f( 5 f( 1 )~ )~ g( 2 )";
+  EXPECT_THAT(report(repeat(lap, 2000) + "f( 10 )~ g( 300 )~"),
+              UnorderedElementsAre("f 6001 ~30010 ~22010 ~6 ~10", "g 4001 ~12300 ~12300 ~4 ~300"));
+}
+
 TEST(Histogram, IsExactForFewDurations) {
   Histogram histogram;
   EXPECT_FALSE(histogram.percentile(50));
