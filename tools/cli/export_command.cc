@@ -130,6 +130,7 @@ uint64_t write_file(const Format& format, const ExportJob& job, const std::strin
 }
 
 void run_export(ExportOptions options) {
+  if (options.output == "/dev/stdout") options.output = "-";
   const Format& format = options.format != nullptr ? *options.format : format_of(options.output);
   const std::string output = options.output.empty() ? std::string(format.default_output) : options.output;
   if (options.view.tapes.empty()) options.view.tapes = {RecordOptions().output};

@@ -154,7 +154,8 @@ class Chrome final : public TimelineFormat {
 
 void write_chrome(const ExportJob& job, Output& out) {
   Chrome format(job, out);
-  write_timeline(job, format, {"a viewer of JSON traces", 1'000'000});
+  write_timeline(job, format,
+                 {.viewer = "a viewer of JSON traces", .calls = 1'000'000, .one_perfetto_track = true});
   out.write("\n]}\n");
 }
 

@@ -98,6 +98,7 @@ enum class EventId : uint8_t { kEntry, kExit, kNote, kCounter };
 constexpr uint32_t kMagic = 0xc1fc1fc1;
 constexpr size_t kPacketHeaderBytes = 40;
 constexpr size_t kPacketBytes = size_t{128} * 1024;
+constexpr std::string_view kSeparator = "; ";  // After each fact.
 constexpr std::string_view kStreamPrefix = "stream_";
 // Readers take each file beside the metadata for a stream, so the table has a folder of its own.
 constexpr const char* kNamesFolder = "names";
@@ -105,7 +106,10 @@ constexpr const char* kNamesFile = "names/functions.txt";
 
 uint32_t address_of(FunctionId function) { return (function + 1) * 16; }
 
-std::string terminated(std::string_view text) { return std::string(text) + '\0'; }
+// For an empty string, babeltrace2 2.0 prints that of an earlier event.
+constexpr std::string_view kEmpty = "-";
+
+std::string terminated(std::string_view text) { return std::string(text.empty() ? kEmpty : text) + '\0'; }
 
 class Ctf final : public TimelineFormat {
  public:
@@ -118,7 +122,7 @@ class Ctf final : public TimelineFormat {
         function_fields_(job.catalog.functions.size()) {}
 
   std::string text_fact(const std::string& key, const std::string& text) override {
-    return key + '=' + text + "; ";
+    return (key + '=' + text).append(kSeparator);
   }
 
   std::string value_fact(const std::string& key, const Value& value) override {
@@ -219,7 +223,7 @@ class Ctf final : public TimelineFormat {
 
   [[gnu::always_inline]] void write_call_event(ThreadId thread, EventId event, int64_t time_ns,
                                                std::string_view fields, std::string_view facts) {
-    if (!facts.empty()) facts.remove_suffix(2);  // The last separator.
+    facts = facts.empty() ? kEmpty : facts.substr(0, facts.size() - kSeparator.size());
     char* at = start_event(threads_[thread], event, time_ns, fields.size() + facts.size() + 1);
     *Output::put(Output::put(at, fields), facts) = '\0';
   }

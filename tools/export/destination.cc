@@ -46,6 +46,13 @@ void remove_partial_and_die(int signal) {
   std::raise(signal);
 }
 
+// Replaces the XXXXXX at the end of `path`.
+bool create_uniquely(std::string& path, Destination::Kind kind) {
+  if (kind == Destination::Kind::kFolder) return mkdtemp(path.data()) != nullptr;
+  const int descriptor = mkstemp(path.data());
+  return descriptor >= 0 && close(descriptor) == 0;
+}
+
 }  // namespace
 
 AppendedFile::AppendedFile(const fs::path& path, std::string shown_as)
@@ -77,21 +84,18 @@ Destination::Destination(const std::string& name, Kind kind) : kind_(kind), fina
   final_path_ = fs::weakly_canonical(name, error);
   if (error) cannot_write(name, error.value());
   if (kind == Kind::kFolder && !final_path_.has_filename()) final_path_ = final_path_.parent_path();
-  std::string partial = final_path_.string() + ".partial-XXXXXX";
-  if (kind == Kind::kFolder) {
-    if (mkdtemp(partial.data()) == nullptr) cannot_write(name);
-  } else {
-    const int descriptor = mkstemp(partial.data());
-    if (descriptor < 0) cannot_write(name);
-    close(descriptor);
-  }
-  path_ = partial;
-  partial_path = path_.c_str();
-  for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
     if (std::signal(signal, remove_partial_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   // A limit on file sizes then gives an error, as a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
+  // The name is filled in where the handler reads it, so a signal finds the file as soon as that exists.
+  path_ = final_path_.string() + ".partial-XXXXXX";
+  partial_path = path_.c_str();
+  if (!create_uniquely(path_, kind)) {
+    partial_path = nullptr;
+    cannot_write(name);
+  }
 }
 
 Destination::~Destination() {
@@ -101,7 +105,7 @@ Destination::~Destination() {
 }
 
 void Destination::commit() {
-  if (path_ == final_path_) return;
+  if (partial_path == nullptr) return;
   if (kind_ == Kind::kFolder) fs::remove_all(final_path_);
   if (std::rename(path_.c_str(), final_path_.c_str()) != 0) cannot_write(final_path_);
   partial_path = nullptr;

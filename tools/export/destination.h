@@ -35,14 +35,14 @@ class Destination {
   Destination& operator=(const Destination&) = delete;
 
   // Where to write: NAME.partial-XXXXXX, or NAME itself if that is a pipe or a device.
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
   // Replaces whatever has the name. Without this call, what was written is removed.
   void commit();
 
  private:
   Kind kind_;
   std::filesystem::path final_path_;
-  std::filesystem::path path_;
+  std::string path_;
 };
 
 }  // namespace calltape

@@ -45,7 +45,7 @@ class Perfetto final : public TimelineFormat {
         out_(out),
         ids_(job.catalog),
         process_tracks_(job.catalog.processes.size()),
-        thread_tracks_(job.catalog.threads.size()),
+        threads_(job.catalog.threads.size()),
         function_fields_(job.catalog.functions.size()) {
     write_packet(number_field(packet::kFlags, packet::kStateCleared));
   }
@@ -67,7 +67,7 @@ class Perfetto final : public TimelineFormat {
       process_tracks_[thread.process] =
           add_track(bytes_field(track::kProcess, pid + bytes_field(track::kProcessName, name)));
     }
-    thread_tracks_[id] =
+    threads_[id].track =
         add_track(bytes_field(track::kThread, pid + number_field(track::kTid, ids_.tids[id]) +
                                                   bytes_field(track::kThreadName, printable(thread.name))));
   }
@@ -76,16 +76,17 @@ class Perfetto final : public TimelineFormat {
     if (function_fields_[function].empty()) [[unlikely]] {
       add_function(function);
     }
-    write_event(thread_tracks_[thread], time_ns, event::kBegin, function_fields_[function], facts);
+    write_event(track_at(threads_[thread], threads_[thread].depth++), time_ns, event::kBegin,
+                function_fields_[function], facts);
   }
 
   void end(ThreadId thread, int64_t time_ns, std::string_view facts) override {
-    write_event(thread_tracks_[thread], time_ns, event::kEnd, {}, facts);
+    write_event(track_at(threads_[thread], --threads_[thread].depth), time_ns, event::kEnd, {}, facts);
   }
 
   void instant(ThreadId thread, int64_t time_ns, std::string_view kind, const std::string& text) override {
     if (thread == kNone && tape_track_ == 0) tape_track_ = add_track(bytes_field(track::kName, "calltape"));
-    write_event(thread == kNone ? tape_track_ : thread_tracks_[thread], time_ns, event::kInstant,
+    write_event(thread == kNone ? tape_track_ : threads_[thread].track, time_ns, event::kInstant,
                 bytes_field(event::kCategory, kind), bytes_field(event::kName, text));
   }
 
@@ -100,6 +101,26 @@ class Perfetto final : public TimelineFormat {
   }
 
  private:
+  struct ThreadTracks {
+    uint64_t track = 0;
+    uint32_t depth = 0;
+    std::vector<uint64_t> deeper_tracks;
+  };
+
+  uint64_t track_at(ThreadTracks& thread, uint32_t depth) {
+    return depth < kLevelsOfPerfettoTrack ? thread.track : deeper_track(thread, depth);
+  }
+
+  uint64_t deeper_track(ThreadTracks& thread, uint32_t depth) {
+    const size_t index = depth / kLevelsOfPerfettoTrack - 1;
+    if (index == thread.deeper_tracks.size()) {
+      const std::string name = fmt::format("calls from level {}", depth + 1);
+      thread.deeper_tracks.push_back(
+          add_track(bytes_field(track::kName, name) + number_field(track::kParent, thread.track)));
+    }
+    return thread.deeper_tracks[index];
+  }
+
   [[gnu::always_inline]] void write_event(uint64_t track, int64_t time_ns, uint32_t type,
                                           std::string_view fields, std::string_view more_fields) {
     // Each tag here, the type, the sequence and the flags take one byte.
@@ -199,7 +220,7 @@ class Perfetto final : public TimelineFormat {
   uint64_t last_track_ = 0;
   uint64_t tape_track_ = 0;
   std::vector<uint64_t> process_tracks_;
-  std::vector<uint64_t> thread_tracks_;
+  std::vector<ThreadTracks> threads_;
   std::vector<std::string> function_fields_;
   absl::flat_hash_map<std::pair<uint64_t, std::string>, uint64_t> counter_tracks_;
   absl::flat_hash_map<std::pair<uint32_t, std::string>, uint64_t> interned_;

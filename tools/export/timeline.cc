@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "tools/analysis/call_wording.h"
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/safe_text.h"
 #include "tools/export/encoding.h"
@@ -12,9 +13,6 @@
 
 namespace calltape {
 namespace {
-
-constexpr std::array kStartNames = {"called", "tail_called", "resumed", "before_tape"};
-constexpr std::array kEndNames = {"returned", "inferred", "thrown", "jumped", "suspended", "unfinished"};
 
 int64_t from_zero(int64_t time_ns) { return std::max<int64_t>(time_ns, 0); }
 
@@ -44,6 +42,7 @@ class Timeline final : public CallSink {
     if (call.end != Call::End::kReturned || call.values != nullptr || call.start == Call::Start::kResumed)
       facts = facts_at_close(call);
     format_.end(call.thread, from_zero(call.end_ns), facts);
+    deepest_ = std::max(deepest_, call.depth);
     census_.add(call.end_ns - call.begin_ns);
     if (++slices_ == first_slices()) first_slices_end_ns_ = call.end_ns;
   }
@@ -87,6 +86,12 @@ class Timeline final : public CallSink {
     for (const ExportedEnding& ending : job_.endings())
       format_.instant(kNone, last_ns, "ending", printable(ending.text));
     if (slices_ > limit_.calls) advise();
+    if (limit_.one_perfetto_track && deepest_ >= kLevelsOfPerfettoTrack) {
+      job_.warn(
+          fmt::format("Calls nest {} deep, which Perfetto misreads in JSON. For that viewer, use --format "
+                      "perfetto or --depth {}.",
+                      format_count(deepest_ + 1), kLevelsOfPerfettoTrack));
+    }
   }
 
  private:
@@ -119,15 +124,15 @@ class Timeline final : public CallSink {
 
   template <typename Text>
   void add_fact(std::string& kept, const char* key, Text text) {
-    if (kept.empty()) kept = format_.text_fact(key, text());
+    if (kept.empty()) kept = format_.text_fact(key, std::string(text()));
     facts_ += kept;
   }
 
   std::string_view facts_at_open(const Call& call) {
     facts_.clear();
     if (call.start != Call::Start::kCalled) {
-      const auto start = static_cast<size_t>(call.start);
-      add_fact(start_facts_[start], "start", [&] { return kStartNames[start]; });
+      add_fact(start_facts_[static_cast<size_t>(call.start)], "start",
+               [&] { return wording_of(call.start).json; });
       // The slice around it need not be its caller.
       if (call.start != Call::Start::kBeforeTape && call.caller != kNone)
         add_fact(caller_facts_[call.caller], "caller", [&] { return job_.names.label(call.caller); });
@@ -139,8 +144,8 @@ class Timeline final : public CallSink {
 
   std::string_view facts_at_close(const Call& call) {
     facts_ = call.estimated ? estimated_fact_ : "";
-    if (const auto end = static_cast<size_t>(call.end); call.end != Call::End::kReturned)
-      add_fact(end_facts_[end], "end", [&] { return kEndNames[end]; });
+    if (call.end != Call::End::kReturned)
+      add_fact(end_facts_[static_cast<size_t>(call.end)], "end", [&] { return wording_of(call.end).json; });
     if (call.start == Call::Start::kResumed || !call.is_over()) {
       Value serial;
       serial.kind = Value::Kind::kUnsigned;
@@ -164,11 +169,12 @@ class Timeline final : public CallSink {
   std::vector<uint8_t> begun_;
   std::string facts_;
   std::string estimated_fact_;
-  std::array<std::string, kStartNames.size()> start_facts_;
-  std::array<std::string, kEndNames.size()> end_facts_;
+  std::array<std::string, UINT8_MAX + 1> start_facts_;  // By the value of the enum.
+  std::array<std::string, UINT8_MAX + 1> end_facts_;
   std::vector<std::string> site_facts_;
   std::vector<std::string> caller_facts_;
   DurationCensus census_;
+  uint32_t deepest_ = 0;
   uint64_t slices_ = 0;
   int64_t first_slices_end_ns_ = 0;
 };

@@ -29,9 +29,13 @@ class TimelineFormat {
   virtual void counter(ThreadId thread, int64_t time_ns, const std::string& name, double value) = 0;
 };
 
+// Perfetto ends the wrong calls once a track is more than 255 deep.
+inline constexpr uint32_t kLevelsOfPerfettoTrack = 250;
+
 struct ViewerLimit {
   std::string_view viewer;
   uint64_t calls = UINT64_MAX;
+  bool one_perfetto_track = false;  // A thread may become one.
 };
 
 // Reads the tape into `format`. If that is more than the viewer takes, says which filters would fit.
