@@ -10,6 +10,8 @@ using instrument::LibraryCost;
 using instrument::Operation;
 using Kind = Operation::Kind;
 
+std::unordered_map<unsigned, instrument::ShortBody> short_bodies;  // By DECL_UID.
+
 bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
 }
@@ -120,6 +122,16 @@ CallDescription with_choice(CallDescription description, const std::optional<Cal
   return description;
 }
 
+CallDescription describe_untraced_call(const gcall* call, tree definition, const std::optional<CalleeMark>& choice) {
+  CallDescription description = with_operation(call, Kind::kUntracedCall, without_suffixes(symbol_name(definition)));
+  const auto body = short_bodies.find(DECL_UID(definition));
+  if (choice || body == short_bodies.end()) return with_choice(std::move(description), choice);
+  description.size += body->second.size;
+  description.operation->brief = true;
+  if (!body->second.needs_event(*description.operation)) description.operation.reset();
+  return description;
+}
+
 CallDescription describe_direct_call(const gcall* call, tree callee, const instrument::Selection& selection) {
   if (fndecl_built_in_p(callee, BUILT_IN_SETJMP_RECEIVER)) return with_operation(call, Kind::kLandingPad, "");
   if (fndecl_built_in_p(callee, BUILT_IN_UNWIND_RESUME)) {
@@ -134,8 +146,7 @@ CallDescription describe_direct_call(const gcall* call, tree callee, const instr
     if (const std::optional<TraceMark> mark = trace_mark(target->decl)) {
       return with_operation(call, Kind::kTracedCall, mark->name);
     }
-    return with_choice(with_operation(call, Kind::kUntracedCall, without_suffixes(symbol_name(target->decl))),
-                       find_choice(call, callee, selection));
+    return describe_untraced_call(call, target->decl, find_choice(call, callee, selection));
   }
 
   const std::string_view name = library_name(node != nullptr ? node->decl : callee);
@@ -168,6 +179,10 @@ CallDescription describe_call(const gcall* call, const instrument::Selection& se
   }
   if (callee == NULL_TREE) return with_operation(call, Kind::kIndirectCall, pointer_name(call));
   return describe_direct_call(call, callee, selection);
+}
+
+void note_short_body(tree function_decl, const instrument::ShortBody& body) {
+  short_bodies[DECL_UID(function_decl)] = body;
 }
 
 uint32_t size_of_bulk(uint64_t bytes) {

@@ -1,5 +1,6 @@
 #include "gcc-plugin/late_pass.h"
 
+#include "gcc-plugin/calls.h"
 #include "gcc-plugin/hooks.h"
 #include "gcc-plugin/marks.h"
 #include "gcc-plugin/model.h"
@@ -188,12 +189,15 @@ class LatePass : public gimple_opt_pass {
  public:
   LatePass() : gimple_opt_pass(kLatePassData, g) {}
 
-  bool gate(function* fn) override { return is_traced(fn->decl); }
-
   unsigned execute(function* fn) override {
+    const std::optional<TraceMark> mark = trace_mark(fn->decl);
+    if (!mark) {
+      if (const auto body = instrument::short_body(build_model({}).function)) note_short_body(fn->decl, *body);
+      return 0;
+    }
     free_dominance_info(CDI_DOMINATORS);
     forbid_red_zone(fn);
-    Instrumenter(*trace_mark(fn->decl)).run();
+    Instrumenter(*mark).run();
     return TODO_update_ssa;
   }
 };

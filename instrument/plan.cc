@@ -90,6 +90,11 @@ bool body_may_repeat(const std::vector<Block>& blocks) {
   return marked.size() > 1 || (marked.size() == 1 && reaches_itself(blocks, marked.front()));
 }
 
+bool is_brief_call(const Operation& call) {
+  const bool may_leave = call.kind == Kind::kUntracedCall || call.kind == Kind::kUnknownCall;
+  return may_leave && !call.chosen && (call.brief || is_brief(call.name));
+}
+
 class Planner {
  public:
   explicit Planner(const FunctionModel& function)
@@ -288,8 +293,7 @@ class Planner {
   }
 
   void add_call_hooks(const Operation& call, OperationPlan& hooks) const {
-    const bool may_leave = call.kind == Kind::kUntracedCall || call.kind == Kind::kUnknownCall;
-    if (may_leave && !call.chosen && is_brief(call.name)) {
+    if (is_brief_call(call)) {
       const uint8_t flags = abi::kBrief | (call.tail ? abi::kBriefTail : 0);
       hooks.before.push_back(named(Hook::kEvent, SiteKind::kOut, call, flags));
       return;
@@ -332,5 +336,22 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const FunctionModel& function) { return Planner(function).run(); }
+
+std::optional<ShortBody> short_body(const FunctionModel& function) {
+  bool has_loop = false;
+  walk(function.blocks, [](uint32_t) { return true; }, [&](uint32_t, const Lap&) { has_loop = true; });
+  if (has_loop) return std::nullopt;
+  ShortBody body;
+  for (const Block& block : function.blocks) {
+    body.size += std::min(block.size, kLongStretch);
+    if (body.size >= kLongStretch) return std::nullopt;
+    for (const Operation& operation : block.operations) {
+      if (operation.kind == Kind::kReturn || operation.kind == Kind::kLandingPad) continue;
+      if (operation.kind != Kind::kTracedCall && !operation.no_return && !is_brief_call(operation)) return std::nullopt;
+      body.makes_calls = true;
+    }
+  }
+  return body;
+}
 
 }  // namespace calltape::instrument

@@ -20,6 +20,8 @@ using Kind = Operation::Kind;
 // A constant length counts as size up to here, which is more than any budget.
 constexpr uint64_t kLargestByteCount = uint64_t{1} << 20;
 
+constexpr int kDeepestShortCall = 16;
+
 bool is_free(const llvm::Instruction& instruction) {
   if (const auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&instruction)) {
     return intrinsic->isAssumeLikeIntrinsic();
@@ -54,9 +56,9 @@ Kind direct_call_kind(const llvm::GlobalValue& callee) {
 
 class Modeller {
  public:
-  Modeller(llvm::Function& function, const llvm::TargetMachine& target, const SourceFacts& facts,
-           SourceMap& sources)
-      : function_(function), target_(target), facts_(facts), sources_(sources) {}
+  // `depth` counts the callers that are being modelled too.
+  Modeller(llvm::Function& function, ModelContext& context, int depth)
+      : function_(function), context_(context), depth_(depth) {}
 
   ModelledFunction run() && {
     const Identity source = identity(function_);
@@ -98,7 +100,7 @@ class Modeller {
   Operation& add(Kind kind, llvm::Instruction& instruction, llvm::StringRef name = "") {
     result_.origins.back().push_back({&instruction});
     current().operations.push_back(
-        {kind, name.str(), sources_.location(instruction.getDebugLoc(), result_.model.location)});
+        {kind, name.str(), context_.sources.location(instruction.getDebugLoc(), result_.model.location)});
     return current().operations.back();
   }
 
@@ -156,15 +158,34 @@ class Modeller {
     const auto choice = kind != Kind::kTracedCall ? choose(name) : std::nullopt;
     if (!choice && callee.isDeclarationForLinker() && model_as_work(call, callee.getName())) return;
     Operation& operation = add_call(kind, call, name);
-    if (!choice) return;
+    if (!choice) {
+      if (kind == Kind::kUntracedCall) spare_stamps_if_short(call, operation);
+      return;
+    }
     operation.chosen = true;
     operation.tail &= choice->stays_tail_call || call.isMustTailCall();
     // The optimiser may have changed the arguments of a function that is defined here.
-    const auto described = facts_.signatures.find(name);
-    if (choice->values && callee.isDeclarationForLinker() && described != facts_.signatures.end()) {
+    const auto described = context_.facts.signatures.find(name);
+    if (choice->values && callee.isDeclarationForLinker() && described != context_.facts.signatures.end()) {
       operation.signature = described->second.encoded;
       result_.origins.back().back().signature = &described->second;
     }
+  }
+
+  // `operation` is the latest one.
+  void spare_stamps_if_short(llvm::CallBase& call, Operation& operation) {
+    auto* callee = dyn_cast<llvm::Function>(call.getCalledOperand()->stripPointerCastsAndAliases());
+    if (callee == nullptr || callee->isDeclaration() || callee->isPresplitCoroutine() || depth_ == kDeepestShortCall) return;
+    // While a function is being modelled, a call back to it finds no body here.
+    const auto [known, is_new] = context_.short_bodies.try_emplace(callee);
+    std::optional<instrument::ShortBody>& body = known->second;
+    if (is_new) body = instrument::short_body(Modeller(*callee, context_, depth_ + 1).run().model);
+    if (!body) return;
+    current().size += body->size;
+    operation.brief = true;
+    if (body->needs_event(operation)) return;
+    current().operations.pop_back();
+    result_.origins.back().pop_back();
   }
 
   // With a length that is not constant, the back end makes a call of it.
@@ -178,9 +199,9 @@ class Modeller {
 
   // A callee that the front end has not seen is one that the optimiser has brought in.
   [[nodiscard]] std::optional<instrument::CalleeChoice> choose(const std::string& name) const {
-    const auto found = facts_.callees.find(name);
-    if (found != facts_.callees.end()) return found->second;
-    return selection().choice({.linkage_name = name, .file = "", .library = facts_.from_front_end});
+    const auto found = context_.facts.callees.find(name);
+    if (found != context_.facts.callees.end()) return found->second;
+    return selection().choice({.linkage_name = name, .file = "", .library = context_.facts.from_front_end});
   }
 
   // Returns whether the call of a function that is defined elsewhere needs no hooks.
@@ -189,7 +210,7 @@ class Modeller {
     const std::optional<LibraryCost> cost = instrument::library_cost(callee);
     if (!cost) {
       return is_instrumentation_runtime(callee) ||
-             (call.doesNotAccessMemory() && !will_be_tail_call(call, target_));
+             (call.doesNotAccessMemory() && !will_be_tail_call(call, context_.target));
     }
     current().size += cost->size;
     if (cost->length == LibraryCost::kResult) {
@@ -211,16 +232,15 @@ class Modeller {
 
   Operation& add_call(Kind kind, llvm::CallBase& call, llvm::StringRef name) {
     Operation& operation = add(kind, call, name);
-    operation.tail = will_be_tail_call(call, target_);
+    operation.tail = will_be_tail_call(call, context_.target);
     operation.no_return = call.doesNotReturn();
     operation.stack_arguments = has_stack_arguments(call);
     return operation;
   }
 
   llvm::Function& function_;
-  const llvm::TargetMachine& target_;
-  const SourceFacts& facts_;
-  SourceMap& sources_;
+  ModelContext& context_;
+  const int depth_;
   ModelledFunction result_;
 };
 
@@ -233,9 +253,8 @@ bool gets_hooks(const llvm::Function& function) {
          !function.isPresplitCoroutine();
 }
 
-ModelledFunction model_function(llvm::Function& function, const llvm::TargetMachine& target,
-                                const SourceFacts& facts, SourceMap& sources) {
-  return Modeller(function, target, facts, sources).run();
+ModelledFunction model_function(llvm::Function& function, ModelContext& context) {
+  return Modeller(function, context, 0).run();
 }
 
 }  // namespace calltape::llvm_pass

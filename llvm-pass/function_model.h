@@ -33,7 +33,14 @@ struct ModelledFunction {
 // Whether this module's definition of the function has hooks, or is about to get them.
 bool gets_hooks(const llvm::Function& function);
 
-ModelledFunction model_function(llvm::Function& function, const llvm::TargetMachine& target,
-                                const SourceFacts& facts, SourceMap& sources);
+// What the models of one module's functions share.
+struct ModelContext {
+  const llvm::TargetMachine& target;
+  const SourceFacts& facts;
+  SourceMap sources;
+  std::map<const llvm::Function*, std::optional<instrument::ShortBody>> short_bodies = {};
+};
+
+ModelledFunction model_function(llvm::Function& function, ModelContext& context);
 
 }  // namespace calltape::llvm_pass

@@ -267,10 +267,10 @@ void hook_functions(llvm::Module& module, llvm::ArrayRef<llvm::Function*> functi
   if (target == nullptr) return;
   const bool intel_syntax = target->getMCAsmInfo()->getAssemblerDialect() != 0;
   const SourceFacts facts = read_facts(module);
-  SourceMap sources(module, facts);
+  ModelContext context{*target, facts, SourceMap(module, facts)};
   for (llvm::Function* function : functions) {
     unshare_returns(*function);
-    HookInserter(*function, model_function(*function, *target, facts, sources), intel_syntax).run();
+    HookInserter(*function, model_function(*function, context), intel_syntax).run();
     protect_hooks(*function);
   }
   // An untraced function has the side effects of the traced ones that it calls.

@@ -8,7 +8,7 @@ struct Pair {
 
 // CHECK: sum(n=3) = 6
 // PLAIN: sum(n=2) = 3
-// LOOP:  sum(n=2){{( = [3?])?( |$)[^=]*$}}
+// LOOP:  sum(n=2) = ?
 // CHECK: sum(n=1)
 // CHECK: sum(n=0)
 long sum(long n) { return n == 0 ? 0 : n + sum(n - 1); }
