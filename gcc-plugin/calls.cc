@@ -122,8 +122,10 @@ CallDescription with_choice(CallDescription description, const std::optional<Cal
   return description;
 }
 
-CallDescription describe_untraced_call(const gcall* call, tree definition, const std::optional<CalleeMark>& choice) {
-  CallDescription description = with_operation(call, Kind::kUntracedCall, without_suffixes(symbol_name(definition)));
+CallDescription describe_untraced_call(const gcall* call, tree definition,
+                                       const std::optional<CalleeMark>& choice) {
+  CallDescription description =
+      with_operation(call, Kind::kUntracedCall, without_suffixes(symbol_name(definition)));
   const auto body = short_bodies.find(DECL_UID(definition));
   if (choice || body == short_bodies.end()) return with_choice(std::move(description), choice);
   description.size += body->second.size;

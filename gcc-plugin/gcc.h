@@ -60,7 +60,8 @@ namespace calltape::gcc_plugin {
 
 // Lists a file in the output of -MD and the like.
 inline void add_dependency(const std::string& path) {
-  if (&parse_in != nullptr && parse_in != nullptr) deps_add_dep(cpp_get_deps(parse_in), path.c_str());
+  if (&parse_in == nullptr || parse_in == nullptr) return;
+  if (mkdeps* dependencies = cpp_get_deps(parse_in)) deps_add_dep(dependencies, path.c_str());
 }
 
 inline bool target_is_supported() { return TARGET_64BIT && !TARGET_X32; }

@@ -192,7 +192,8 @@ class LatePass : public gimple_opt_pass {
   unsigned execute(function* fn) override {
     const std::optional<TraceMark> mark = trace_mark(fn->decl);
     if (!mark) {
-      if (const auto body = instrument::short_body(build_model({}).function)) note_short_body(fn->decl, *body);
+      if (const auto body = instrument::short_body(build_model({}).function))
+        note_short_body(fn->decl, *body);
       return 0;
     }
     free_dominance_info(CDI_DOMINATORS);

@@ -65,11 +65,13 @@ class BlockReader {
  private:
   void read_call(gcall* call) {
     const bool gets_hooks = is_traced(current_function_decl);
-    if (gets_hooks && !instrument::may_make_tail_calls(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(current_function_decl))))
+    if (gets_hooks &&
+        !instrument::may_make_tail_calls(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(current_function_decl))))
       gimple_call_set_tail(call, false);
     CallDescription description = describe_call(call, selection_);
     model_.size += description.size;
-    const bool stays_tail_call = description.operation && description.operation->tail && description.operation->kind != Kind::kBulk;
+    const bool stays_tail_call =
+        description.operation && description.operation->tail && description.operation->kind != Kind::kBulk;
     if (gets_hooks && !stays_tail_call) gimple_call_set_tail(call, false);
     if (!description.operation) return;
     model_.operations.push_back(std::move(*description.operation));

@@ -26,8 +26,8 @@ struct Model {
   std::vector<BlockAnchors> blocks;
 };
 
-// Describes the current function. If that is traced, it also takes the tail flag off each call after which a hook has to
-// run.
+// Describes the current function. If that is traced, it also takes the tail flag off each call after which a
+// hook has to run.
 Model build_model(const TraceMark& mark);
 
 }  // namespace calltape::gcc_plugin

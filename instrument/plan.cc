@@ -347,7 +347,8 @@ std::optional<ShortBody> short_body(const FunctionModel& function) {
     if (body.size >= kLongStretch) return std::nullopt;
     for (const Operation& operation : block.operations) {
       if (operation.kind == Kind::kReturn || operation.kind == Kind::kLandingPad) continue;
-      if (operation.kind != Kind::kTracedCall && !operation.no_return && !is_brief_call(operation)) return std::nullopt;
+      if (operation.kind != Kind::kTracedCall && !operation.no_return && !is_brief_call(operation))
+        return std::nullopt;
       body.makes_calls = true;
     }
   }

@@ -38,7 +38,7 @@ struct Operation {
   bool tail = false;  // The compiler means to make this a tail call.
   bool no_return = false;
   bool stack_arguments = false;  // Some argument may be passed on the stack.
-  bool brief = false;  // A kUntracedCall whose callee has a ShortBody.
+  bool brief = false;            // A kUntracedCall whose callee has a ShortBody.
   bool chosen = false;           // By --calls. Only a kUntracedCall or a kUnknownCall can be.
   std::string signature = {};    // Of a chosen callee whose values are recorded; encoded.
 };
@@ -106,14 +106,16 @@ inline constexpr unsigned kBulkShift = 2;
 
 Plan make_plan(const FunctionModel& function);
 
-// The body of a function without hooks that cannot take long by itself: it has no loop, and calls nothing that
-// would get a stamp. So a call of it gets none, which would cost more than tracing it.
+// The body of a function without hooks that cannot take long by itself: it has no loop, and calls nothing
+// that would get a stamp. So a call of it gets none, which would cost more than tracing it.
 struct ShortBody {
   uint32_t size = 0;
   bool makes_calls = false;
 
   // If not, `size` counts towards the caller's block. Otherwise the call is brief.
-  [[nodiscard]] bool needs_event(const Operation& call) const { return makes_calls || call.tail || call.no_return; }
+  [[nodiscard]] bool needs_event(const Operation& call) const {
+    return makes_calls || call.tail || call.no_return;
+  }
 };
 std::optional<ShortBody> short_body(const FunctionModel& function);
 

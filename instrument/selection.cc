@@ -92,7 +92,8 @@ bool Selection::applies(std::string_view key, const FunctionFacts& function, std
 }
 
 Treatment Selection::treatment(const FunctionFacts& function) const {
-  const std::string name = rules_.empty() ? "" : demangle(function.linkage_name);
+  const bool has_patterns = std::ranges::any_of(rules_, [](const Rule& rule) { return rule.key != "level"; });
+  const std::string name = has_patterns ? demangle(function.linkage_name) : "";
   if (applies("skip", function, name) || (has("only") && !applies("only", function, name))) {
     return Treatment::kSkip;
   }

@@ -175,7 +175,9 @@ class Modeller {
   // `operation` is the latest one.
   void spare_stamps_if_short(llvm::CallBase& call, Operation& operation) {
     auto* callee = dyn_cast<llvm::Function>(call.getCalledOperand()->stripPointerCastsAndAliases());
-    if (callee == nullptr || callee->isDeclaration() || callee->isPresplitCoroutine() || depth_ == kDeepestShortCall) return;
+    if (callee == nullptr || callee->isDeclaration() || callee->isPresplitCoroutine() ||
+        depth_ == kDeepestShortCall)
+      return;
     // While a function is being modelled, a call back to it finds no body here.
     const auto [known, is_new] = context_.short_bodies.try_emplace(callee);
     std::optional<instrument::ShortBody>& body = known->second;

@@ -50,7 +50,9 @@ const Point& pick(const Point& point, const int& number, int& output, Empty /*un
   return point;
 }
 Person copy(const Person& person, Person other) { return person; }
-std::pair<int, double> from_library(std::array<short, 2> pair, const std::vector<int>& list) { return {1, 0.5}; }
+std::pair<int, double> from_library(std::array<short, 2> pair, const std::vector<int>& list) {
+  return {1, 0.5};
+}
 void ignore(const Point& point, const std::string& text) {}
 template <typename T>
 T twice(T value) {

@@ -40,15 +40,23 @@ struct Large {
 
 // Most of these leave their arguments unused, and are given constants, for the optimiser to act on.
 static int take_basics(const char* key, int id, double weight) { return id + 8; }
-static long take_numbers(int8_t small, uint8_t byte, short half, uint64_t big, float ratio) { return -5000000000; }
+static long take_numbers(int8_t small, uint8_t byte, short half, uint64_t big, float ratio) {
+  return -5000000000;
+}
 static enum Colour take_named(enum Colour colour, enum Colour other, bool yes, char letter) { return kGreen; }
-static const char* take_texts(const char* null, const char* wild, char* buffer) { return strcpy(buffer, "out"), buffer; }
+static const char* take_texts(const char* null, const char* wild, char* buffer) {
+  return strcpy(buffer, "out"), buffer;
+}
 static struct Point take_point(struct Point point) { return (struct Point){point.y, point.x}; }
 static struct Mixed take_mixed(struct Mixed mixed, struct Floats floats) { return mixed; }
-static struct Floats take_flags(struct Flags flags, struct Packed packed) { return (struct Floats){1, 2, 3.5F}; }
+static struct Floats take_flags(struct Flags flags, struct Packed packed) {
+  return (struct Floats){1, 2, 3.5F};
+}
 static struct Nested take_nested(struct Nested nested) { return nested.label = "new", nested; }
 static int take_unknown(struct Large large, long double wide, __int128 huge, int last) { return last; }
-static int take_many(int a, int b, int c, int d, int e, struct Mixed mixed, int f, struct Point point) { return f; }
+static int take_many(int a, int b, int c, int d, int e, struct Mixed mixed, int f, struct Point point) {
+  return f;
+}
 static float take_variadic(int count, ...) { return 0.25F; }
 static void take_changed(int value, volatile int* sink) { *sink = ++value; }
 
