@@ -50,7 +50,9 @@ void CallProfiler::leaf(const Call& call) {
   if (watched != watched_.end()) {
     CallProfile& profile = *watched->second.profile;
     if (const std::optional<int64_t> since_ns = watched->second.suspended_at_ns) {
-      profile.suspended_ns += std::max<int64_t>(call.opened_ns - *since_ns, 0);
+      // A slow call that was too long to keep whole is suspended for the length of the gap.
+      (thread.last_gap_ns >= *since_ns ? profile.missing_ns : profile.suspended_ns) +=
+          std::max<int64_t>(call.opened_ns - *since_ns, 0);
     } else {
       ++profile.calls;
       profile.callers.assign(thread.stack.rend() - call.depth, thread.stack.rend());
@@ -88,6 +90,10 @@ void CallProfiler::leaf(const Call& call) {
 void CallProfiler::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
   ThreadState& state = threads_.select(thread);
   if (!state.recordings.empty()) state.waits.add(time_ns, duration_ns);
+}
+
+void CallProfiler::gap(ThreadId thread, int64_t time_ns, uint64_t /*lost_events*/) {
+  threads_.select(thread).last_gap_ns = time_ns;
 }
 
 }  // namespace calltape

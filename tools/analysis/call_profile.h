@@ -36,6 +36,7 @@ struct CallProfile {
   uint64_t calls = 0;
   int64_t waited_ns = 0;     // For the recorder; in no node.
   int64_t suspended_ns = 0;  // While its thread ran on another stack; in no node.
+  int64_t missing_ns = 0;    // In gaps of the tape; in no node.
   bool full = false;         // Some callees count as their callers' own time.
 
   // Of the last of the calls.
@@ -55,6 +56,7 @@ class CallProfiler final : public CallSink {
   void close(const Call& call) override;
   void leaf(const Call& call) override;
   void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
+  void gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) override;
   void thread_ended(ThreadId thread) override { threads_.forget(thread); }
 
  private:
@@ -70,6 +72,7 @@ class CallProfiler final : public CallSink {
     std::vector<FunctionId> stack;  // By depth; entries beyond the open calls are stale.
     std::vector<Recording> recordings;
     RecorderWaits waits;
+    int64_t last_gap_ns = -1;
   };
 
   void record_open(ThreadState& thread, const Call& call);

@@ -51,7 +51,7 @@ class Tree {
     return {mean(self.ns), self.value().estimated || total(node).estimated};
   }
   [[nodiscard]] int64_t duration_ns() const {
-    return total(root()).ns + mean(profile_.waited_ns + profile_.suspended_ns);
+    return total(root()).ns + mean(profile_.waited_ns + profile_.suspended_ns + profile_.missing_ns);
   }
 
   [[nodiscard]] std::vector<FunctionId> heaviest_path(uint32_t node) const {
@@ -85,6 +85,7 @@ class Comparison {
     add({.kind = Kind::kSuspended,
          .time = {slow.suspended_ns},
          .typical_time = {typical_.mean(typical.suspended_ns)}});
+    add({.kind = Kind::kMissing, .time = {slow.missing_ns}});
     if (slow_.root() != kNone) compare(slow_.root(), typical_.root());
   }
 

@@ -15,7 +15,8 @@ struct Cause {
     kOwnCode,       // The time is in none of the function's callees.
     kCallee,        // There is no typical call to compare with.
     kRecorder,
-    kSuspended
+    kSuspended,
+    kMissing  // The tape lacks this part of the call.
   };
 
   Kind kind = Kind::kOwnCode;

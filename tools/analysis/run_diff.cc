@@ -23,7 +23,7 @@ constexpr double kLeastChangeNs = 500e3;
 // With fewer calls than this, all of them may have stalled.
 constexpr double kFewCalls = 8;
 // Spreads of the runs that a change must exceed, before dividing by the root of their number.
-constexpr double kSpreads = 4;
+constexpr double kSpreads = 3;
 
 // One quantity over the runs of one side.
 struct Sample {
@@ -35,12 +35,12 @@ struct Sample {
     std::ranges::sort(values);
     const size_t last = values.size() - 1;
     median = (values[last / 2] + values[last - last / 2]) / 2;
-    spread = values[last - last / 4] - values[last / 4];
+    spread = (values[last - last / 4] - values[last / 4]) * (last < 4 ? 0.6 : 1);
   }
 
   double count;
   double median = 0;
-  double spread = 0;  // Between the quartiles, or of all if there are under five.
+  double spread = 0;  // Between the quartiles; for under five runs, estimated from their range.
 };
 
 int64_t rounded(double number) { return std::llround(std::clamp(number, 0.0, 4e18)); }
@@ -69,9 +69,11 @@ Change time_change(Runs before, Runs after, FunctionKey function, double least_n
   const double stall_ns =
       Sample(slower, function, [](const Totals& totals) { return totals.stall_ns; }).median;
   const bool few_calls = Sample(slower, function, calls_of).median < kFewCalls;
-  const double one_run_ns = stall_ns + kDrift * quicker_ns + (few_calls ? quicker_ns + kOneStallNs : 0);
-  const double noise_ns = noise_between(a, b) + one_run_ns * (1 / a.count + 1 / b.count) / 2 +
-                          std::max(kLeastDrift * quicker_ns, least_ns);
+  const double stalls_ns =
+      (stall_ns + (few_calls ? quicker_ns + kOneStallNs : 0)) / static_cast<double>(slower.size());
+  const double drift_ns = kDrift * quicker_ns * (1 / a.count + 1 / b.count) / 2;
+  const double noise_ns =
+      noise_between(a, b) + stalls_ns + drift_ns + std::max(kLeastDrift * quicker_ns, least_ns);
   const auto is_estimate = [](const Totals& totals) { return totals.self.value().estimated; };
   return {function, rounded(a.median), rounded(b.median), rounded(noise_ns),
           Sample(before, function, is_estimate).median + Sample(after, function, is_estimate).median > 0};

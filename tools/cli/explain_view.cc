@@ -117,7 +117,7 @@ class JsonExplanation {
 
   void write_cause(const Cause& cause) {
     static constexpr auto kKinds = std::to_array<std::string_view>(
-        {"new", "more_frequent", "slower", "own_code", "callee", "recorder", "suspended"});
+        {"new", "more_frequent", "slower", "own_code", "callee", "recorder", "suspended", "missing"});
     json_.field("kind", kKinds[static_cast<size_t>(cause.kind)]);
     write_names("path", cause.path);
     write_names("mostly_in", cause.inside);
@@ -262,6 +262,8 @@ class TextExplanation {
         return fmt::format("{}: {}", subject, count_of(cause.calls, "call"));
       case Cause::Kind::kRecorder:
         return "waiting for the recorder; a larger --ring helps";
+      case Cause::Kind::kMissing:
+        return "not on the tape, which lacks the events of this part";
       case Cause::Kind::kSuspended:
         break;
     }

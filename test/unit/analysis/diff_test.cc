@@ -156,6 +156,8 @@ TEST(Diff, MoreRunsShowSmallerChanges) {
   };
   EXPECT_FALSE(Diff(runs(100'000, 1), runs(135'000, 1)).fails("time"));
   EXPECT_TRUE(Diff(runs(100'000, 5), runs(135'000, 5)).fails("time"));
+  // Many runs on one side say nothing about a stall in the only run of the other.
+  EXPECT_FALSE(Diff(runs(100'000, 5), Lines{calls(99, 100'000) + calls(1, 90'000'000)}).fails("time"));
 }
 
 TEST(Diff, NoisyRunsOfOneProgramAreNotFlagged) {

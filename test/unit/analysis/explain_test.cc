@@ -41,7 +41,8 @@ std::vector<std::string> chosen(const std::string& steps, const std::string& fun
 
 // `kind path extra [inside]` for each cause of the slowest call of f.
 std::vector<std::string> causes(const std::string& steps) {
-  static constexpr std::array kKinds = {"new", "more", "slower", "own", "callee", "recorder", "suspended"};
+  static constexpr std::array kKinds = {"new",    "more",     "slower",    "own",
+                                        "callee", "recorder", "suspended", "missing"};
   Script script(steps);
   const Outlier outlier = search(script, script.catalog(), "f").front();
   CallProfile slow;
@@ -135,6 +136,10 @@ TEST(Causes, WaitsForTheRecorderAndSuspensionAreNobodysCode) {
   EXPECT_THAT(causes(usual() + "f( 10 g( 10 h( 5 %700 5 ) ) )"), ElementsAre("recorder  700"));
   EXPECT_THAT(causes(usual() + "f( 10 g( 5 )s )s other( 900 ) @1 +f( +g( 5 h( 10 ) ) )"),
               ElementsAre("suspended  900"));
+}
+
+TEST(Causes, AGapInTheCallIsNotBlamedOnIt) {
+  EXPECT_THAT(causes(usual() + "f( 10 g( 10 )u )s 900 #5 +f( ^g( h( 10 ) ) )"), ElementsAre("missing  900"));
 }
 
 TEST(Causes, WithoutATypicalCallTheTimeIsOnlyBrokenDown) {
