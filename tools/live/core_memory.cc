@@ -86,35 +86,30 @@ CoreMemory::CoreMemory(std::string path) : path_(std::move(path)), file_(path_, 
 }
 
 void CoreMemory::read_notes(std::string_view notes) {
+  bool from_debugger = false;
   for (Elf64_Nhdr header{}; take(notes, header);) {
     const std::string_view owner = take_padded(notes, header.n_namesz);
     std::string_view content = take_padded(notes, header.n_descsz);
+    from_debugger |= owner.starts_with("GDB");
     if (!owner.starts_with("CORE")) continue;
     if (header.n_type == NT_FILE) read_file_note(content);
-    // The thread that got the signal comes first. A debugger stops the process with SIGSTOP.
+    // The thread that got the signal comes first.
     if (elf_prstatus thread{}; header.n_type == NT_PRSTATUS && signalled_tid_ == 0 && take(content, thread)) {
       signalled_tid_ = thread.pr_pid;
-      if (thread.pr_cursig > 0 && thread.pr_cursig != SIGSTOP) signal_ = thread.pr_cursig;
+      signal_ = std::max<int>(thread.pr_cursig, 0);
     }
   }
+  // A debugger stops a process with these.
+  if (signal_ == SIGSTOP || (from_debugger && (signal_ == SIGTRAP || signal_ == SIGINT))) signal_ = 0;
 }
 
 // A count and a page size; a start, an end and an offset in pages for each mapping; and then their paths.
 void CoreMemory::read_file_note(std::string_view note) {
-  constexpr size_t kEntryBytes = 3 * sizeof(uint64_t);
   uint64_t count = 0;
-  uint64_t page_bytes = 0;
-  if (!take(note, count) || !take(note, page_bytes) || count > note.size() / kEntryBytes) return;
-  std::string_view paths = note.substr(count * kEntryBytes);
-  for (; count != 0; --count) {
-    Region region{};
-    uint64_t page = 0;
-    take(note, region);
-    take(note, page);
-    const std::string_view path = paths.substr(0, paths.find('\0'));
-    paths.remove_prefix(std::min(paths.size(), path.size() + 1));
-    files_.push_back({region, {std::string(path), page * page_bytes}});
-  }
+  uint64_t unused = 0;
+  if (!take(note, count) || !take(note, unused)) return;
+  for (Region region{}; count != 0 && take(note, region) && take(note, unused); --count)
+    files_.push_back({region});
 }
 
 // The kernel leaves out the list of files if it is very long.
@@ -137,12 +132,6 @@ bool CoreMemory::read_bytes(uint64_t address, std::span<std::byte> out) const {
     address += size;
   }
   return true;
-}
-
-std::optional<CoreMemory::FilePlace> CoreMemory::file_at(uint64_t address) const {
-  const MappedFile* file = entry_at(files_, address);
-  if (file == nullptr) return std::nullopt;
-  return FilePlace{file->start.path, file->start.offset + (address - file->region.begin)};
 }
 
 }  // namespace calltape

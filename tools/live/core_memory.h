@@ -20,13 +20,6 @@ class CoreMemory final : public Memory {
   [[nodiscard]] uint32_t signal() const { return signal_; }
   [[nodiscard]] uint32_t signalled_tid() const { return signalled_tid_; }
 
-  // The file that was mapped at an address, and the offset there.
-  struct FilePlace {
-    std::string path;
-    uint64_t offset;
-  };
-  [[nodiscard]] std::optional<FilePlace> file_at(uint64_t address) const;
-
  private:
   struct Segment {
     Region region;  // Only what the core holds.
@@ -35,7 +28,6 @@ class CoreMemory final : public Memory {
   };
   struct MappedFile {
     Region region;
-    FilePlace start;
   };
 
   void read_notes(std::string_view notes);

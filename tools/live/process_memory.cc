@@ -16,24 +16,6 @@
 namespace calltape {
 namespace {
 
-// The main thread may have ended before the others, and then has no memory.
-std::string folder_of_living_thread(pid_t pid) {
-  const std::string folder = fmt::format("/proc/{}", pid);
-  std::error_code error;
-  const std::filesystem::directory_iterator threads(folder + "/task", error);
-  if (error) throw std::runtime_error(fmt::format("there is no process {}", pid));
-  const auto has_memory = [](const std::string& thread) {
-    uint64_t pages = 0;
-    std::ifstream(thread + "/statm") >> pages;
-    return pages != 0;
-  };
-  if (has_memory(folder)) return folder;
-  for (const auto& thread : threads) {
-    if (has_memory(thread.path())) return thread.path();
-  }
-  throw std::runtime_error(fmt::format("process {} has ended, or is part of the kernel", pid));
-}
-
 std::string why_refused(const std::string& folder) {
   struct stat process{};
   if (stat(folder.c_str(), &process) == 0 && process.st_uid != geteuid() && geteuid() != 0)
@@ -52,6 +34,39 @@ std::string why_refused(const std::string& folder) {
 
 }  // namespace
 
+// The main thread may have ended before the others, and then has no memory.
+std::string folder_of_living_thread(pid_t pid) {
+  const std::string folder = fmt::format("/proc/{}", pid);
+  std::error_code error;
+  const std::filesystem::directory_iterator threads(folder + "/task", error);
+  if (error) throw std::runtime_error(fmt::format("there is no process {}", pid));
+  const auto has_memory = [](const std::string& thread) {
+    uint64_t pages = 0;
+    std::ifstream(thread + "/statm") >> pages;
+    return pages != 0;
+  };
+  if (has_memory(folder)) return folder;
+  for (const auto& thread : threads) {
+    if (has_memory(thread.path())) return thread.path();
+  }
+  throw std::runtime_error(fmt::format("process {} has ended, or is part of the kernel", pid));
+}
+
+// See proc_pid_maps(5).
+std::vector<Mapping> mappings_in(const std::string& folder) {
+  std::vector<Mapping> mappings;
+  std::ifstream maps(folder + "/maps");
+  for (std::string line; std::getline(maps, line);) {
+    Mapping& mapping = mappings.emplace_back();
+    char dash = 0;
+    std::istringstream fields(line);
+    fields >> std::hex >> mapping.region.begin >> dash >> mapping.region.end >> mapping.rights >>
+        mapping.offset >> mapping.device >> std::dec >> mapping.inode >> std::ws;
+    std::getline(fields, mapping.path);
+  }
+  return mappings;
+}
+
 ProcessMemory::ProcessMemory(pid_t pid, Access access)
     : pid_(pid),
       folder_(folder_of_living_thread(pid)),
@@ -64,24 +79,16 @@ ProcessMemory::ProcessMemory(pid_t pid, Access access)
 
 std::string ProcessMemory::name() const { return fmt::format("process {}", pid_); }
 
-// See proc_pid_maps(5). Reading a mapped data file would page it all in, so only ELF files count.
+// Reading a mapped data file would page it all in, so only ELF files count.
 std::vector<Memory::Region> ProcessMemory::data_regions() const {
   std::vector<Region> regions;
   std::set<std::pair<std::string, uint64_t>> elf_files;
-  std::ifstream maps(folder_ + "/maps");
-  for (std::string line; std::getline(maps, line);) {
-    Region region{};
-    char dash = 0;
-    std::string rights;
-    uint64_t offset = 0;
-    std::pair<std::string, uint64_t> file;  // Its device and inode.
-    std::istringstream(line) >> std::hex >> region.begin >> dash >> region.end >> rights >> offset >>
-        file.first >> std::dec >> file.second;
-    if (file.second == 0 || !rights.starts_with('r') || !rights.ends_with('p')) continue;
+  for (const auto& [region, rights, offset, device, inode, path] : mappings_in(folder_)) {
+    if (inode == 0 || !rights.starts_with('r') || !rights.ends_with('p')) continue;
     std::array<std::byte, SELFMAG> magic{};
     if (offset == 0 && read_bytes(region.begin, magic) && std::memcmp(magic.data(), ELFMAG, SELFMAG) == 0)
-      elf_files.insert(file);
-    if (rights[1] == 'w' && elf_files.contains(file)) regions.push_back(region);
+      elf_files.emplace(device, inode);
+    if (rights[1] == 'w' && elf_files.contains({device, inode})) regions.push_back(region);
   }
   return regions;
 }

@@ -89,8 +89,9 @@ ProcessStatus status_of(const std::filesystem::path& folder) {
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& command, std::string variable, std::atomic<uint32_t>& news)
-    : variable_(std::move(variable)) {
+Child::Child(const std::vector<std::string>& command, std::vector<std::string> variables,
+             std::atomic<uint32_t>& news)
+    : variable_(variables.front()) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
@@ -109,7 +110,7 @@ Child::Child(const std::vector<std::string>& command, std::string variable, std:
   if (pid_ == 0) {
     signal(SIGCHLD, original_on_child);
     sigprocmask(SIG_SETMASK, &original, nullptr);
-    putenv(variable_.data());
+    for (std::string& variable : variables) putenv(variable.data());
     execvp(arguments.front(), arguments.data());
     const int error = errno;
     _exit(write(error_pipe[1], &error, sizeof error) > 0 ? 0 : 1);

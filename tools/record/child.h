@@ -16,9 +16,11 @@ namespace calltape {
 // passed on; those from the terminal reach the program by themselves.
 class Child {
  public:
-  // `variable` is NAME=VALUE, for the program's environment. `news` is a futex to raise when it ends.
-  // Must be called before any thread is started. Throws std::system_error if there can be no new process.
-  Child(const std::vector<std::string>& command, std::string variable, std::atomic<uint32_t>& news);
+  // `variables` are NAME=VALUE, for the program's environment; the first marks its descendants. `news` is a
+  // futex to raise when it ends. Must be called before any thread is started. Throws std::system_error if
+  // there can be no new process.
+  Child(const std::vector<std::string>& command, std::vector<std::string> variables,
+        std::atomic<uint32_t>& news);
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

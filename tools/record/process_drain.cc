@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "runtime/port/linux/system.h"
-#include "tools/tape/framing.h"
 
 namespace calltape {
 namespace {
@@ -15,9 +14,7 @@ namespace {
 using runtime::Chunk;
 using runtime::ChunkState;
 using runtime::Word;
-
-// Larger packets compress better, but the reader keeps one in memory for each thread.
-constexpr uint32_t kChunksPerPacket = 4;
+using State = ChunkView::State;
 
 // A hole is filled when the signal handler that interrupted its hook returns, and never if that one jumps
 // out. With more chunks than this waiting, the oldest is taken to be of the second kind.
@@ -32,6 +29,12 @@ bool has_hole(const Chunk& chunk) {
 
 }  // namespace
 
+ProcessDrain::ProcessDrain(uint64_t process, Keeper& keeper, const PacketHandler& handler)
+    : process_(process), keeper_(keeper), packets_([this, handler](proto::Packet packet) {
+        exiting_ |= packet.has_ending();
+        handler(std::move(packet));
+      }) {}
+
 void ProcessDrain::add_pool(SharedSegment segment, uint32_t chunks) {
   pools_.push_back({std::move(segment), chunks});
   pools_.back().pool().answer = runtime::Pool::kAttached;
@@ -39,41 +42,37 @@ void ProcessDrain::add_pool(SharedSegment segment, uint32_t chunks) {
 }
 
 template <typename Wanted>
-std::vector<ProcessDrain::Slot> ProcessDrain::slots_in_order(Wanted wanted) const {
-  std::vector<std::pair<uint64_t, Slot>> found;
+std::vector<ProcessDrain::Slot> ProcessDrain::find_slots(Wanted wanted) const {
+  std::vector<Slot> slots;
   for (const PoolView& view : pools_) {
     for (uint32_t index = 0; index < view.chunks; ++index) {
       std::atomic<ChunkState>& state = view.pool().states[index];
-      if (!wanted(state.load(std::memory_order_acquire))) continue;
-      Chunk* chunk = runtime::chunk_at(view.segment.memory(), index);
-      found.push_back({chunk->header.sequence, {chunk, &state}});
+      if (wanted(state.load(std::memory_order_acquire)))
+        slots.push_back({runtime::chunk_at(view.segment.memory(), index), &state});
     }
   }
-  std::ranges::sort(found, {}, [](const auto& entry) { return entry.first; });
-  std::vector<Slot> slots;
-  slots.reserve(found.size());
-  for (const auto& [sequence, slot] : found) slots.push_back(slot);
   return slots;
 }
 
-size_t ProcessDrain::take_events(const Chunk& chunk, size_t words) {
+// Packets first, and then events, each by sequence.
+template <typename Wanted>
+std::vector<ProcessDrain::Slot> ProcessDrain::slots_in_order(Wanted wanted) const {
+  // One search may find a chunk and miss the one before it. Two that agree have missed none.
+  std::vector<Slot> slots = find_slots(wanted);
+  for (size_t before = 0; slots.size() > before; slots = find_slots(wanted)) before = slots.size();
+  for (Slot& slot : slots) slot.order = {slot.chunk->header.packet_bytes == 0, slot.chunk->header.sequence};
+  std::ranges::sort(slots, {}, &Slot::order);
+  return slots;
+}
+
+ChunkView ProcessDrain::view_of(const Chunk& chunk, size_t words, State state) const {
+  return {process_, chunk.header, std::span(chunk.words).first(words), state};
+}
+
+size_t ProcessDrain::take_events(const Chunk& chunk, size_t words, State state) {
   if (words == 0) return 0;
-  const runtime::ChunkHeader header = chunk.header;
-  EventBatch& batch = batches_[header.thread];
-  if (batch.chunks != 0 && batch.header.sequence + batch.chunks != header.sequence) {
-    output_.add_events(std::exchange(batch, {}));
-  }
-  if (batch.chunks++ == 0) {
-    batch.process = process_;
-    batch.header = header;
-    if (words == Chunk::kWords) batch.words.reserve(kChunksPerPacket * Chunk::kWords);
-  }
-  batch.header.thread_name = header.thread_name;
-  batch.words.insert(batch.words.end(), chunk.words.begin(), chunk.words.begin() + words);
-  if (batch.chunks == kChunksPerPacket || words != Chunk::kWords) {
-    output_.add_events(std::move(batch));
-    batches_.erase(header.thread);
-  }
+  has_events_ = true;
+  keeper_.add_chunk(view_of(chunk, words, state));
   return words;
 }
 
@@ -81,14 +80,8 @@ size_t ProcessDrain::take_events(const Chunk& chunk, size_t words) {
 bool ProcessDrain::take_packets(const Chunk& chunk) {
   if (chunk.header.sequence != next_packet_chunk_) return false;
   ++next_packet_chunk_;
-  packet_bytes_.append(reinterpret_cast<const char*>(chunk.words.data()),
-                       std::min<size_t>(chunk.header.packet_bytes, sizeof chunk.words));
-  std::string_view rest = packet_bytes_;
-  for (auto size = framed_size(rest); size && *size <= rest.size(); size = framed_size(rest)) {
-    if (proto::Packet packet; unframe(rest.substr(0, *size), packet)) output_.add_packet(std::move(packet));
-    rest.remove_prefix(*size);
-  }
-  packet_bytes_.erase(0, packet_bytes_.size() - rest.size());
+  const runtime::Bytes room = std::as_bytes(std::span(chunk.words));
+  packets_.write(room.first(std::min<size_t>(chunk.header.packet_bytes, room.size())));
   return true;
 }
 
@@ -101,7 +94,7 @@ void ProcessDrain::release(const Slot& slot, size_t used_bytes) {
 void ProcessDrain::review_held_chunks() {
   std::erase_if(held_, [this](const Slot& slot) {
     if (has_hole(*slot.chunk)) return false;
-    release(slot, take_events(*slot.chunk, Chunk::kWords) * sizeof(Word));
+    release(slot, take_events(*slot.chunk, Chunk::kWords, State::kFinished) * sizeof(Word));
     return true;
   });
 }
@@ -115,12 +108,13 @@ bool ProcessDrain::drain() {
       if (!take_packets(chunk)) continue;
       release(slot, chunk.header.packet_bytes);
     } else if (*slot.state == ChunkState::kLast) {
-      release(slot, take_events(chunk, used_words(chunk)) * sizeof(Word));
+      release(slot, take_events(chunk, used_words(chunk), State::kLast) * sizeof(Word));
     } else if (!has_hole(chunk)) {
-      release(slot, take_events(chunk, Chunk::kWords) * sizeof(Word));
+      release(slot, take_events(chunk, Chunk::kWords, State::kFinished) * sizeof(Word));
     } else {
       *slot.state = ChunkState::kHeld;
       held_.push_back(slot);
+      take_events(chunk, Chunk::kWords, State::kUnfinished);
     }
     took = true;
   }
@@ -142,32 +136,58 @@ void ProcessDrain::abandon_holes(Chunk& chunk) {
   for (size_t at = 0; at < Chunk::kWords; ++at) {
     if (copy->words[at] == 0) abandoned_holes_.push_back(&chunk.words[at]);
   }
-  take_events(*copy, Chunk::kWords);
+  take_events(*copy, Chunk::kWords, State::kFinished);
   madvise(&chunk, sizeof chunk, MADV_REMOVE);
 }
 
-void ProcessDrain::flush() {
-  review_held_chunks();
-  for (auto& [thread, batch] : std::exchange(batches_, {})) output_.add_events(std::move(batch));
+// Active chunks are measured first, so that what came before those words has been handed over by the drain.
+LiveProcess ProcessDrain::look() {
+  std::vector<std::pair<Slot, ChunkView>> active;
+  for (const Slot& slot : find_slots([](ChunkState state) { return state == ChunkState::kActive; })) {
+    const size_t words = used_words(*slot.chunk);
+    std::atomic_thread_fence(std::memory_order_acquire);  // A chunk with a word has its header.
+    if (words != 0 && slot.chunk->header.thread != 0)
+      active.emplace_back(slot, view_of(*slot.chunk, words, State::kUnfinished));
+  }
+  drain();
+  LiveProcess live{process_, pools_.front().pool().off_since, exiting_, {}, {}};
+  for (const auto& [slot, view] : active) {
+    const runtime::ChunkHeader& header = slot.chunk->header;
+    const bool drained = header.thread != view.header.thread || header.sequence != view.header.sequence ||
+                         *slot.state == ChunkState::kHeld;
+    if (!drained) live.active_chunks.push_back(view);
+  }
+  for (const Slot& slot : held_)
+    live.held_chunks.push_back(view_of(*slot.chunk, Chunk::kWords, State::kUnfinished));
+  return live;
+}
+
+bool ProcessDrain::check_if_gone() {
+  const uint64_t now = runtime::cpu::ticks();
+  if (!pools_.front().segment.is_shared()) return true;
+  alive_ticks_ = now;
+  return false;
 }
 
 void ProcessDrain::finish() {
   drain();
   std::vector<Slot> slots = slots_in_order(
       [](ChunkState state) { return state != ChunkState::kFree && state != ChunkState::kHeld; });
-  slots.insert(slots.end(), held_.begin(), held_.end());
+  slots.insert(slots.begin(), held_.begin(), held_.end());
   held_.clear();
   for (const Slot& slot : slots) {
     if (slot.chunk->header.packet_bytes != 0) {
       take_packets(*slot.chunk);
     } else {
-      take_events(*slot.chunk, used_words(*slot.chunk));
+      take_events(*slot.chunk, used_words(*slot.chunk), State::kFinished);
     }
   }
-  flush();
-  output_.add_loss(proto::Loss::LATE, std::ranges::count_if(abandoned_holes_, [](const Word* hole) {
-                     return runtime::is_event(*hole);
-                   }));
+  PacketDecoder add([this](proto::Packet packet) { keeper_.add_packet(std::move(packet)); });
+  add.switched_off(process_, pools_.front().pool().off_since);
+  add.loss(
+      static_cast<runtime::LossCause>(proto::Loss::LATE),
+      std::ranges::count_if(abandoned_holes_, [](const Word* hole) { return runtime::is_event(*hole); }));
+  keeper_.end_process(process_, alive_ticks_);
 }
 
 }  // namespace calltape

@@ -3,19 +3,21 @@
 
 #include <cstdint>
 #include <deque>
-#include <map>
-#include <string>
 #include <vector>
 
 #include "runtime/port/linux/session.h"
+#include "tools/record/keeper.h"
+#include "tools/record/packets.h"
 #include "tools/record/shared_segment.h"
-#include "tools/record/tape_output.h"
 
 namespace calltape {
 
 class ProcessDrain {
  public:
-  ProcessDrain(uint64_t process, TapeOutput& output) : process_(process), output_(output) {}
+  // The packets that the process sends go to `handler`, and all else to `keeper`.
+  ProcessDrain(uint64_t process, Keeper& keeper, const PacketHandler& handler);
+  ProcessDrain(const ProcessDrain&) = delete;
+  ProcessDrain& operator=(const ProcessDrain&) = delete;
 
   // Tells the process that it may use the pool.
   void add_pool(SharedSegment segment, uint32_t chunks);
@@ -23,14 +25,22 @@ class ProcessDrain {
   // Takes the chunks that were handed over. Returns whether there were any.
   bool drain();
 
-  // Passes on the events that wait for more to fill their packet.
-  void flush();
+  // Takes the chunks whose holes have been filled since.
+  void review_held_chunks();
+
+  // Drains, and shows what is left.
+  LiveProcess look();
 
   // Whether the process has exited, been killed or started another program.
-  [[nodiscard]] bool is_gone() const { return !pools_.front().segment.is_shared(); }
+  bool check_if_gone();
 
   // Takes all that is left, also from chunks that threads were still writing.
   void finish();
+
+  [[nodiscard]] bool was_switched_off() const {
+    return (pools_.front().pool().off_since & runtime::kTickMask) != 0;
+  }
+  [[nodiscard]] bool has_events() const { return has_events_; }
 
  private:
   struct PoolView {
@@ -41,25 +51,30 @@ class ProcessDrain {
   struct Slot {
     runtime::Chunk* chunk;
     std::atomic<runtime::ChunkState>* state;
+    std::pair<bool, uint64_t> order = {};  // A copy, for the same reason.
   };
 
   template <typename Wanted>
+  [[nodiscard]] std::vector<Slot> find_slots(Wanted wanted) const;
+  template <typename Wanted>
   [[nodiscard]] std::vector<Slot> slots_in_order(Wanted wanted) const;
+  [[nodiscard]] ChunkView view_of(const runtime::Chunk& chunk, size_t words, ChunkView::State state) const;
   // Returns how many words it took.
-  size_t take_events(const runtime::Chunk& chunk, size_t words);
+  size_t take_events(const runtime::Chunk& chunk, size_t words, ChunkView::State state);
   bool take_packets(const runtime::Chunk& chunk);
   void release(const Slot& slot, size_t used_bytes);
-  void review_held_chunks();
   void abandon_holes(runtime::Chunk& chunk);
 
   uint64_t process_;
-  TapeOutput& output_;
+  Keeper& keeper_;
+  PacketDecoder packets_;
   std::vector<PoolView> pools_;
-  std::map<uint32_t, EventBatch> batches_;  // By thread.
   std::deque<Slot> held_;
   std::vector<const runtime::Word*> abandoned_holes_;
   uint64_t next_packet_chunk_ = 0;
-  std::string packet_bytes_;
+  uint64_t alive_ticks_ = 0;
+  bool exiting_ = false;
+  bool has_events_ = false;
 };
 
 }  // namespace calltape

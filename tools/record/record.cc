@@ -1,20 +1,24 @@
 #include "tools/record/record.h"
 
-#include <fmt/format.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstring>
+#include <filesystem>
 #include <map>
-#include <random>
 
-#include "runtime/port/linux/session.h"
 #include "runtime/port/linux/system.h"
 #include "tools/record/child.h"
+#include "tools/record/keep_all.h"
+#include "tools/record/keep_newest.h"
+#include "tools/record/keep_slow.h"
+#include "tools/record/open_session.h"
+#include "tools/record/pattern_check.h"
 #include "tools/record/process_drain.h"
-#include "tools/record/shared_segment.h"
-#include "tools/record/tape_output.h"
+#include "tools/record/snapshot_service.h"
+#include "tools/record/tell_user.h"
 
 namespace calltape {
 namespace {
@@ -27,73 +31,70 @@ constexpr auto kLongestCheckpointInterval = 1s;
 // How long untraced descendants get to start a traced program, once nothing else is left to wait for.
 constexpr auto kDescendantGrace = 1s;
 
-template <typename... Arguments>
-void tell_user(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  // Not fmt::print, which throws if stderr is closed or full.
-  std::fputs(("calltape: " + fmt::format(format, std::forward<Arguments>(arguments)...) + "\n").c_str(),
-             stderr);
+// After a chunk, the next is waited for without being woken, if the backlog has room for those that come
+// meanwhile.
+constexpr timespec kNap = {0, 300'000};
+constexpr uint64_t kLeastBacklogForNaps = 4 << 20;
+
+bool keeps_all(const RecordOptions& options) { return options.slow.empty() && options.ring_bytes == 0; }
+
+// A service that is recorded for weeks should not stand still each time the recorder is kept off its core.
+uint64_t backlog_bytes(const RecordOptions& options) {
+  return options.backlog_bytes.value_or(keeps_all(options) ? 4 << 20 : 16 << 20);
 }
 
-// The recorder's side of a runtime::Session.
-class OpenSession {
- public:
-  explicit OpenSession(const RecordOptions& options)
-      : segment_(SharedSegment::create(sizeof(runtime::Session))) {
-    runtime::Session& session = shared();
-    std::random_device random;
-    session.token = uint64_t{random()} << 32 | random();
-    session.version = runtime::kSessionVersion;
-    session.exact = options.exact ? 1 : 0;
-    session.backlog_chunks =
-        std::clamp<uint64_t>(options.backlog_bytes / runtime::kChunkBytes, 1, UINT32_MAX / 2);
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&session.recorder, &attributes);
-    pthread_mutex_lock(&session.recorder);
+std::vector<std::string> environment_for(const RecordOptions& options, const OpenSession& session) {
+  std::vector<std::string> variables = {session.variable()};
+  if (options.off) variables.emplace_back("CALLTAPE=off");
+  for (const SwitchOption& option : kSwitchOptions) {
+    std::string patterns;
+    for (uint32_t index = 0; index < options.switches.size(); ++index) {
+      if (const auto [kind, pattern] = options.switches[index]; kind == option.kind)
+        patterns.append(patterns.empty() ? "=" : ",").append(pattern);
+    }
+    if (!patterns.empty()) variables.push_back(option.variable + patterns);
   }
-  ~OpenSession() { pthread_mutex_unlock(&shared().recorder); }
-  OpenSession(const OpenSession&) = delete;
-  OpenSession& operator=(const OpenSession&) = delete;
-
-  [[nodiscard]] runtime::Session& shared() const {
-    return *static_cast<runtime::Session*>(segment_.memory());
-  }
-
-  [[nodiscard]] std::string variable() const {
-    return fmt::format("{}={}:{}", runtime::kSessionVariable, segment_.id(), shared().token);
-  }
-
-  [[nodiscard]] bool has_members() const { return segment_.is_shared(); }
-
-  // Succeeds if no process has joined, and then none can.
-  [[nodiscard]] bool try_close() const {
-    shared().door = runtime::Session::kClosing;
-    shared().door = has_members() ? runtime::Session::kOpen : runtime::Session::kClosed;
-    return shared().door == runtime::Session::kClosed;
-  }
-
- private:
-  SharedSegment segment_;
-};
+  return variables;
+}
 
 class Recorder {
  public:
-  Recorder(const OpenSession& session, Child& child, TapeWriter& writer)
-      : session_(session), child_(child), writer_(writer), output_(writer) {}
+  Recorder(const RecordOptions& options, const OpenSession& session, Child& child, TapeWriter& writer)
+      : options_(options),
+        session_(session),
+        child_(child),
+        writer_(writer),
+        patterns_(options),
+        snapshots_(session.shared(), writer) {
+    const runtime::ClockReading start = runtime::read_clocks();
+    // A file that gets its tape later says meanwhile that its writer is running.
+    if (keeps_all(options) || writer.is_regular_file()) writer.begin();
+    if (keeps_all(options)) {
+      output_.emplace(writer).add_clock(start);
+      keeper_ = std::make_unique<KeepAll>(*output_);
+    } else if (options.slow.empty()) {
+      keeper_ = std::make_unique<KeepNewest>(options.ring_bytes, start, writer);
+    } else {
+      keeper_ = std::make_unique<KeepSlow>(options, start, writer);
+    }
+  }
 
   // Returns the program's wait status.
   int run() {
     runtime::Session& shared = session_.shared();
+    const bool naps = backlog_bytes(options_) >= kLeastBacklogForNaps;
     while (true) {
       const uint32_t news = shared.news;
       accept_pools();
       bool busy = false;
       for (auto& [id, process] : processes_) busy |= process.drain();
       do_periodic_work();
+      snapshots_.serve([this] { return keeper_->snapshot(look()); });
       if (is_over()) break;
-      if (busy) continue;
+      if (busy) {
+        if (naps) runtime::sys(SYS_futex, &shared.news, FUTEX_WAIT, news, &kNap);
+        continue;
+      }
       shared.sleeping = 1;
       runtime::futex_wait(shared.news, news, status_ ? 2 : kExitCheckInterval.count());
       shared.sleeping = 0;
@@ -103,6 +104,44 @@ class Recorder {
   }
 
  private:
+  void add_packet(proto::Packet packet) {
+    if (packet.has_process()) {
+      has_processes_ = true;
+      if (std::cmp_equal(packet.process().pid(), child_.pid())) child_process_ = packet.process().id();
+    }
+    if (packet.has_image() && images_.insert(packet.image().id()).second) patterns_.add_image(packet.image());
+    keeper_->add_packet(std::move(packet));
+  }
+
+  [[nodiscard]] std::vector<proto::Packet> losses() const {
+    std::vector<proto::Packet> packets;
+    PacketDecoder add = collect_into(packets);
+    add.loss(runtime::LossCause::kNoMemory, session_.shared().lost_for_memory);
+    add.loss(runtime::LossCause::kOtherVersion, session_.shared().other_versions);
+    return packets;
+  }
+
+  Present look() {
+    Present present{runtime::cpu::ticks(), {}, losses()};
+    end_gone_processes();
+    for (auto& [id, process] : processes_) present.processes.push_back(process.look());
+    return present;
+  }
+
+  void end_gone_processes() {
+    for (auto entry = processes_.begin(); entry != processes_.end();) {
+      const bool gone = entry->second.check_if_gone();
+      if (gone) end_process(entry->second);
+      entry = gone ? processes_.erase(entry) : std::next(entry);
+    }
+  }
+
+  void end_process(ProcessDrain& process) {
+    process.finish();
+    has_events_ |= process.has_events();
+    was_off_ |= process.was_switched_off();
+  }
+
   void accept_pools() {
     for (std::atomic<uint32_t>& slot : session_.shared().new_pools) {
       if (slot.load(std::memory_order_relaxed) == 0) continue;
@@ -111,7 +150,8 @@ class Recorder {
       const auto& pool = *static_cast<const runtime::Pool*>(segment->memory());
       const uint32_t chunks = pool.chunks;
       if (chunks > runtime::Pool::kMostChunks || runtime::area_bytes(chunks) != segment->size()) continue;
-      processes_.try_emplace(pool.process, pool.process, output_)
+      const PacketHandler handler = [this](proto::Packet packet) { add_packet(std::move(packet)); };
+      processes_.try_emplace(pool.process, pool.process, *keeper_, handler)
           .first->second.add_pool(std::move(*segment), chunks);
     }
     ++session_.shared().offers_seen;
@@ -129,19 +169,19 @@ class Recorder {
   void do_periodic_work() {
     const Clock::time_point now = Clock::now();
     if (now >= next_exit_check_) {
-      next_exit_check_ = now + kExitCheckInterval;
-      for (auto entry = processes_.begin(); entry != processes_.end();) {
-        const bool gone = entry->second.is_gone();
-        if (gone) entry->second.finish();
-        entry = gone ? processes_.erase(entry) : std::next(entry);
+      if (keeper_->watches_the_present()) {
+        keeper_->review(look());
+      } else {
+        end_gone_processes();
       }
+      next_exit_check_ = Clock::now() + kExitCheckInterval;
     }
     if (now >= next_checkpoint_) {
       // Often at first, so that even a tape that is cut short early tells the length of a tick.
       next_checkpoint_ = now + std::clamp<Clock::duration>(now - started_, 1ms, kLongestCheckpointInterval);
-      output_.checkpoint();
+      for (auto& [id, process] : processes_) process.review_held_chunks();
+      keeper_->checkpoint();
       if (now - started_ > kLongestCheckpointInterval) remove_orphaned_pools();
-      for (auto& [id, process] : processes_) process.flush();
     }
   }
 
@@ -167,44 +207,81 @@ class Recorder {
 
   void finish() {
     const bool whole = !session_.has_members();
-    for (auto& [id, process] : processes_) process.finish();
-    output_.add_ending(child_.pid(), status_.value_or(0), end_ticks_);
-    const runtime::Session& shared = session_.shared();
-    output_.add_loss(proto::Loss::NO_MEMORY, shared.lost_for_memory);
-    output_.add_loss(proto::Loss::OTHER_VERSION, shared.other_versions);
-    output_.finish(whole);
-    pools_made_ = shared.pools_made;
+    end_gone_processes();
+    PacketDecoder add([this](proto::Packet packet) { keeper_->add_packet(std::move(packet)); });
+    for (auto& [id, process] : processes_) end_process(process);
+    if (const int status = status_.value_or(0); child_process_ != 0) {
+      add.ending(
+          child_process_,
+          WIFSIGNALED(status)
+              ? runtime::EndingFacts{0, std::nullopt, static_cast<uint32_t>(WTERMSIG(status)), end_ticks_}
+              : runtime::EndingFacts{0, WEXITSTATUS(status), 0, end_ticks_});
+    }
+    for (proto::Packet& packet : losses()) keeper_->add_packet(std::move(packet));
+    int error = 0;
+    try {
+      keeper_->finish(whole);
+      error = writer_.first_error();
+    } catch (const std::system_error& failure) {
+      error = failure.code().value();
+    }
+    pools_made_ = session_.shared().pools_made;
     remove_orphaned_pools();
 
     if (!whole) tell_user("stopped while traced processes still run; they go on unrecorded");
-    if (writer_.first_error() != 0) {
-      tell_user("cannot write {}: {}; {} events are lost", writer_.path(),
-                std::strerror(writer_.first_error()), output_.unwritten_events());
+    if (has_processes_) patterns_.tell_unmatched();
+    if (error != 0) {
+      tell_user("cannot write {}: {}{}", writer_.path(), std::strerror(error),
+                output_ ? fmt::format("; {} events are lost", output_->unwritten_events()) : "");
     }
+    if (!tell_what_is_missing() && error == 0 && isatty(STDERR_FILENO) != 0) {
+      std::error_code no_file;
+      const uint64_t size = std::filesystem::file_size(writer_.path(), no_file);
+      tell_user("wrote {} ({:.1f} MB)", writer_.path(),
+                static_cast<double>(no_file ? writer_.size() : size) / 1e6);
+    }
+  }
+
+  // Returns whether anything is.
+  [[nodiscard]] bool tell_what_is_missing() const {
+    const runtime::Session& shared = session_.shared();
     if (shared.lost_for_memory != 0) {
       tell_user("{} events are lost: there was no shared memory for a ring", shared.lost_for_memory.load());
     } else if (shared.other_versions != 0) {
       tell_user(
           "{} processes were built by another version of calltape and are not in the tape; rebuild them",
           shared.other_versions.load());
-    } else if (output_.process_count() == 0) {
+    } else if (!has_processes_) {
+      tell_user("nothing was recorded: the program was not built with `calltape cc`, or is setuid");
+    } else if (has_events_) {
+      return false;
+    } else if (options_.switches.all(runtime::SwitchRules::Kind::kStart) != 0) {
+      tell_user("nothing was recorded: no function of --start-at was called");
+    } else if (was_off_) {
       tell_user(
-          "nothing was recorded: the program was not built with `calltape cc`, is setuid, or ran with "
-          "CALLTAPE=off");
-    } else if (!output_.has_events()) {
+          "nothing was recorded: recording was off; `calltape on PID` or calltape_start() switches it on");
+    } else {
       tell_user(
           "nothing was recorded: no traced function ran; compile with `calltape cc` too, not only link, and "
           "check --only and --skip");
-    } else if (writer_.first_error() == 0 && isatty(STDERR_FILENO) != 0) {
-      tell_user("wrote {} ({:.1f} MB)", writer_.path(), static_cast<double>(writer_.size()) / 1e6);
     }
+    return true;
   }
 
+  const RecordOptions& options_;
   const OpenSession& session_;
   Child& child_;
   TapeWriter& writer_;
-  TapeOutput output_;
+  std::optional<TapeOutput> output_;  // If all is kept.
+  std::unique_ptr<Keeper> keeper_;
+  PatternCheck patterns_;
+  SnapshotService snapshots_;
   std::map<uint64_t, ProcessDrain> processes_;
+  std::set<uint64_t> images_;
+  uint64_t child_process_ = 0;  // The last traced program that had the child's pid.
+  bool has_processes_ = false;
+  bool has_events_ = false;
+  bool was_off_ = false;
   std::optional<int> status_;
   uint64_t end_ticks_ = 0;
   uint32_t pools_made_ = 0;
@@ -220,17 +297,17 @@ class Recorder {
 }  // namespace
 
 int record(const RecordOptions& options) {
-  if (options.ring_bytes != 0 && options.ring_bytes < runtime::kChunkBytes) {
-    throw std::runtime_error(fmt::format("--ring must be at least {}K", runtime::kChunkBytes / 1024));
-  }
+  // Pieces come and go by the thousand each second. Memory that went back to the kernel would fault in again.
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
   TapeWriter writer(options.output);
-  const OpenSession session(options);
-  Child child(options.command, session.variable(), session.shared().news);
+  const OpenSession session(options.exact, backlog_bytes(options));
+  Child child(options.command, environment_for(options, session), session.shared().news);
   if (child.start_error() != 0) {
     tell_user("cannot run {}: {}", options.command.front(), std::strerror(child.start_error()));
     return child.start_error() == ENOENT ? 127 : 126;
   }
-  const int status = Recorder(session, child, writer).run();
+  const int status = Recorder(options, session, child, writer).run();
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

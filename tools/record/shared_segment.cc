@@ -49,6 +49,8 @@ SharedSegment::~SharedSegment() {
 
 size_t SharedSegment::size() const { return status_of(id_).shm_segsz; }
 
+uid_t SharedSegment::creator() const { return status_of(id_).shm_perm.cuid; }
+
 bool SharedSegment::is_shared() const { return status_of(id_).shm_nattch > 1; }
 
 }  // namespace calltape

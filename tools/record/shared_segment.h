@@ -1,6 +1,8 @@
 // The recorder's attachment to a System V shared memory segment. runtime/port/linux/session.h says why.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
 #include <optional>
 
@@ -22,6 +24,7 @@ class SharedSegment {
   [[nodiscard]] int id() const { return id_; }
   [[nodiscard]] void* memory() const { return memory_; }
   [[nodiscard]] size_t size() const;
+  [[nodiscard]] uid_t creator() const;
   // Whether any other process has it attached.
   [[nodiscard]] bool is_shared() const;
 

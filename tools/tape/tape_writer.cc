@@ -1,9 +1,11 @@
 #include "tools/tape/tape_writer.h"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <system_error>
 #include <utility>
 
@@ -32,16 +34,43 @@ TapeWriter::~TapeWriter() {
 }
 
 void TapeWriter::begin() {
+  packets_ = 0;
   remove_ = false;
-  struct stat file{};
-  if (fstat(descriptor_, &file) == 0 && S_ISREG(file.st_mode)) {
+  if (is_regular_file()) {
     fchmod(descriptor_, kOwnerOnly);
-    if (ftruncate(descriptor_, 0) != 0) first_error_ = errno;
+    first_error_ = ftruncate(descriptor_, 0) != 0 ? errno : 0;
+    size_ = 0;
   }
   proto::Packet packet;
   packet.mutable_header()->set_magic(std::string(runtime::kTapeMagic));
   packet.mutable_header()->set_version(runtime::kTapeVersion);
   write(packet);
+}
+
+void TapeWriter::begin_as_copy(const std::string& path, uint64_t size, uint64_t packets) {
+  remove_ = false;
+  packets_ = packets;
+  fcntl(descriptor_, F_SETFL, 0);  // sendfile refuses O_APPEND.
+  const int source = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  while (size_ < size && first_error_ == 0) {
+    const ssize_t copied = source >= 0 ? sendfile(descriptor_, source, nullptr, size - size_) : -1;
+    if (copied > 0) size_ += copied;
+    if (copied <= 0) first_error_ = copied < 0 ? errno : ENODATA;
+  }
+  close(source);
+  fcntl(descriptor_, F_SETFL, O_APPEND);
+}
+
+std::string TapeWriter::own_path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+
+bool TapeWriter::is_regular_file() const {
+  struct stat file{};
+  return fstat(descriptor_, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+bool TapeWriter::is_at_its_path() const {
+  std::error_code error;
+  return std::filesystem::equivalent(own_path(), path_, error);
 }
 
 bool TapeWriter::write(const proto::Packet& packet) {
@@ -61,6 +90,35 @@ bool TapeWriter::write(const proto::Packet& packet) {
   size_ += framed.size();
   ++packets_;
   return true;
+}
+
+void replace_tape(const std::string& path, const std::function<void(TapeWriter&)>& write) {
+  namespace fs = std::filesystem;
+  const auto fail = [&path](int error) {
+    throw std::system_error(error, std::generic_category(), "cannot write " + path);
+  };
+  const auto write_to = [&](const std::string& file) {
+    TapeWriter writer(file);
+    write(writer);
+    if (writer.first_error() != 0) fail(writer.first_error());
+  };
+  std::error_code error;
+  // A device or a pipe stays what it is, and so does a symbolic link.
+  if (fs::exists(path, error) && !fs::is_regular_file(path, error)) return write_to(path);
+  const fs::path resolved = fs::canonical(path, error);
+  const std::string target = error ? path : resolved.string();
+
+  std::string temporary = target + ".XXXXXX";
+  const int made = mkostemp(temporary.data(), O_CLOEXEC);
+  if (made < 0) fail(errno);
+  close(made);
+  try {
+    write_to(temporary);
+    if (rename(temporary.c_str(), target.c_str()) != 0) fail(errno);
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
 }
 
 }  // namespace calltape

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <string>
 
@@ -21,10 +22,18 @@ class TapeWriter {
   // Empties the file, makes it private to its owner and writes the header.
   void begin();
 
+  // Makes this file start as a copy of the first packets of another tape.
+  void begin_as_copy(const std::string& path, uint64_t size, uint64_t packets);
+
   // Any thread may call it. Returns false if the packet could not be written; the file then holds none of it.
   bool write(const proto::Packet& packet);
 
-  // These are for after the last write.
+  // A path by which this process reaches the open file, even after it was renamed or removed.
+  [[nodiscard]] std::string own_path() const;
+  [[nodiscard]] bool is_regular_file() const;
+  [[nodiscard]] bool is_at_its_path() const;
+
+  // These are for when no write is under way.
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] uint64_t packets() const { return packets_; }
@@ -39,5 +48,9 @@ class TapeWriter {
   uint64_t packets_ = 0;
   int first_error_ = 0;
 };
+
+// Has `write` fill a new file, which then takes the place of `path` in one step. So a reader never sees half
+// a tape, and a failure leaves the old one. Throws std::system_error.
+void replace_tape(const std::string& path, const std::function<void(TapeWriter&)>& write);
 
 }  // namespace calltape

@@ -37,14 +37,12 @@ std::span<const PoolMapping> current_pools() {
   return {pools.data(), pool_count.load(std::memory_order_acquire)};
 }
 
-bool recorder_lives() {
-  const auto owner = *reinterpret_cast<const volatile uint32_t*>(&session->recorder);
-  return (owner & FUTEX_TID_MASK) != 0;
-}
+bool recorder_lives() { return session->recorder_lives(); }
 
-void tell_recorder() {
+// A recorder that is busy takes short naps instead of sleeping, which spares a system call for each chunk.
+void tell_recorder(bool urgent) {
   ++session->news;
-  if (session->sleeping != 0) futex_wake(session->news);
+  if (urgent || session->sleeping != 0) futex_wake(session->news);
 }
 
 // A recorder that is stopped or stuck must not make the program impossible to end.
@@ -82,7 +80,7 @@ bool offer_to_recorder(Pool& pool, uint32_t segment) {
       if (uint32_t empty = 0; slot->compare_exchange_strong(empty, segment + 1))
         posted_at = session->offers_seen;
     }
-    tell_recorder();
+    tell_recorder(true);
     wait_for_recorder(pool.answer, Pool::kPending);
     // Without an answer by then it cannot attach: the process has moved to another IPC namespace.
     const bool seen = posted_at && session->offers_seen - *posted_at >= 2;
@@ -162,9 +160,15 @@ std::atomic<uint64_t>* shared_off_since() {
 
 bool request_snapshot_from_recorder() {
   if (session == nullptr || !recorder_lives()) return false;
-  ++session->snapshots_asked;
-  tell_recorder();
-  return true;
+  SnapshotRequest& request = session->program_snapshot;
+  const uint32_t number = ++request.asked;
+  tell_recorder(true);
+  while (recorder_lives()) {
+    const uint32_t answered = request.answered;
+    if (static_cast<int32_t>(answered - number) >= 0) return request.error == 0;
+    wait_for_recorder(request.answered, answered);
+  }
+  return false;
 }
 
 void leave_parents_pools() {
@@ -192,6 +196,7 @@ Chunk* take_shared_chunk(bool prefault, bool& waited) {
     if (backlog == 0) return nullptr;
     Pool& first = *mappings.front().pool;
     ++first.waiters;
+    tell_recorder(true);
     wait_for_recorder(first.freed, freed);
     --first.waiters;
     waited = true;
@@ -206,7 +211,7 @@ void hand_to_recorder(Chunk* chunk, ChunkState state) {
     if (offset < area_bytes(chunks))
       pool->states[offset / area_bytes(1)].store(state, std::memory_order_release);
   }
-  tell_recorder();
+  tell_recorder(false);
 }
 
 void RecorderPackets::write(Bytes bytes) {

@@ -16,8 +16,8 @@ std::atomic<uint64_t>& session_lost_for_memory();
 // Where the recorder looks for the time since which recording has been off. Null until the process has begun.
 std::atomic<uint64_t>* shared_off_since();
 
-// Asks the recorder to write what it holds to a new file beside its output, and returns at once: with whether
-// there is a recorder. Safe in a signal handler.
+// Asks the recorder to write what it holds to a new file beside its output, and waits for that.
+// Returns whether it was written. Needs an Inside, and no lock.
 bool request_snapshot_from_recorder();
 
 // In the child of a fork, lets go of the parent's chunks.

@@ -5,6 +5,8 @@
 // process has gone, by whatever way.
 #pragma once
 
+#include <linux/futex.h>
+#include <linux/limits.h>
 #include <pthread.h>
 
 #include <array>
@@ -20,12 +22,24 @@ inline constexpr const char* kSessionVariable = "CALLTAPE_SESSION";
 // Changes with anything in this file or in chunk.h.
 inline constexpr uint32_t kSessionVersion = 1;
 
+// Asks the recorder to write what it holds to a new file, whose name the recorder chooses.
+struct SnapshotRequest {
+  std::atomic<uint32_t> asked;     // Raised for each request. One file may answer several.
+  std::atomic<uint32_t> begun;     // What `asked` was when the recorder last started on one.
+  std::atomic<uint32_t> answered;  // A futex: the same, once the fields below are set.
+  int32_t error;
+  std::array<char, PATH_MAX> path;
+};
+
 // One per recording, made by the recorder.
 struct Session {
-  // These three stay first in every version.
+  static constexpr uint64_t kMagic = 0x657061746c6c6163;  // "calltape"
+
+  // These four stay first in every version.
   uint64_t token;  // Random, since segment ids are reused.
   uint32_t version;
   std::atomic<uint32_t> other_versions;  // Processes that could not join for their version.
+  uint64_t magic;
 
   uint32_t exact;
   uint32_t backlog_chunks;  // A process waits once this many of its chunks are full.
@@ -36,12 +50,18 @@ struct Session {
   std::atomic<uint32_t> pools_made;   // Numbers their keys.
   std::atomic<uint32_t> offers_seen;  // Raised each time that the recorder has been through `new_pools`.
   std::atomic<uint32_t> news;         // A futex, raised when there is something for the recorder to do.
-  std::atomic<uint32_t> sleeping;     // Whether the recorder waits on `news`.
+  std::atomic<uint32_t> sleeping;     // Whether the recorder must be woken for a full chunk.
   std::atomic<uint64_t> lost_for_memory;
-  std::atomic<uint32_t> snapshots_asked;  // Raised by each call of calltape_snapshot().
   std::array<std::atomic<uint32_t>, 256> new_pools;  // A segment id plus 1, or 0.
   // Robust, and held by the recorder. The kernel marks its first word if the recorder dies.
   pthread_mutex_t recorder;
+  SnapshotRequest program_snapshot;  // From calltape_snapshot().
+  SnapshotRequest tool_snapshot;  // From `calltape snapshot`, which holds the robust `tool_turn` meanwhile.
+  pthread_mutex_t tool_turn;
+
+  [[nodiscard]] bool recorder_lives() const {
+    return (*reinterpret_cast<const volatile uint32_t*>(&recorder) & FUTEX_TID_MASK) != 0;
+  }
 };
 
 // A process can be killed between making a pool and marking it for removal. The key lets the recorder find
