@@ -20,6 +20,7 @@ SlowRule parse_slow_rule(const std::string& text) {
         text));
   }
   try {
+    if (const auto problem = instrument::pattern_problem(pattern)) throw std::runtime_error(*problem);
     const std::string duration(absl::StripAsciiWhitespace(text.substr(split + 1)));
     return {text, std::move(pattern), parse_duration(duration)};
   } catch (const std::runtime_error& error) {

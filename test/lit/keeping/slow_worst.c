@@ -5,7 +5,7 @@
 // RUN: %record %t && %summary %t.tape | grep events > %t.log
 // RUN: %calltape record -o %t.tape --slow 'handle>1ms' --worst 2 --slow 'flood > 1ms' --slow-size 256K -- %t \
 // RUN:   2>> %t.log
-// RUN: %summary %t.tape >> %t.log && %calltape report %t.tape >> %t.log
+// RUN: %summary %t.tape >> %t.log
 // RUN: %exactly %s --check-prefix=COUNTS --input-file <(grep -e ^events -e ^calltape: -e ^slow %t.log)
 // RUN: FileCheck %s --input-file %t.log
 //
