@@ -250,6 +250,8 @@ std::string plain_name(std::string_view name) {
        "preadv",   "preadv2",   "prlimit",   "pwrite",    "pwritev",       "pwritev2",        "readdir",
        "scandir",  "sendfile",  "setrlimit", "stat",      "statfs",        "statvfs",         "tmpfile",
        "truncate", "aio_read",  "aio_write", "readdir_r", "posix_fadvise", "posix_fallocate", "getdents"});
+  // LLVM calls this for a memcmp whose sign is not used.
+  if (name == "bcmp") return "memcmp";
   if (consume(name, "__isoc99_") || consume(name, "__isoc23_") || consume(name, "__xpg_")) {
     return std::string(name);
   }

@@ -1,6 +1,6 @@
 // --calls records calls into untraced code as calls of their own, as often as the source makes them.
 // DEFINE: %{calls} = %calltape cc --calls malloc --calls free --calls printf --calls memcpy --calls read \
-// DEFINE:   --calls open --calls usleep --calls 'pthread_mutex_*' --values read
+// DEFINE:   --calls memcmp --calls copysign --calls open --calls usleep --calls 'pthread_mutex_*' --values read
 // RUN: %{calls} %plain_cc -Werror %if gcc %{-fchecking=2%} -c %s -o %t.o
 // The link needs no rules.
 // RUN: %cc %t.o -o %t && %trace %t | FileCheck %s --check-prefixes=CHECK,COPY --implicit-check-not=strlen
@@ -20,6 +20,12 @@
 // CHECK: edge churn -> malloc 10{{$}}
 void churn(void) {
   for (int i = 0; i < 10; ++i) free(malloc(16));
+}
+
+// The compilers have forms of their own for both of these, and the program is linked without -lm.
+// CHECK: edge compare -> memcmp 1{{$}}
+int compare(const char* text, size_t size, double sign) {
+  return memcmp(text, "other", size) == 0 && __builtin_copysign(2, sign) > 0;
 }
 
 // COPY: edge copy -> memcpy 1{{$}}
@@ -56,6 +62,7 @@ int nap(void) { return usleep(20000); }
 int main(int argc, char** argv) {
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   churn();
+  compare(argv[0], argc, argc);
   copy(argv[0]);
   greet();
   load(argc + 4);
