@@ -155,9 +155,11 @@ CallDescription describe_direct_call(const gcall* call, tree callee, const instr
   const std::optional<CalleeMark> choice = find_choice(call, callee, selection);
   if (!defined) {
     const std::optional<LibraryCost> cost = instrument::library_cost(name);
-    // GCC may yet expand a builtin in place, so no hook can refer to its symbol. A const one it nearly always does.
+    // GCC may yet expand a builtin in place, so no hook can refer to its symbol. A const one it nearly always
+    // does.
     const bool is_builtin = fndecl_built_in_p(callee);
-    if (cost && (!choice || (is_builtin && TREE_READONLY(callee)))) return describe_library_call(call, name, *cost);
+    if (cost && (!choice || (is_builtin && TREE_READONLY(callee))))
+      return describe_library_call(call, name, *cost);
     if (cost && is_builtin) return with_choice(with_operation(call, Kind::kUntracedCall, name), choice);
     if (!cost && takes_little_time(call, callee, name) && (!choice || is_builtin)) return {};
   }

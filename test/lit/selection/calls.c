@@ -62,7 +62,7 @@ int nap(void) { return usleep(20000); }
 int main(int argc, char** argv) {
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   churn();
-  compare(argv[0], argc, argc);
+  if (compare(argv[0], argc + 1, argc)) return 1;
   copy(argv[0]);
   greet();
   load(argc + 4);
