@@ -69,7 +69,8 @@ void write_dot(const ExportJob& job, Output& out) {
   };
   if (std::ranges::any_of(profile.functions, has_estimate)) out.write("\n    + \"~ marks an estimate.\"");
   out.write(
-      ";\n  fontname=sans;\n  node [shape=box, style=filled, fillcolor=white, fontname=sans];\n"
+      ";\n  rankdir=LR;\n  fontname=sans;\n  node [shape=box, style=filled, fillcolor=white, "
+      "fontname=sans];\n"
       "  edge [fontname=sans, fontsize=11];\n");
 
   int64_t most_self_ns = 1;

@@ -1,8 +1,8 @@
 // gmon.out for GNU gprof, which knows functions only by their link-time addresses in one binary.
-#include <absl/strings/str_split.h>
 #include <elf.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -27,14 +27,7 @@ struct Symbols {
 };
 
 // gprof passes over local symbols such as `parse.isra.0`, and would give their calls to the function before.
-bool gprof_reads(std::string_view symbol) {
-  const std::vector<std::string> parts = absl::StrSplit(std::string(symbol), '.');
-  return symbol.find('$') == std::string_view::npos &&
-         std::all_of(parts.begin() + 1, parts.end(), [](const std::string& part) {
-           return part == "clone" || part == "constprop" ||
-                  part.find_first_not_of("0123456789") == std::string::npos;
-         });
-}
+bool gprof_reads(std::string_view symbol) { return symbol.find_first_of(".$") == std::string_view::npos; }
 
 Symbols symbols_of(const ExportJob& job, uint32_t module) {
   Symbols symbols;
@@ -95,7 +88,10 @@ class ModuleCalls final : public CallSink {
 };
 
 uint32_t choose_module(const ExportJob& job) {
-  if (job.catalog.modules.empty()) throw std::runtime_error("the tape holds no program for gprof to read");
+  if (job.catalog.modules.empty()) {
+    std::ranges::for_each(job.catalog.problems, job.warn);
+    throw std::runtime_error("the tape holds no program for gprof to read");
+  }
   if (job.catalog.modules.size() == 1) return 0;
   ModuleCalls calls(job.catalog);
   job.read(calls);

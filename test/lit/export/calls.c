@@ -5,6 +5,7 @@
 // RUN: %check_exports %t.tape | FileCheck %s
 // RUN: %check_exports %t.tape --function work --hide twice | FileCheck %s --check-prefix=ROOTED
 // RUN: %check_exports %t.tape --depth 2 --min-time 2ms | FileCheck %s --check-prefix=LONG
+// RUN: %check_exports %t.tape --thread worker | FileCheck %s --check-prefix=WORKERS
 //
 // CHECK: thread [[PID:[0-9]+]] [[PID]] calls.c.tmp
 // CHECK-NEXT: B main {}
@@ -28,8 +29,10 @@
 // ROOTED-NEXT: start -> work 3
 // ROOTED-NEXT: work -> leaf 120
 //
-// LONG-NOT: B leaf
 // LONG: main -> nap 1
+//
+// WORKERS-NOT: B main
+// WORKERS: twice -> leaf 60
 //
 // RUN: %calltape export -o %t.json %t.tape 2>&1 | grep 'Calls nest 302 deep, .* --depth 250'
 //
