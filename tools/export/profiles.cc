@@ -52,7 +52,7 @@ void advise_on_size(const ExportJob& job, const std::vector<CallTreeNode>& nodes
   std::ranges::nth_element(depths, depths.begin() + kMostPathsForViewers + 1);
   const uint32_t depth = std::max(depths[kMostPathsForViewers + 1], 2U) - 1;
   job.warn(fmt::format(
-      "The export has {} call paths, and viewers get slow beyond {}. --depth {} keeps about {}.",
+      "The export has {} call paths, and viewers get slow beyond {}. --depth {} keeps {}.",
       format_count(nodes.size() - 1), format_count(kMostPathsForViewers), depth,
       format_count(std::ranges::count_if(depths, [depth](uint32_t d) { return d <= depth; }) - 1)));
 }

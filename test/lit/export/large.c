@@ -19,6 +19,9 @@
 // TOP: 2500001 {{.*}} even
 // TOP: 2500000 {{.*}} odd
 // TOP: 100001 {{.*}} dive
+//
+// RUN: %record %t branches && %{export} --format pprof -o /dev/null 2>&1 | FileCheck %s --check-prefix=PATHS
+// PATHS: The export has 262,144 call paths, and viewers get slow beyond 200,000. --depth 18 keeps 131,072.
 
 static volatile int sink;
 
@@ -31,7 +34,20 @@ static void dive(int depth) {
   ++sink;
 }
 
-int main(void) {
+static void right(int depth);
+
+static void left(int depth) {
+  if (depth > 0) left(depth - 1), right(depth - 1);
+  ++sink;
+}
+
+static void right(int depth) {
+  if (depth > 0) left(depth - 1), right(depth - 1);
+  ++sink;
+}
+
+int main(int argc, char** argv) {
+  if (argc > 1) return left(17), 0;
   even(5000000);
   dive(100000);
 }
