@@ -1,5 +1,6 @@
 #include "tools/page/page_data.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -54,9 +55,11 @@ std::string describe_filters(const FilterOptions& filters) {
     for (const std::string& word : *words) options.push_back(fmt::format("{} '{}'", option, word));
   }
   const FilterOptions all;
-  const auto instant = [](int64_t ns, int64_t open) { return ns == open ? "" : fmt::format("{}ns", ns); };
+  const auto instant = [](int64_t ns, int64_t open) { return ns == open ? "" : format_instant(ns); };
   if (filters.depth != all.depth) options.push_back(fmt::format("--depth {}", filters.depth));
-  if (filters.min_time_ns != 0) options.push_back("--min-time " + format_duration(filters.min_time_ns));
+  if (filters.min_time_ns != 0) {
+    options.push_back("--min-time " + absl::StrReplaceAll(format_duration(filters.min_time_ns), {{" ", ""}}));
+  }
   if (filters.range != all.range) {
     options.push_back(fmt::format("--time {}..{}", instant(filters.range.from_ns, all.range.from_ns),
                                   instant(filters.range.to_ns, all.range.to_ns)));

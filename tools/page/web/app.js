@@ -23,6 +23,7 @@ class App {
     this.listenToSearch();
     addEventListener('popstate', () => this.followAddress());
     this.followAddress();
+    this.focusView({focusVisible: false});
   }
 
   listenToTabs() {
@@ -115,9 +116,9 @@ class App {
     if (slowest && this.view === 'timeline') view.reveal(slowest);
   }
 
-  focusView() {
+  focusView(options = {}) {
     const section = byId(this.view);
-    (section.querySelector('[tabindex]') ?? section).focus({preventScroll: true});
+    (section.querySelector('[tabindex]') ?? section).focus({preventScroll: true, ...options});
   }
 }
 

@@ -30,9 +30,14 @@ function functionDetails(app, fn, card, span) {
   const section = (title, content) => content && [make('h3', title), content];
   const neighbours = links => links.length > 0 && functionLinks(app, links, 5);
   return [
-    make('div.title', make('h2', swatch(fn), fn.name), close),
+    make(
+        'div.title',
+        make(
+            'div', make('p.soft', scopeOf(fn).split(/(?<=::)/).map(scope => [scope, make('wbr')])),
+            make('h2', swatch(fn), make('span', tailsOf(fn).at(-1)))),
+        close),
     Object.assign(make('p.soft', fn.place), {title: fn.file.path}),
-    fn.full_name && make('p.signature', fn.full_name),
+
     card,
     fn.calls === null ? make('p.soft', 'Its time counts as self time of its callers.') :
                         make('dl.figures', figures(pairs)),
@@ -42,6 +47,7 @@ function functionDetails(app, fn, card, span) {
     section('Called by', neighbours(edgeLinks(fn.callers, 'caller'))),
     section('Calls', neighbours(edgeLinks(fn.callees, 'callee'))),
     !data.has_all_edges && make('p.soft', 'Rare callers and callees may be left out.'),
+    section('Full name', fn.full_name && make('p.signature', fn.full_name)),
     section('Source', fn.last_line > 0 && sourceLines(fn.file, fn.line, fn.first_line, fn.last_line)),
   ];
 }

@@ -75,9 +75,10 @@ class ThreadLane {
     for (const [dx, dy] of corners) context.lineTo(MARGIN + dx, y + HEADING_HEIGHT / 2 + dy - 1);
     context.fill();
     const process = data.processes > 1 ? `process ${thread.pid}, ` : '';
+    const folded = this.rowCount < thread.rows.length ? ', folded' : '';
     drawHeading(
         painter, y - 1, thread.name || 'unnamed',
-        `${process}thread ${thread.tid}, ${countOf(thread.all_spans, 'call')}`, MARGIN + 16);
+        `${process}thread ${thread.tid}, ${countOf(thread.all_spans, 'call')}${folded}`, MARGIN + 16);
   }
 
   drawRow(painter, row, y) {

@@ -55,7 +55,7 @@ class Minimap {
     context.lineTo(MARGIN, height);
     this.depths.forEach((depth, column) => {
       const x = MARGIN + column / Minimap.COLUMNS * (width - 2 * MARGIN);
-      context.lineTo(x, height - depth / this.deepest * (height - 6));
+      context.lineTo(x, height - Math.sqrt(depth / this.deepest) * (height - 4));
     });
     context.lineTo(width - MARGIN, height);
     context.fill();

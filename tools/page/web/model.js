@@ -27,6 +27,18 @@ function placeOf({file, line}) {
   return file.path && baseName(file.path) + (line ? `:${line}` : '');
 }
 
+// The name with ever fewer of its scopes: `a::b::c`, `b::c`, `c`. Its end tells the most.
+function tailsOf(fn) {
+  if (fn.tails) return fn.tails;
+  fn.tails = [fn.name];
+  let depth = 0;
+  for (const {0: token, index} of fn.name.matchAll(/::|\boperator\b.*|[<({[]|[>)}\]]/g)) {
+    if (token === '::' && depth === 0) fn.tails.push(fn.name.slice(index + 2));
+    if (token.length === 1) depth += '<({['.includes(token) ? 1 : -1;
+  }
+  return fn.tails;
+}
+
 const files = data.files.map(file => ({...file, lines: new Map(rowsOf(file.lines).map(Object.values))}));
 
 const functions = rowsOf(data.functions);

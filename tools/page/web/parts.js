@@ -15,6 +15,18 @@ function swatch(fn) {
   return node;
 }
 
+function scopeOf(fn) {
+  return fn.name.slice(0, fn.name.length - tailsOf(fn).at(-1).length);
+}
+
+// Where room is short, the scopes give way first.
+function functionName(fn) {
+  const scope = scopeOf(fn);
+  return make(
+      'span.function', swatch(fn), scope && make('span.scope.clip.soft', make('bdi', scope)),
+      make('span.clip', tailsOf(fn).at(-1)));
+}
+
 // `pairs` maps labels to texts.
 function figures(pairs) {
   return Object.entries(pairs).map(([label, text]) => make('div', make('dt', label), make('dd', text)));
@@ -36,8 +48,7 @@ function inPortions(items, count, makeItem) {
 // Each link is {fn, share, note, figure}, and leads to its function's slowest call.
 function functionLinks(app, links, count) {
   const makeLink = ({fn, share, note, figure}) => {
-    const cells =
-        [make('span.clip', swatch(fn), fn.name), make('span.number.soft', note), make('span.number', figure)];
+    const cells = [functionName(fn), make('span.number.soft', note), make('span.number', figure)];
     const link = makeButton('.link', () => app.showSlowest(fn), cells);
     return Object.assign(withMeter(link, share), {title: fn.name});
   };

@@ -194,7 +194,9 @@ class Painter {
     const room = Math.min(x + width, this.width) - start - 4;
     if (room < 24) return;
     const color = dimmed ? theme.soft : theme['on-call'];
-    const taken = this.text(color, name, start, y + ROW_HEIGHT / 2, room) + 8;
+    const tails = fn ? tailsOf(fn) : [name];
+    const fitting = tails.find(tail => context.measureText(tail).width <= room) ?? tails.at(-1);
+    const taken = this.text(color, fitting, start, y + ROW_HEIGHT / 2, room) + 8;
     if (room - taken < 56) return;
     context.globalAlpha = 0.72;
     this.text(color, detail(), start + taken, y + ROW_HEIGHT / 2, room - taken);

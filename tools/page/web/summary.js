@@ -23,9 +23,10 @@ function showHeader() {
 function timeNotes() {
   const waited = sumOf(threads, thread => sumOf(thread.waits, wait => wait.sum));
   return [
-    data.exact ? 'Every call was timed.' :
-                 'Counts are exact. The clock was read only where time may have passed, so short calls are ' +
-            'placed by estimate, and ~ marks their times. `calltape record --exact` times every call.',
+    data.exact && 'Every call was timed.',
+    !data.exact &&
+        'The clock was read only where time may have passed, so short calls are placed by ' +
+            'estimate, and ~ marks their times. `calltape record --exact` times every call.',
     waited > 0 &&
         `Threads waited ${formatTime(waited)} for the recorder, and times include that. The timeline ` +
             'marks the waits in amber. A larger `--ring` helps.',

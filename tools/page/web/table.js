@@ -79,7 +79,7 @@ class FunctionTable {
   }
 
   makeRow(fn, index) {
-    const name = make('div.name.clip', swatch(fn), make('span', fn.name), make('span.place.soft', fn.place));
+    const name = make('div.name', functionName(fn), make('span.place.clip.soft', fn.place));
     name.title = fn.full_name || fn.name;
     const times = TIME_COLUMNS.map(column => {
       const cell = make(`div.number.${column}`, timeOf(fn, column));

@@ -14,9 +14,9 @@ class Timeline {
     this.whole = {from: data.from, to: Math.max(data.to, data.from + SHORTEST_VIEW_NS)};
     stage.viewport.jumpTo(this.whole.from, this.whole.to);
     this.minimap = new Minimap(this.whole, stage.viewport, (from, to) => this.show(from, to));
-    // Threads start unfolded if few rows would then stand between them.
-    const open = threads.length === 1 || sumOf(threads, thread => thread.rows.length) <= 120;
-    for (const thread of threads) thread.lane = new ThreadLane(thread, open);
+    // A thread starts unfolded unless that would push the others far out of sight.
+    const mostRows = threads.length === 1 ? Infinity : 240 / threads.length;
+    for (const thread of threads) thread.lane = new ThreadLane(thread, thread.rows.length <= mostRows);
     this.lanes =
         [...counters.map(counter => new CounterLane(counter)), ...threads.map(thread => thread.lane)];
     this.layOut();

@@ -32,7 +32,7 @@ class PageTest(unittest.TestCase):
         self.assertAlmostEqual(nanoseconds(text), expected_ns, delta=expected_ns * 0.0051)
 
     def names_in_table(self):
-        return self.page.texts("#table-body .name span:nth-child(2)")
+        return self.page.texts("#table-body .function")
 
     def selected(self):
         return self.page.text("#details h2")
@@ -145,8 +145,8 @@ class PageTest(unittest.TestCase):
         page.click("#sites-tab")
         self.assertEqual(page.texts(".site h2"), ["kPayments[]"])
         self.assertEqual(page.text(".site .source"), "kPayments[id % 3]();")
-        self.assertEqual(page.texts(".site .link .clip"), ["pay_by_card", "pay_in_cash"])
-        self.assertEqual(page.texts(".site .link .soft"), ["2,000 ×", "1,000 ×"])
+        self.assertEqual(page.texts(".site .link .function"), ["pay_by_card", "pay_in_cash"])
+        self.assertEqual(page.texts(".site .link .number.soft"), ["2,000 ×", "1,000 ×"])
         page.click("#notes-tab")
         self.assertRegex(page.text("#run-notes"), r"The timeline shows [\d,]+ of 176,\d+ calls.*--time")
 
