@@ -27,15 +27,12 @@ function functionDetails(app, fn, card, span) {
       Object.assign(makeButton('.icon', () => app.select(), '×'), {ariaLabel: 'Clear the selection'});
   const pairs = {Calls: formatCount(fn.calls)};
   for (const column of TIME_COLUMNS) pairs[TABLE_COLUMNS[column][0]] = timeOf(fn, column);
+  const scopes =
+      scopeOf(fn) && make('p.soft', scopeOf(fn).split(/(?<=::)/).map(scope => [scope, make('wbr')]));
   const section = (title, content) => content && [make('h3', title), content];
   const neighbours = links => links.length > 0 && functionLinks(app, links, 5);
   return [
-    make(
-        'div.title',
-        make(
-            'div', make('p.soft', scopeOf(fn).split(/(?<=::)/).map(scope => [scope, make('wbr')])),
-            make('h2', swatch(fn), make('span', tailsOf(fn).at(-1)))),
-        close),
+    make('div.title', make('div', scopes, make('h2', swatch(fn), make('span', tailsOf(fn).at(-1)))), close),
     Object.assign(make('p.soft', fn.place), {title: fn.file.path}),
 
     card,

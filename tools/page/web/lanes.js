@@ -134,8 +134,10 @@ class ThreadLane {
       ];
     }
     if (y < this.rowsTop) {
-      const mark = itemAt(this.thread.marks, time, 3 * slack);
-      return mark && [markText(mark), make('p.soft', `A mark at ${formatInstant(mark.from)}`)];
+      // A mark's text follows it.
+      const mark = this.thread.marks[firstIndex(this.thread.marks, mark => mark.from > time + slack) - 1];
+      if (!mark || time - mark.to > 150 * slack) return null;
+      return [markText(mark), make('p.soft', `A mark at ${formatInstant(mark.from)}`)];
     }
     const span = this.spanAt(time, slack, y);
     if (span) {

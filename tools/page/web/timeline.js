@@ -252,12 +252,13 @@ class Timeline {
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * [1, 2, 5, 10].find(factor => factor * power >= least);
     const first = Math.ceil(from / step) * step;
-    const [unit, size] = TIME_UNITS.find(([, size]) => step >= size) ?? ['ns', 1];
+    const isFar = to >= 1000 * step;
+    const [unit, size] = TIME_UNITS.find(([, size]) => (isFar ? step : to) >= size) ?? ['ns', 1];
+    const inUnit = ns => `${formatCount(ns / size)} ${unit}`;
     const ticks = [];
     for (let index = 0; first + index * step <= to && index < 100; ++index) {
-      const distance =
-          index === 0 ? formatInstant(first, step) : `+${formatCount(index * step / size)} ${unit}`;
-      const label = to < 1000 * step ? `${formatCount((first + index * step) / size)} ${unit}` : distance;
+      let label = inUnit(first + index * step);
+      if (isFar) label = index === 0 ? formatInstant(first, step) : `+${inUnit(index * step)}`;
       ticks.push({x: Math.floor(this.stage.xOf(first + index * step)), label});
     }
     return ticks;

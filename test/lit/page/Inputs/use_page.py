@@ -86,7 +86,6 @@ class PageTest(unittest.TestCase):
         page.click("#table-body .name", "take_order")
         self.assertRegex(page.text(".card .values"), r'^\(id=1234, note="</script><img src=x.*\) = 2468$')
         self.assertIn("// </script><img src=x onerror=alert(2)>", page.text("#details .source"))
-        self.assertRegex(page.text("#timeline-status"), r"Some calls are left out.*--time \d")
         page.press("ArrowRight")
         self.assertIn("id=1235", page.text(".card .values"))
         page.press("ArrowLeft", "ArrowDown")
@@ -103,13 +102,13 @@ class PageTest(unittest.TestCase):
         page = self.page
         page.open("calltape.html", "#timeline")
         stage = page.box("#timeline canvas:not(#minimap)")
-        middle, right, top = stage["width"] / 2, stage["width"] - MARGIN - 2, stage["y"] + RULER
+        middle, top = stage["width"] / 2, stage["y"] + RULER
         marks = top + 2 * COUNTER + HEADING + ROW / 2
         page.hover(middle, top + COUNTER / 2)
         self.assertIn(f"{HOSTILE} = inf", page.text("#tooltip"))
-        page.hover(right, top + COUNTER * 3 / 2)
-        self.assertIn("orders = 2,999", page.text("#tooltip"))
-        page.hover(MARGIN + 1, marks)
+        page.hover(middle, top + COUNTER * 3 / 2)
+        self.assertIn("orders = 1,233", page.text("#tooltip"))
+        page.hover(MARGIN + 250, marks)
         self.assertIn(HOSTILE, page.text("#tooltip"))
 
         whole = self.time_in_view()
@@ -123,6 +122,10 @@ class PageTest(unittest.TestCase):
         after = re.search(r"from (\S+)", page.text("#timeline-status"))[1]
         self.assertAlmostEqual((nanoseconds(after) - nanoseconds(before)) / self.time_in_view(),
                                100 / (stage["width"] - 2 * MARGIN), delta=0.02)
+        page.press("0", "w", "a", "a")
+        halves = page.text("#timeline-status")
+        page.press(*"dddd")
+        self.assertRegex(halves + page.text("#timeline-status"), r"Some calls are left out.*--time \d")
         page.press("0")
         self.assertEqual(self.time_in_view(), whole)
         page.click_at(middle, marks + ROW)
