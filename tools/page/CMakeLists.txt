@@ -1,5 +1,5 @@
 # The scripts run in this order, in one scope.
-set(scripts text model threads stage parts flame lanes minimap timeline table sites details summary app)
+set(scripts numbers elements model threads painter stage parts flame lanes minimap timeline table sites details summary app)
 set(styles theme layout views)
 list(TRANSFORM scripts REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/web/\\0.js")
 list(TRANSFORM styles REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/web/\\0.css")

@@ -29,34 +29,34 @@ class SourcesTest : public testing::Test {
  protected:
   void SetUp() override {
     std::string pattern = testing::TempDir() + "sources-XXXXXX";
-    folder_ = mkdtemp(pattern.data());
-    catalog_.modules.push_back({.path = folder_ / "program"});
+    folder = mkdtemp(pattern.data());
+    catalog.modules.push_back({.path = folder / "program"});
   }
-  void TearDown() override { fs::remove_all(folder_); }
+  void TearDown() override { fs::remove_all(folder); }
 
   std::string write(const std::string& name) {
-    std::ofstream(folder_ / name) << kProgram;
-    return folder_ / name;
+    std::ofstream(folder / name) << kProgram;
+    return folder / name;
   }
   void add(const std::string& name, const std::string& file, uint32_t line) {
-    catalog_.functions.push_back({.name = name, .file = file, .line = line, .module = 0});
+    catalog.functions.push_back({.name = name, .file = file, .line = line, .module = 0});
   }
   Sources read(size_t budget_bytes = kSourceBudgetBytes) {
-    std::vector<uint32_t> functions(catalog_.functions.size());
-    std::vector<uint32_t> sites(catalog_.call_sites.size());
+    std::vector<uint32_t> functions(catalog.functions.size());
+    std::vector<uint32_t> sites(catalog.call_sites.size());
     std::iota(functions.begin(), functions.end(), 0);
     std::iota(sites.begin(), sites.end(), 0);
-    return read_sources(catalog_, functions, sites, budget_bytes);
+    return read_sources(catalog, functions, sites, budget_bytes);
   }
 
-  fs::path folder_;
-  Catalog catalog_;
+  fs::path folder;
+  Catalog catalog;
 };
 
 TEST_F(SourcesTest, KeepsOnlyTheLinesOfFunctionsAndOfSitesInTheirFiles) {
   const std::string path = write("a.c");
   add("add", path, 3);
-  catalog_.call_sites = {{.file = path, .line = 8, .via = ""}, {.file = write("b.c"), .line = 1, .via = ""}};
+  catalog.call_sites = {{.file = path, .line = 8, .via = ""}, {.file = write("b.c"), .line = 1, .via = ""}};
   const Sources sources = read();
   ASSERT_THAT(sources.files, ElementsAre(Key(path)));
   EXPECT_THAT(sources.files.at(path).lines, ElementsAre(Key(2), Key(3), Key(4), Key(5), Key(8)));
@@ -70,11 +70,11 @@ TEST_F(SourcesTest, GivesOneLineOfAFunctionWithoutBraces) {
 }
 
 TEST_F(SourcesTest, ReadsNothingButRegularSourceFiles) {
-  fs::create_symlink(write("secret.txt"), folder_ / "link.c");
-  fs::create_directory(folder_ / "folder.c");
-  ASSERT_EQ(mkfifo((folder_ / "pipe.c").c_str(), 0600), 0);
+  fs::create_symlink(write("secret.txt"), folder / "link.c");
+  fs::create_directory(folder / "folder.c");
+  ASSERT_EQ(mkfifo((folder / "pipe.c").c_str(), 0600), 0);
   for (const char* name : {"secret.txt", "link.c", "folder.c", "pipe.c", "missing.c"})
-    add("add", folder_ / name, 3);
+    add("add", folder / name, 3);
   add("add", write("key"), 3);
   add("add", write("short.c"), 1000);
   const Sources sources = read();

@@ -15,11 +15,14 @@ function callCard(span) {
     'Began': formatInstant(span.from),
     'Calls inside': formatCount(span.inside),
   };
+  const isSlowest = span === span.fn.slowest;
+  const place = `On ${threadTitle(span.thread)}, at depth ${formatCount(span.depth)}. ${notesOn(span)}`;
+  // The timeline shows each stretch of a call that was suspended.
+  const whole = isSlowest && span.fn.max > span.length && ` The whole call took ${timeOf(span.fn, 'max')}.`;
   return make(
-      'div.card', make('h3', span === span.fn.slowest ? 'Slowest call' : 'This call'),
+      'div.card', make('h3', isSlowest ? 'Slowest call' : 'This call'),
       span.values && make('p.values', span.values), make('dl.figures', figures(pairs)),
-      make(
-          'p.soft', `On ${threadTitle(span.thread)}, at depth ${formatCount(span.depth)}. ${notesOn(span)}`));
+      make('p.soft', place, whole));
 }
 
 function functionDetails(app, fn, card, span) {
@@ -34,7 +37,6 @@ function functionDetails(app, fn, card, span) {
   return [
     make('div.title', make('div', scopes, make('h2', swatch(fn), make('span', tailsOf(fn).at(-1)))), close),
     Object.assign(make('p.soft', fn.place), {title: fn.file.path}),
-
     card,
     fn.calls === null ? make('p.soft', 'Its time counts as self time of its callers.') :
                         make('dl.figures', figures(pairs)),
@@ -70,12 +72,10 @@ function summaryDetails(app) {
   const top = (candidates, valueOf) => candidates.toSorted((a, b) => valueOf(b) - valueOf(a)).slice(0, 8);
   mostSelfTime ??= top(countedFunctions, fn => fn.self);
   furthestOutliers ??= top(outliers(), fn => fn.max - fn.median);
-  const busiest = mostSelfTime.map(fn => ({
-                                     fn,
-                                     share: fn.self / allSelfTime,
-                                     note: formatShare(fn.self, allSelfTime),
-                                     figure: timeOf(fn, 'self')
-                                   }));
+  const busiest = mostSelfTime.map(fn => {
+    const note = formatShare(fn.self, allSelfTime);
+    return {fn, share: fn.self / allSelfTime, note, figure: timeOf(fn, 'self')};
+  });
   const slow = furthestOutliers.map(fn => ({fn, note: timeOf(fn, 'median'), figure: timeOf(fn, 'max')}));
   return [
     make('h3', 'Most self time'),

@@ -12,12 +12,13 @@ function showHeader() {
       byId('problems'), data.problems.map(sentence => make('p.notice', withCode(sentence))),
       data.filters && make('p.notice.filters', 'Only the calls that pass ', make('code', data.filters)));
   const counted = (count, noun) => ({[count === 1 ? noun : `${noun}s`]: formatCount(count)});
-  fill(byId('totals'), figures({
-         duration: formatTime(data.to - data.from),
-         ...counted(sumOf(countedFunctions, fn => fn.calls), 'call'),
-         ...counted(countedFunctions.length, 'function'),
-         ...counted(threads.length, 'thread'),
-       }));
+  const totals = {
+    duration: formatTime(data.to - data.from),
+    ...counted(sumOf(countedFunctions, fn => fn.calls), 'call'),
+    ...counted(countedFunctions.length, 'function'),
+    ...counted(threads.length, 'thread'),
+  };
+  fill(byId('totals'), figures(totals));
 }
 
 function timeNotes() {
@@ -37,20 +38,18 @@ function timeNotes() {
 
 class Notes {
   constructor() {
-    const section =
-        (title, sentences) => [make('h2', title), sentences.map(text => make('p', withCode(text)))];
     const started =
-        new Date(data.start_unix_ms).toLocaleString(undefined, {dateStyle: 'long', timeStyle: 'long'});
-    fill(
-        byId('run-notes'),
-        section(
-            'The run',
-            [
-              `Recorded on ${started}, for ${formatTime(data.duration)}.`, ...endings.map(({text}) => text),
-              ...data.problems.length > 0 ? data.problems : ['No events were lost.']
-            ]),
-        section('Times', timeNotes()),
-        section('What this page leaves out', data.left_out.length > 0 ? data.left_out : ['Nothing.']));
+        new Date(data.start_unix_ms).toLocaleString('en-GB', {dateStyle: 'long', timeStyle: 'long'});
+    const when = `Recorded on ${started}, for ${formatTime(data.duration)}.`;
+    const losses = data.problems.length > 0 ? data.problems : ['No events were lost.'];
+    const sections = {
+      'The run': [when, ...endings.map(({text}) => text), ...losses],
+      'Times': timeNotes(),
+      'What this page leaves out': data.left_out.length > 0 ? data.left_out : ['Nothing.'],
+    };
+    for (const [title, sentences] of Object.entries(sections)) {
+      byId('run-notes').append(make('h2', title), ...sentences.map(text => make('p', withCode(text))));
+    }
   }
 
   update() {}

@@ -137,6 +137,10 @@ class PageTest(unittest.TestCase):
         stage = page.box("#flame canvas")
         page.click_at(MARGIN + 5, stage["y"] + MARGIN + ROW * 3 / 2)
         self.assertEqual(self.selected(), "main")
+        red, green, blue, _ = page.run(f"[...document.querySelector('#flame canvas').getContext('2d')"
+                                       f".getImageData(400, {MARGIN + ROW * 3 // 2}, 1, 1).data]")
+        self.assertEqual(page.run("document.querySelector('#details h2 .swatch').style.background"),
+                         f"rgb({red}, {green}, {blue})")
         page.press("ArrowDown", "Enter")
         self.assertEqual((self.selected(), page.texts(".card dd")[0]), ("take_order", "3,000"))
         self.assert_time(page.text("#flame-status"), REPORT["take_order"]["total_ns"])
