@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <tuple>
 
 #include "tools/analysis/json_writer.h"
 #include "tools/analysis/safe_text.h"
@@ -45,6 +47,16 @@ const Track* track_of(const std::vector<Track>& tracks, ThreadId thread) {
   return track != tracks.end() && track->owner == thread ? &*track : nullptr;
 }
 
+// Those without calls come last.
+std::vector<ThreadId> threads_by_start(const std::vector<ThreadTimeline>& timelines) {
+  std::vector<ThreadId> ids(timelines.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  std::ranges::sort(ids, {}, [&](ThreadId id) {
+    return std::tuple(timelines[id].all_spans == 0, timelines[id].first_ns, id);
+  });
+  return ids;
+}
+
 // The filters as options, since a page that is passed on does not show the command that made it.
 std::string describe_filters(const FilterOptions& filters) {
   std::vector<std::string> options;
@@ -77,6 +89,7 @@ class DataWriter {
         json_(out),
         functions_(catalog_.functions.size()),
         sites_(catalog_.call_sites.size()),
+        threads_(threads_by_start(findings.threads)),
         left_out_(findings.left_out) {}
 
   // Each part refers only to those after it, which then know what is in use.
@@ -162,7 +175,7 @@ class DataWriter {
 
   void write_threads() {
     json_.begin_array("threads");
-    for (ThreadId id = 0; id < catalog_.threads.size(); ++id) {
+    for (const ThreadId id : threads_) {
       const Thread& thread = catalog_.threads[id];
       const ThreadTimeline& timeline = findings_.threads[id];
       const Track* marks = track_of(findings_.marks, id);
@@ -304,7 +317,8 @@ class DataWriter {
 
   void write_run() {
     const std::vector<Process>& processes = catalog_.processes;
-    write_printable("command", processes.empty() ? std::vector<std::string>() : processes.front().command);
+    const ProcessId first = threads_.empty() ? 0 : catalog_.threads[threads_.front()].process;
+    write_printable("command", processes.empty() ? std::vector<std::string>() : processes[first].command);
     json_.field("processes", processes.size());
     json_.field("exact", std::ranges::all_of(processes, &Process::exact));
     json_.field("start_unix_ms", catalog_.start_unix_ns / 1'000'000);
@@ -325,6 +339,7 @@ class DataWriter {
   JsonWriter json_;
   Numbering functions_;
   Numbering sites_;
+  std::vector<ThreadId> threads_;
   std::vector<std::string> files_;
   absl::flat_hash_map<std::string, size_t> file_numbers_;
   std::vector<std::string> left_out_;

@@ -56,6 +56,12 @@ class ThreadLane {
       this.drawRow(painter, thread.rows[index], top + index * ROW_HEIGHT);
     }
     this.drawMarks(painter, y + HEADING_HEIGHT);
+    painter.eachVisible(thread.pauses, (pause, left, right) => {
+      if (pause.count > 1 || right - left < 80) return;
+      painter.text(
+          theme.soft, INTERRUPTIONS.pauses.describe(pause), Math.max(left, 0) + 8, top + ROW_HEIGHT / 2,
+          right - left - 16);
+    });
   }
 
   // The heading stays in view for as long as its lane does.
@@ -78,7 +84,7 @@ class ThreadLane {
     const folded = this.rowCount < thread.rows.length ? ', folded' : '';
     drawHeading(
         painter, y - 1, thread.name || 'unnamed',
-        `${process}thread ${thread.tid}, ${countOf(thread.all_spans, 'call')}${folded}`, MARGIN + 16);
+        `${process}thread ${thread.tid}, ${formatTime(thread.last - thread.first)}${folded}`, MARGIN + 16);
   }
 
   drawRow(painter, row, y) {

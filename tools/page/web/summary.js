@@ -1,6 +1,6 @@
 // What the page says about the run as a whole: the header, the warnings and the notes.
 
-const endings = rowsOf(data.endings);
+const endings = rowsOf(data.endings).sort((a, b) => b.failed - a.failed);
 
 function showHeader() {
   const [program = 'calltape', ...words] = data.command;
@@ -13,7 +13,7 @@ function showHeader() {
       data.filters && make('p.notice.filters', 'Only the calls that pass ', make('code', data.filters)));
   const counted = (count, noun) => ({[count === 1 ? noun : `${noun}s`]: formatCount(count)});
   const totals = {
-    duration: formatTime(data.to - data.from),
+    duration: formatTime(data.to - data.from || data.duration),
     ...counted(sumOf(countedFunctions, fn => fn.calls), 'call'),
     ...counted(countedFunctions.length, 'function'),
     ...counted(threads.length, 'thread'),

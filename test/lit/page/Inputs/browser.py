@@ -13,6 +13,10 @@ KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
 CTRL = 2
 
 
+def all_of(selector):
+    return f"[...document.querySelectorAll({json.dumps(selector)})]"
+
+
 class Browser:
     """One tab. `errors` gathers console errors, exceptions and policy violations, and `requests` all URLs."""
 
@@ -103,15 +107,15 @@ class Browser:
             {"name": "prefers-reduced-motion", "value": "reduce"}])
 
     def texts(self, selector):
-        return self.run(f"[...document.querySelectorAll({json.dumps(selector)})].map(node => node.textContent)")
+        return self.run(f"{all_of(selector)}.map(node => node.textContent)")
 
     def text(self, selector):
         return "\n".join(self.texts(selector))
 
     def box(self, selector, holding=""):
         """The rectangle of the first such element with that text in it."""
-        return self.run(f"""[...document.querySelectorAll({json.dumps(selector)})]
-            .find(node => node.textContent.includes({json.dumps(holding)})).getBoundingClientRect().toJSON()""")
+        return self.run(f"{all_of(selector)}.find(node => node.textContent.includes({json.dumps(holding)}))"
+                        ".getBoundingClientRect().toJSON()")
 
     def mouse(self, kind, x, y, **params):
         self.send("Input.dispatchMouseEvent", type=kind, x=x, y=y, **params)
