@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <deque>
 #include <future>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -19,8 +18,8 @@ struct EventBlock {
   // Free words before `words`, into which the unfinished end of the block before can move.
   static constexpr size_t kHeadroom = 256;
 
-  std::unique_ptr<runtime::Word[]> storage;  // NOLINT(*-avoid-c-arrays)
-  std::span<runtime::Word> words;            // Resolved: see SiteMap.
+  std::vector<runtime::Word> storage;
+  std::span<runtime::Word> words;  // Resolved: see SiteMap.
   WordSurvey survey;
   bool intact = false;
   uint64_t sequence = 0;
@@ -32,6 +31,8 @@ struct EventBlock {
 // Shared by the feeds of one reading.
 struct Prefetcher {
   WorkerPool<EventBlock> workers{1};
+  // The storage of blocks that have been read. New memory would cost a page fault for every 512 words.
+  std::vector<std::vector<runtime::Word>> spare_storage;
   size_t blocks_ahead = 0;
   uint64_t bytes_done = 0;
 };
@@ -45,8 +46,11 @@ class EventFeed {
 
   [[nodiscard]] bool has_more() const { return !places_.empty() || !ahead_.empty(); }
   EventBlock next();
+  void give_back(EventBlock block);
 
  private:
+  std::vector<runtime::Word> take_storage();
+
   const TapeReader& file_;
   const SiteMap& sites_;
   std::span<const PacketPlace> places_;  // Not yet asked for.

@@ -17,6 +17,27 @@ struct Moment {
   int64_t doubt_ns;
 };
 
+// Gives the moments of events that are evenly spaced.
+class Stepper {
+ public:
+  static constexpr unsigned kShift = 8;  // Steps are in 1/256 ns.
+
+  Stepper(int64_t start_ns, int64_t step, int64_t doubt_ns)
+      : start_ns_(start_ns), step_(step), doubt_ns_(doubt_ns) {}
+
+  [[nodiscard]] Moment now() const { return {start_ns_ + (elapsed_ >> kShift), doubt_ns_}; }
+  Moment next() {
+    elapsed_ += step_;
+    return now();
+  }
+
+ private:
+  int64_t start_ns_;
+  int64_t step_;
+  int64_t doubt_ns_;
+  int64_t elapsed_ = 0;
+};
+
 inline constexpr int64_t kUnboundedDoubt = 100'000'000'000'000'000;  // Three years.
 
 // Frame addresses come in units of 8 bytes and wrap around. Positive if `inner` is deeper in a stack.

@@ -103,10 +103,6 @@ void StackBuilder::close_silently(uint32_t entered, Moment now) {
     close_chain(End::kInferred, now);
 }
 
-void StackBuilder::enter_unusually(FunctionId function, uint32_t address, Moment now, const Future& future) {
-  if (!enter_as_expected(function, address, now)) enter_unexpectedly(function, address, now, future);
-}
-
 bool StackBuilder::enter_if_expected(FunctionId function, uint32_t address, Moment now) {
   return enter_as_expected(function, address, now);
 }
@@ -118,10 +114,10 @@ void StackBuilder::any_event(const SiteInfo& site, uint32_t address, Moment now,
     other_event(site, address, now);
   } else if (some_off_) {
     enter_among_silent(site.function, address, now, future);
-  } else if (is_plain_call(address)) {
-    enter(site.function, address, now);
-  } else {
-    enter_unusually(site.function, address, now, future);
+  } else if (is_plain_call(*top_, address)) {
+    open(site.function, address, now, top_->call.function, kNone, Start::kCalled);
+  } else if (!enter_as_expected(site.function, address, now)) {
+    enter_unexpectedly(site.function, address, now, future);
   }
 }
 

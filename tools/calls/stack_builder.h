@@ -46,49 +46,22 @@ class StackBuilder {
   StackBuilder(const StackBuilder&) = delete;
   StackBuilder& operator=(const StackBuilder&) = delete;
 
-  // Whether an enter event with this address is simply a call from the top frame.
-  [[nodiscard]] bool is_plain_call(uint32_t address) const {
-    return top_->state == Frame::State::kRunning && depth_below(top_->call.address, address) > 0;
-  }
+  // Takes enter and exit events for as long as they are plain calls from the top frame and its returns.
+  // Returns the first word that it did not take.
+  const runtime::Word* read_plain_calls(const runtime::Word* next, const runtime::Word* end, Stepper& time);
 
-  // A plain call.
-  void enter(FunctionId function, uint32_t address, Moment now) {
-    open(function, address, now, top_->call.function, kNone, Call::Start::kCalled);
-  }
-
-  // A plain call whose exit event came next.
-  void call_leaf(FunctionId function, uint32_t address, Moment begin, Moment end) {
-    leaf_.serial = context_.next_serial++;
-    leaf_.function = function;
-    leaf_.caller = top_->call.function;
-    leaf_.depth = top_->call.depth + 1;
-    leaf_.address = address;
-    leaf_.begin_ns = leaf_.opened_ns = begin.ns;
-    leaf_.end_ns = end.ns;
-    leaf_.self_ns = end.ns - begin.ns;
-    leaf_.estimated = is_estimate(leaf_.self_ns, begin.doubt_ns + end.doubt_ns);
-    top_->inner_ns += leaf_.self_ns;
-    sink_.leaf(leaf_);
-  }
-
-  void enter_unusually(FunctionId function, uint32_t address, Moment now, const Future& future);
+  // Takes a tail or indirect event of the top frame together with the enter event that it announces, if that
+  // is what comes next. Returns how many words it took.
+  size_t read_announced_call(std::span<const runtime::Word> words, const SiteMap& sites, Stepper& time);
 
   void exit(const SiteInfo& site, uint32_t address, Moment now) {
     go_on(site, address, now);
     close_chain(Call::End::kReturned, now);
   }
 
-  // Takes the exit event of the top frame, if it is that.
-  bool exit_plainly(FunctionId function, uint32_t address, Moment now) {
-    if (!is_running(function, address)) [[unlikely]]
-      return false;
-    close_chain(Call::End::kReturned, now);
-    return true;
-  }
-
   // Makes the frame of an event the top one.
   Frame& go_on(const SiteInfo& site, uint32_t address, Moment now) {
-    if (!is_running(site.function, address)) resume(site, address, now);
+    if (!is_running(*top_, site.function, address)) resume(site, address, now);
     return *top_;
   }
 
@@ -148,9 +121,14 @@ class StackBuilder {
     return 10 * static_cast<uint64_t>(doubt_ns) > static_cast<uint64_t>(duration_ns);
   }
 
-  [[nodiscard]] bool is_running(FunctionId function, uint32_t address) const {
-    return top_->call.address == address && top_->call.function == function &&
-           top_->state == Frame::State::kRunning;
+  static bool is_running(const Frame& frame, FunctionId function, uint32_t address) {
+    return frame.call.address == address && frame.call.function == function &&
+           frame.state == Frame::State::kRunning;
+  }
+
+  // Whether an enter event with this address is simply a call from the frame.
+  static bool is_plain_call(const Frame& frame, uint32_t address) {
+    return frame.state == Frame::State::kRunning && depth_below(frame.call.address, address) > 0;
   }
 
   Frame& push() {
@@ -159,10 +137,10 @@ class StackBuilder {
     return *top_;
   }
 
-  void open(FunctionId function, uint32_t address, Moment now, FunctionId caller, CallSiteId site,
-            Call::Start start) {
-    Frame& frame = push();  // Its thread and depth are set already.
-    frame.call.serial = context_.next_serial++;
+  // Its thread and depth are set already.
+  static void begin_frame(Frame& frame, uint64_t serial, FunctionId function, uint32_t address, Moment now,
+                          FunctionId caller, CallSiteId site, Call::Start start) {
+    frame.call.serial = serial;
     frame.call.function = function;
     frame.call.caller = caller;
     frame.call.site = site;
@@ -174,18 +152,27 @@ class StackBuilder {
     frame.state = Frame::State::kRunning;
     frame.leaving = frame.chained = frame.repeat = frame.body_begun = frame.untraced = frame.has_values =
         frame.called_back = false;
-    sink_.open(frame.call);
   }
 
-  // The closed frame stays readable until the next one is opened.
-  const Frame& close(Call::End end, Moment now) {
-    Frame& frame = *top_--;
+  static void end_frame(Frame& frame, Frame& outer, Call::End end, Moment now) {
     const int64_t stretch = now.ns - frame.call.opened_ns;
     frame.call.end = end;
     frame.call.end_ns = now.ns;
     frame.call.self_ns = stretch - frame.inner_ns;
     frame.call.estimated = is_estimate(now.ns - frame.call.begin_ns, frame.begin_doubt_ns + now.doubt_ns);
-    top_->inner_ns += stretch;
+    outer.inner_ns += stretch;
+  }
+
+  void open(FunctionId function, uint32_t address, Moment now, FunctionId caller, CallSiteId site,
+            Call::Start start) {
+    begin_frame(push(), context_.next_serial++, function, address, now, caller, site, start);
+    sink_.open(top_->call);
+  }
+
+  // The closed frame stays readable until the next one is opened.
+  const Frame& close(Call::End end, Moment now) {
+    Frame& frame = *top_--;
+    end_frame(frame, *top_, end, now);
     if (frame.has_values) [[unlikely]] {
       close_with_values(frame);
     } else {
@@ -243,5 +230,80 @@ class StackBuilder {
   bool coming_callee_has_values_ = false;
   std::shared_ptr<RecordedValues> coming_callee_values_;
 };
+
+// This loop is most of the time of any view. What changes with every event is kept in locals, since members
+// would have to be written and read back around each call of the sink.
+inline const runtime::Word* StackBuilder::read_plain_calls(const runtime::Word* next,
+                                                           const runtime::Word* end, Stepper& time) {
+  Frame* top = top_;
+  const Frame* const last = &frames_.back();
+  uint64_t serial = context_.next_serial;
+  for (; next != end; ++next) {
+    const runtime::Word word = *next;
+    const uint32_t address = runtime::frame_of(word);
+    const FunctionId function = SiteMap::function_of(word);
+    if (SiteMap::is_plain_exit(word)) {
+      if (!is_running(*top, function, address) || top->has_values) [[unlikely]]
+        break;
+      end_frame(*top, top[-1], Call::End::kReturned, time.next());
+      sink_.close(top->call);
+      if ((top--)->chained) [[unlikely]] {
+        top_ = top;
+        close_chain(Call::End::kReturned, time.now());
+        top = top_;
+      }
+    } else if (!SiteMap::is_plain_enter(word) || !is_plain_call(*top, address) || top == last) [[unlikely]] {
+      break;
+    } else if (next + 1 != end && next[1] == SiteMap::exit_for(word)) {
+      ++next;
+      const Moment begin = time.next();
+      leaf_.serial = serial++;
+      leaf_.function = function;
+      leaf_.caller = top->call.function;
+      leaf_.depth = top->call.depth + 1;
+      leaf_.address = address;
+      leaf_.begin_ns = leaf_.opened_ns = begin.ns;
+      leaf_.end_ns = time.next().ns;
+      leaf_.self_ns = leaf_.end_ns - begin.ns;
+      leaf_.estimated = is_estimate(leaf_.self_ns, 2 * begin.doubt_ns);
+      top->inner_ns += leaf_.self_ns;
+      sink_.leaf(leaf_);
+    } else {
+      begin_frame(top[1], serial++, function, address, time.next(), top->call.function, kNone,
+                  Call::Start::kCalled);
+      sink_.open((++top)->call);
+    }
+  }
+  top_ = top;
+  context_.next_serial = serial;
+  return next;
+}
+
+inline size_t StackBuilder::read_announced_call(std::span<const runtime::Word> words, const SiteMap& sites,
+                                                Stepper& time) {
+  const SiteInfo* site = sites.of_event(words[0]);
+  const uint32_t address = runtime::frame_of(words[0]);
+  if (words.size() < 3 || site == nullptr || !is_running(*top_, site->function, address) || top_->leaving)
+    return 0;
+  if (site->kind == abi::SiteKind::kTail && SiteMap::is_plain_enter(words[1]) &&
+      runtime::frame_of(words[1]) == address) {
+    top_->leaving = true;
+    top_->state = Frame::State::kTailRefused;
+    top_->callee = site->callee;
+    time.next();
+    enter_in_chain(SiteMap::function_of(words[1]), address, time.next(), kNone);
+    return 2;
+  }
+  if (site->kind == abi::SiteKind::kIndirect && SiteMap::is_plain_enter(words[2]) &&
+      words[1] == runtime::target_word(runtime::Tag::kTracedTarget, runtime::site_of(words[2])) &&
+      is_plain_call(*top_, runtime::frame_of(words[2]))) {
+    time.next();
+    time.next();
+    open(SiteMap::function_of(words[2]), runtime::frame_of(words[2]), time.next(), site->function,
+         site->call_site, Call::Start::kCalled);
+    return 3;
+  }
+  return 0;
+}
 
 }  // namespace calltape

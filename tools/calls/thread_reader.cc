@@ -13,7 +13,7 @@ using runtime::Tag;
 using runtime::tag_of;
 using runtime::Word;
 
-constexpr unsigned kStepShift = 8;
+constexpr unsigned kStepShift = Stepper::kShift;
 constexpr int64_t kFirstUsualStep = 4 << kStepShift;
 // Only a window with this many words says much about the usual step.
 constexpr int64_t kTellingWindow = 16;
@@ -104,7 +104,7 @@ void ThreadReader::begin_block(EventBlock block) {
   window_ends_ = std::move(new_ends);
   cursor_ = std::copy_backward(cursor_, block_end_, block.words.data());
   block_end_ = block.words.data() + block.words.size();
-  block_ = std::move(block);
+  sources_.feed.give_back(std::exchange(block_, std::move(block)));
 }
 
 void ThreadReader::end_segment() {
@@ -267,50 +267,25 @@ size_t ThreadReader::shallowest_gap(Words events) const {
 
 // The first step comes after the present time.
 void ThreadReader::read_events(Words events, int64_t step, int64_t doubt_ns) {
-  if (stack_.are_some_off()) [[unlikely]] {
-    read_among_silent(events, step, doubt_ns);
-    return;
-  }
-  int64_t time = 0;
-  const int64_t start_ns = now_ns_;
-  const auto next_moment = [&] { return Moment{start_ns + ((time += step) >> kStepShift), doubt_ns}; };
+  Stepper time(now_ns_, step, doubt_ns);
   facts_.events += events.size();
+  const bool some_off = stack_.are_some_off();
   for (const Word *next = events.data(), *end = next + events.size(); next != end;) {
-    const Word word = *next++;
-    const uint32_t address = runtime::frame_of(word);
-    const FunctionId function = SiteMap::function_of(word);
-    if (SiteMap::is_plain_enter(word)) {
-      const Moment now = next_moment();
-      if (!stack_.is_plain_call(address)) [[unlikely]] {
-        stack_.enter_unusually(function, address, now, {{next, block_end_}, sources_.site_map});
-      } else if (next != end && *next == SiteMap::exit_for(word)) {
-        ++next;
-        stack_.call_leaf(function, address, now, next_moment());
-      } else {
-        stack_.enter(function, address, now);
+    if (!some_off) {
+      next = stack_.read_plain_calls(next, end, time);
+      if (next == end) break;
+      if (const size_t taken = stack_.read_announced_call({next, end}, sources_.site_map, time)) {
+        next += taken;
+        facts_.events -= taken - 2;  // A target is no event.
+        continue;
       }
-    } else if (SiteMap::is_plain_exit(word)) [[likely]] {
-      const Moment now = next_moment();
-      if (!stack_.exit_plainly(function, address, now)) read_any_word(next - 1, now);
-    } else {
-      read_any_word(next - 1, is_step(word) ? next_moment() : Moment{});
     }
+    read_any_word(next, is_step(*next) ? time.next() : time.now());
+    if (is_step(*next++) && some_off) stack_.pause_at(time.now().ns);
   }
-  now_ns_ = start_ns + (time >> kStepShift);
+  now_ns_ = time.now().ns;
 }
 
-void ThreadReader::read_among_silent(Words events, int64_t step, int64_t doubt_ns) {
-  const int64_t start_ns = now_ns_;
-  int64_t time = 0;
-  facts_.events += events.size();
-  for (const Word& word : events) {
-    if (is_step(word)) now_ns_ = start_ns + ((time += step) >> kStepShift);
-    read_any_word(&word, {now_ns_, doubt_ns});
-    if (is_step(word)) stack_.pause_at(now_ns_);
-  }
-}
-
-// Only steps need `now`.
 void ThreadReader::read_any_word(const Word* word, Moment now) {
   const SiteMap& sites = sources_.site_map;
   if (const SiteInfo* site = sites.of_event(*word)) {

@@ -87,7 +87,6 @@ class ThreadReader {
   void place_events(Words events, int64_t end_ns);
   [[nodiscard]] size_t shallowest_gap(Words events) const;
   void read_events(Words events, int64_t step, int64_t doubt_ns);
-  void read_among_silent(Words events, int64_t step, int64_t doubt_ns);
   void read_any_word(const runtime::Word* word, Moment now);
   void read_note(runtime::Word word, Moment now);
   void lose_event(Moment now);
