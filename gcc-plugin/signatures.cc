@@ -21,7 +21,11 @@ std::string type_name(tree type) {
   pp_set_line_maximum_length(printer.get(), 0);
   const std::string format = "%T";  // Not a literal, since only a front end knows it.
   pp_printf(printer.get(), format.c_str(), type);
-  const std::string text = pp_formatted_text(printer.get());
+  std::string text = pp_formatted_text(printer.get());
+  // The length of a variable-length array comes out as the number of a temporary, which -g changes.
+  for (size_t at = 0; (at = text.find("[<U", at)) != std::string::npos;) {
+    text.replace(at, text.find(']', at) - at, "[*");
+  }
   return text.substr(0, text.find(" {aka"));
 }
 

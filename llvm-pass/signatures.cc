@@ -39,7 +39,9 @@ class Describer {
 
  private:
   [[nodiscard]] ValueLayout named(ValueLayout layout, llvm::StringRef name, QualType type) const {
-    return instrument::named(std::move(layout), name, type.getAsString(context_.getPrintingPolicy()));
+    clang::PrintingPolicy spelling = context_.getPrintingPolicy();
+    spelling.AnonymousTagLocations = false;  // Paths that -ffile-prefix-map does not reach.
+    return instrument::named(std::move(layout), name, type.getAsString(spelling));
   }
 
   [[nodiscard]] uint64_t bits_of(QualType type) const {

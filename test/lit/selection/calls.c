@@ -52,7 +52,7 @@ long load(size_t size) {
 // VALUES: pthread_mutex_unlock(mutex=[[LOCK]]) = 0
 void lock(pthread_mutex_t* mutex) {
   pthread_mutex_lock(mutex);
-  pthread_mutex_trylock(mutex);
+  pthread_mutex_trylock(mutex);  // NOLINT(bugprone-unused-return-value): it is recorded all the same.
   pthread_mutex_unlock(mutex);
 }
 

@@ -39,6 +39,7 @@ struct Task {
   int id;
 };
 
+// NOLINTBEGIN(performance-unnecessary-value-param,bugprone-return-const-ref-from-parameter)
 std::string join(std::string first, const std::string& second, std::string_view third) {
   return first + second + std::string(third);
 }
@@ -50,6 +51,7 @@ const Point& pick(const Point& point, const int& number, int& output, Empty /*un
   return point;
 }
 Person copy(const Person& person, Person other) { return person; }
+// NOLINTEND(performance-unnecessary-value-param,bugprone-return-const-ref-from-parameter)
 std::pair<int, double> from_library(std::array<short, 2> pair, const std::vector<int>& list) {
   return {1, 0.5};
 }
