@@ -8,7 +8,7 @@ namespace calltape::abi {
 
 inline constexpr uint16_t kVersion = 1;
 
-// One record per hook. A site's id is its record's offset in this section plus the base of its module.
+// One record per hook.
 inline constexpr const char* kSitesSection = "calltape_sites";
 // Records that belong to no hook.
 inline constexpr const char* kNotesSection = "calltape_notes";
@@ -77,6 +77,11 @@ enum class InlineReason : uint8_t {
 
 inline constexpr uint32_t kRecordAlignment = 8;
 
+// A hook knows its site by its return address. Those lie at least five bytes apart, so their numbers differ.
+// A site's id is its number plus a constant of the module, and leaves the low bits of a word free.
+inline constexpr int64_t kSiteStep = 8;
+constexpr int64_t site_number(int64_t return_address) { return 2 * return_address & -kSiteStep; }
+
 // The fixed part of a record. If `size` leaves room, two NUL-terminated strings follow: a name, then a
 // source file. An empty file means that of the function.
 struct SiteRecord {
@@ -87,14 +92,18 @@ struct SiteRecord {
   uint64_t function;  // Shared by all sites of one source function, its clones included.
   uint32_t line;
   int32_t code;  // An address relative to this field, or 0.
-  // The instruction that switches the hook on and off, relative to this field, and its first byte while on.
-  int32_t toggle;
-  uint32_t toggle_opcode;
+  int32_t hook;  // Where the call of its hook returns to, relative to this field. 0 if it has no hook.
+  uint16_t frame_offset;  // Added to the frame address in an event, it gives the canonical one.
+  // If a conditional jump skips the call: how many bytes before the end of the hook it starts, and its first
+  // byte.
+  uint8_t guard_distance;
+  uint8_t guard_opcode;
 };
 static_assert(sizeof(SiteRecord) == 32);
 
 // What the runtime has learnt about a callee that the compiler could not see. Each object file has one
 // such byte per callee, and code skips the out and back hooks once it reads kTraced.
-enum class CalleeState : uint8_t { kUnknown = 0, kUntraced = 1, kTraced = 2, kWatched = 3 };
+// A hook needs the runtime for the states below kTraced.
+enum class CalleeState : uint8_t { kUnknown = 0, kWatched = 1, kTraced = 2, kUntraced = 3 };
 
 }  // namespace calltape::abi

@@ -11,11 +11,11 @@ namespace {
 // Less work than this is not worth a call into the runtime: the events around it pace the clock well enough.
 constexpr int kSmallestCharge = 32;
 
-// Added to a site's id, this makes the word a piece of a value.
-constexpr const char* kValueWordTag = "+6";
+// The short jumps that guard a hook's call.
+enum class Guard : uint8_t { kNone = 0, kSkipIfEqual = 0x74, kSkipIfBelow = 0x72 };
 
-// The opcodes of the instructions that the runtime changes to switch a hook off.
-enum class Opcode : uint8_t { kCall = 0xe8, kJumpIfEqual = 0x74, kJumpIfBelow = 0x72 };
+// A hook in a larger frame loads the frame address itself.
+constexpr int kLargestKnownFrame = 512;
 
 // FNV-1a.
 uint64_t hash(std::string_view text) {
@@ -51,9 +51,11 @@ struct Record {
   std::string_view name;
   std::string_view file;
   uint32_t line;
-  std::string code;  // A symbol, or empty.
-  std::string toggle = {};
-  uint8_t toggle_opcode = 0;
+  std::string code;                  // A symbol, or empty.
+  std::string hook = {};             // The same.
+  std::string frame_offset = "0";    // An expression.
+  std::string guard_distance = "0";  // The same.
+  Guard guard = Guard::kNone;
   std::string short_name = {};
 };
 
@@ -69,8 +71,9 @@ std::string record_text(const Record& record) {
   std::string text = "\t.long " + std::to_string(size) + "," + std::to_string(tag) + "," +
                      std::to_string(record.function & UINT32_MAX) + "," +
                      std::to_string(record.function >> 32) + "," + std::to_string(record.line) + "," +
-                     relative(record.code) + "," + relative(record.toggle) + "," +
-                     std::to_string(record.toggle_opcode) + "\n";
+                     relative(record.code) + "," + relative(record.hook) + "\n\t.short " +
+                     record.frame_offset + "\n\t.byte " + record.guard_distance + "," +
+                     std::to_string(static_cast<int>(record.guard)) + "\n";
   if (has_text)
     text += "\t.asciz " + quoted(record.name) + "," + quoted(record.file) +
             (record.short_name.empty() ? "" : "," + quoted(record.short_name)) + "\n\t.balign 8\n";
@@ -109,11 +112,11 @@ class HookWriter {
       : function_(function), site_(site), syntax_(syntax) {}
 
   [[nodiscard]] std::string text() const {
-    if (site_.kind == abi::SiteKind::kValue) return in_att(load_value() + call() + record());
-    const std::string guard = skip_guard();
-    std::string text = guard.empty() ? "" : in_att(guard);
-    text += "\t" + syntax_.load_frame + "\n";
-    return text + in_att(call() + (guard.empty() ? "" : label("skip") + ":\n") + record());
+    const std::string end = label("end") + ":\n" + record();
+    if (site_.kind == abi::SiteKind::kValue) return in_att(load_value() + call("") + end);
+    const std::string before = skip_guard() + (site_.after_silent_return ? load_untraced() : "");
+    if (syntax_.begin_att.empty()) return before + call_with_frame() + end;
+    return in_att(before) + "\t" + syntax_.load_frame + "\n" + in_att(call("_framed") + end);
   }
 
  private:
@@ -160,21 +163,20 @@ class HookWriter {
     return site_.hook == Hook::kCheckedBack ? clear + test_callee() + literal("\tsetne %r9b\n") : clear;
   }
 
-  [[nodiscard]] Opcode toggle_opcode() const {
-    if (site_.after_silent_return) return Opcode::kCall;
-    if (site_.hook == Hook::kCharge) return Opcode::kJumpIfBelow;
+  [[nodiscard]] Guard guard() const {
+    if (site_.after_silent_return) return Guard::kNone;
+    if (site_.hook == Hook::kCharge) return Guard::kSkipIfBelow;
     const bool guarded = site_.hook == Hook::kCheckedOut || site_.hook == Hook::kCheckedBack ||
                          site_.hook == Hook::kIndirectBack;
-    return guarded ? Opcode::kJumpIfEqual : Opcode::kCall;
+    return guarded ? Guard::kSkipIfEqual : Guard::kNone;
   }
 
   // Jumps over the call where the hook has nothing to record.
   [[nodiscard]] std::string skip_guard() const {
     if (site_.after_silent_return) return "";
     // Spelled as bytes, since an assembler may choose the long form.
-    const std::string jump = label("toggle") + ":\t.byte " +
-                             std::to_string(static_cast<int>(toggle_opcode())) + "," + label("skip") + "-" +
-                             label("toggle") + "-2\n";
+    const std::string jump = label("guard") + ":\t.byte " + std::to_string(static_cast<int>(guard())) + "," +
+                             label("end") + "-" + label("guard") + "-2\n";
     switch (site_.hook) {
       case Hook::kCheckedOut:
       case Hook::kCheckedBack:
@@ -189,14 +191,34 @@ class HookWriter {
     }
   }
 
-  [[nodiscard]] std::string call() const {
-    const std::string tag = site_.kind == abi::SiteKind::kValue ? kValueWordTag : "";
-    std::string text = "\tleaq " + label("site") + tag + literal("(%rip),%r11\n");
-    if (site_.after_silent_return) text += load_untraced();
-    if (site_.hook == Hook::kCheckedOut) text += literal("\tleaq " + callee_state() + "(%rip),%rax\n");
-    if (toggle_opcode() == Opcode::kCall) text += label("toggle") + ":";
-    return text + "\tcall " +
-           std::string(site_.after_silent_return ? "__calltape_back_if_due" : routine(site_.hook)) + "\n";
+  [[nodiscard]] std::string call(std::string_view entry) const {
+    const std::string_view name = site_.after_silent_return ? "__calltape_back_if_due" : routine(site_.hook);
+    return "\tcall " + std::string(name) + std::string(entry) + "\n";
+  }
+
+  static std::string frame_symbol(const std::string& load_frame) {
+    return "\".Lcalltape " + load_frame + '"';
+  }
+
+  // How far the frame address lies from the stack pointer is known only after register allocation, and then
+  // only as the text of an operand. So the usual texts are the names of symbols, whose values are the
+  // distances.
+  [[nodiscard]] std::string define_frame_symbols() const {
+    const auto symbol = [this](const std::string& offset) {
+      return frame_symbol(literal("leaq " + offset + "(%rsp),%r10"));
+    };
+    std::string text = "\t.ifndef " + symbol("8") + "\n\t.irp bytes";
+    for (int bytes = 8; bytes <= kLargestKnownFrame; bytes += 8) text += "," + std::to_string(bytes);
+    return text + "\n\t.set " + symbol("\\bytes") + ",\\bytes\n\t.endr\n\t.endif\n";
+  }
+
+  // A bare call if that distance is known, since the record can hold it.
+  [[nodiscard]] std::string call_with_frame() const {
+    const std::string symbol = frame_symbol(syntax_.load_frame);
+    return (site_.kind == abi::SiteKind::kEnter ? define_frame_symbols() : "") + "\t.ifdef " + symbol +
+           "\n\t.set .Lcalltape_frame," + symbol + "\n" + call("") +
+           "\t.else\n\t.set .Lcalltape_frame,0\n\t" + syntax_.load_frame + "\n" + call("_framed") +
+           "\t.endif\n";
   }
 
   // "ao?" ties the record to the function's section and group, so the linker keeps or drops them together.
@@ -210,8 +232,11 @@ class HookWriter {
                   own_file ? site_.location.file : std::string_view(),
                   site_.location.line,
                   "",
-                  label("toggle"),
-                  static_cast<uint8_t>(toggle_opcode())};
+                  label("end")};
+    if (site_.kind != abi::SiteKind::kValue && syntax_.begin_att.empty())
+      record.frame_offset = ".Lcalltape_frame";
+    record.guard = guard();
+    if (record.guard != Guard::kNone) record.guard_distance = label("end") + "-" + label("guard");
     std::string text;
     std::string relocation;
     if (enter) {
@@ -223,6 +248,8 @@ class HookWriter {
       // A local alias, since a shared object cannot refer to a symbol that may be interposed.
       record.code = label("code");
       text = "\t.set " + record.code + "," + syntax_.function + "\n";
+      // gold keeps the records only if the code refers to them.
+      text += "\t.reloc " + label("end") + "-1,R_X86_64_NONE," + label("site") + "\n";
     } else if (site_.hook == Hook::kCheckedOut) {
       // GNU as does not take `callee@PLT-.`.
       relocation = "\t.reloc " + label("site") + "+" + std::to_string(offsetof(abi::SiteRecord, code)) +

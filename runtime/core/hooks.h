@@ -23,6 +23,7 @@ struct Ring {
   int64_t budget;       // Work that may still be charged before the clock is read.
   uint32_t gate;  // kChunkBytes, or 0 to bring the thread's next word to the runtime. Others may write 0.
 };
+static_assert(static_cast<int>(Tag::kValue) == CALLTAPE_VALUE_TAG);
 static_assert(offsetof(Ring, position) == CALLTAPE_RING_POSITION);
 static_assert(offsetof(Ring, stamp_mask) == CALLTAPE_RING_STAMP_MASK);
 static_assert(offsetof(Ring, pace) == CALLTAPE_RING_PACE);

@@ -6,6 +6,8 @@
 // About how many instructions of loops and copies may go by between two stamps.
 #define CALLTAPE_BUDGET 1024
 
+#define CALLTAPE_VALUE_TAG 6
+
 #define CALLTAPE_RING_POSITION 0
 #define CALLTAPE_RING_STAMP_MASK 8
 #define CALLTAPE_RING_PACE 12
@@ -23,7 +25,7 @@
 #define CALLTAPE_MODE_ASLEEP 2
 #define CALLTAPE_MODE_ENDED 3
 
-#define CALLTAPE_SWITCH_SHIFT 5
+#define CALLTAPE_SWITCH_SHIFT 3
 #define CALLTAPE_SITE_OFF 1
 #define CALLTAPE_SITE_STARTS 2
 #define CALLTAPE_SITE_STOPS 4

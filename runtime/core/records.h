@@ -1,6 +1,7 @@
 // Walks the records that the compiler plugins left in a section.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <span>
@@ -63,5 +64,46 @@ bool for_each_record(Bytes section, Visit visit) {
   }
   return true;
 }
+
+// Where a record's hook returns to, from the start of the section.
+inline int64_t hook_end(const abi::SiteRecord& record, size_t offset) {
+  return static_cast<int64_t>(offset + offsetof(abi::SiteRecord, hook)) + record.hook;
+}
+
+// Gives the sites of a section their ids, which count from its module's base. See abi::site_number().
+class SiteNumbers {
+ public:
+  SiteNumbers() = default;
+  explicit SiteNumbers(Bytes sites) {
+    int64_t first = INT64_MAX;
+    int64_t last = INT64_MIN;
+    for_each_record(sites, [&](size_t offset, const abi::SiteRecord& record) {
+      if (record.hook == 0) return;
+      first = std::min(first, abi::site_number(hook_end(record, offset)));
+      last = std::max(last, abi::site_number(hook_end(record, offset)));
+    });
+    if (first > last) return;
+    first_ = first;
+    count_ = last - first + abi::kSiteStep;
+  }
+
+  // The number that the base stands for.
+  [[nodiscard]] int64_t first() const { return first_; }
+  // All ids are less than the base plus this. May exceed 32 bits.
+  [[nodiscard]] uint64_t count() const { return count_; }
+
+  // Calls `visit(id - base, record)` for each record of the same section that has a hook.
+  template <typename Visit>
+  void for_each_site(Bytes sites, Visit visit) const {
+    for_each_record(sites, [&](size_t offset, const abi::SiteRecord& record) {
+      if (record.hook != 0)
+        visit(static_cast<size_t>(abi::site_number(hook_end(record, offset)) - first_), record);
+    });
+  }
+
+ private:
+  int64_t first_ = 0;
+  uint64_t count_ = 0;
+};
 
 }  // namespace calltape::runtime

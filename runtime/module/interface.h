@@ -7,6 +7,7 @@
 
 #include "runtime/core/hooks.h"
 #include "runtime/core/layout.h"
+#include "runtime/core/record_index.h"
 
 namespace calltape::runtime {
 
@@ -17,11 +18,11 @@ enum class Op : uint8_t {
   kEvent = CALLTAPE_OP_EVENT,
   kStamped = CALLTAPE_OP_STAMPED,
   kOut = CALLTAPE_OP_OUT,
-  kCheckedOut = CALLTAPE_OP_CHECKED_OUT,  // The value is the address of the callee's abi::CalleeState.
-  kIndirect = CALLTAPE_OP_INDIRECT,       // The value is the target. Returns whether it is untraced.
-  kCharge = CALLTAPE_OP_CHARGE,           // The value is the work.
-  kPut = CALLTAPE_OP_PUT,                 // An assembly hook could not use the slot that is the value.
-  kNewTarget = CALLTAPE_OP_NEW_TARGET,    // kIndirect, from an assembly hook that has made the word already.
+  kCheckedOut = CALLTAPE_OP_CHECKED_OUT,
+  kIndirect = CALLTAPE_OP_INDIRECT,     // The value is the target. Returns whether it is untraced.
+  kCharge = CALLTAPE_OP_CHARGE,         // The value is the work.
+  kPut = CALLTAPE_OP_PUT,               // An assembly hook could not use the slot that is the value.
+  kNewTarget = CALLTAPE_OP_NEW_TARGET,  // kIndirect, from an assembly hook that has made the word already.
   kValue = CALLTAPE_OP_VALUE,
   kMemory = CALLTAPE_OP_MEMORY,  // The value is an address, and the word's data a size.
   kBackIfDue,                    // The value is whether the callee was untraced.
@@ -57,26 +58,27 @@ struct Module {
   static constexpr bool is_wanted(uint8_t bits, bool on) {
     return on ? bits != kSiteOff : (bits & (kSiteStarts | kSiteWatched)) != 0;
   }
-  static constexpr size_t switch_index(uint32_t base, size_t offset) {
-    return ((base + offset) >> CALLTAPE_SWITCH_SHIFT) - (base >> CALLTAPE_SWITCH_SHIFT);
+  static constexpr size_t switch_index(size_t site_less_base) {
+    return site_less_base >> CALLTAPE_SWITCH_SHIFT;
   }
   [[nodiscard]] uint8_t bits_of(uint32_t site) const {
     return *reinterpret_cast<const volatile uint8_t*>(switches + (site >> CALLTAPE_SWITCH_SHIFT));
   }
 
-  // Added to the address of a site record it gives the site's id, plus kChecked if the hook must look at the
-  // mode and the site's bits. With kNoBase the sum is still the address.
+  // Added to the abi::site_number() of a hook's return address it gives the site's id, plus kChecked if the
+  // hook must look at the mode and the site's bits. With kNoBase the sum is still that number.
   std::atomic<uint64_t> bias = kChecked | kNoBase;
   uintptr_t switches = 0;  // Where the bits of site 0 would be.
   std::atomic<Mode> mode = Mode::kUnloaded;
   uint32_t version = kInterfaceVersion;
   uint64_t id_bias = 0;  // The bias without those two bits, before the mode leaves kUnloaded.
+  RecordIndex records;
   const void* elf_header = nullptr;
   const std::byte* sites_begin = nullptr;
   const std::byte* sites_end = nullptr;
   const std::byte* notes_begin = nullptr;
   const std::byte* notes_end = nullptr;
-  // Events from before the runtime could start, with the offsets of their records as site ids.
+  // Events from before the runtime could start, with the low bits of their numbers as site ids.
   const Word* early_events = nullptr;
   uint64_t early_count = 0;
   uint64_t early_lost = 0;
@@ -131,7 +133,7 @@ extern "C" {
                                                            calltape::runtime::Word word, uint64_t value);
 
 [[gnu::visibility("hidden")]] extern constinit calltape::runtime::Module __calltape_module;
-// The portable hook of a module. `site` is the record's address plus the bias; for kPut and kNewTarget it is
+// The portable hook of a module. `site` is the number plus the bias; for kPut and kNewTarget it is
 // the word.
 [[gnu::visibility("hidden")]] uint64_t __calltape_hook(calltape::runtime::Op op, uint64_t site,
                                                        uintptr_t frame, uint64_t value);

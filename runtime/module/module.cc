@@ -63,8 +63,7 @@ void hold_early_event(Op op, uint64_t site, uintptr_t frame) {
     ++__calltape_module.early_lost;
     return;
   }
-  const uint64_t offset = site - reinterpret_cast<uintptr_t>(__calltape_sites_begin);
-  early_events[__calltape_module.early_count++] = calltape::runtime::event_word(offset, frame);
+  early_events[__calltape_module.early_count++] = calltape::runtime::event_word(site, frame);
 }
 
 void on_load() { load(Op::kLoad); }
@@ -80,12 +79,12 @@ uint64_t __calltape_hook(Op op, uint64_t site, uintptr_t frame, uint64_t value) 
   Module& module = __calltape_module;
   if (op == Op::kPut) return __calltape_runtime(op, &module, site, frame);
   if (op == Op::kNewTarget) return __calltape_runtime(op, &module, site, value);
-  const uint64_t id_or_address = site & ~(Module::kChecked | Module::kNoBase);
+  const uint64_t id_or_number = site & ~(Module::kChecked | Module::kNoBase);
   if (!is_loaded()) {
-    if (module.mode == Module::Mode::kUnloaded) hold_early_event(op, id_or_address, frame);
+    if (module.mode == Module::Mode::kUnloaded) hold_early_event(op, id_or_number, frame);
     return 0;
   }
-  const uint32_t id = (site & Module::kNoBase) != 0 ? id_or_address + module.id_bias : id_or_address;
+  const uint32_t id = (site & Module::kNoBase) != 0 ? id_or_number + module.id_bias : id_or_number;
   if (!Module::is_wanted(module.bits_of(id), module.mode == Module::Mode::kOn)) return 0;
   if (op == Op::kMemory) frame = std::min<uintptr_t>(frame, UINT32_MAX) << calltape::runtime::kFrameShift;
   return __calltape_runtime(op, &module, calltape::runtime::event_word(id, frame), value);

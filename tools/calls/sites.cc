@@ -122,29 +122,37 @@ std::string name_by_place(const proto::Target& target) {
 
 }  // namespace
 
-// Ids must come in rising order.
-void SiteMap::add(uint32_t id, const SiteInfo& site) {
+SiteMap::SiteMap(std::span<const SiteInfo> plain_sites, uint64_t end_id)
+    : last_step_(end_id / abi::kSiteStep + 1),
+      changes_(static_cast<runtime::Word*>(std::calloc(last_step_ + 1, sizeof(runtime::Word))), std::free),
+      plain_sites_(plain_sites) {
+  if (changes_ == nullptr) throw std::bad_alloc();
+  changes_.get()[0] = -runtime::Word{kUnknown};  // An unused slot stays 0.
+}
+
+void SiteMap::add(uint32_t id, const SiteInfo& site, uint32_t frame_offset) {
   const bool plain =
       site.signature == nullptr && (site.kind == SiteKind::kEnter || site.kind == SiteKind::kExit);
   const size_t index = plain ? site.function : sites_.size();
   if (index >> (32 - kIndexShift) != 0) return;
   const uint32_t mark = site.kind == SiteKind::kEnter ? kEnterMark : kExitMark;
-  resolved_.resize(id / abi::kRecordAlignment + 2, kUnknown);
-  resolved_[id / abi::kRecordAlignment] = index << kIndexShift | (plain ? mark : 0);
+  const runtime::Word resolved = runtime::event_word(index << kIndexShift | (plain ? mark : 0), frame_offset);
+  changes_.get()[id / abi::kSiteStep] = resolved - kUnknown;
   if (!plain) sites_.push_back(site);
 }
 
 WordSurvey SiteMap::resolve(std::span<runtime::Word> words) const {
   using runtime::Tag;
-  const auto look_up = [ids = std::span(resolved_)](uint32_t id) {
-    return ids[std::min<size_t>(id / abi::kRecordAlignment, ids.size() - 1)];
+  const auto change_for = [changes = changes_.get(), last = last_step_](uint32_t id) {
+    return changes[std::min<size_t>(id / abi::kSiteStep, last)];
   };
+  const auto look_up = [&](uint32_t id) { return static_cast<uint32_t>(change_for(id) + kUnknown); };
   constexpr runtime::Word kHighHalf = ~runtime::Word{UINT32_MAX};
   WordSurvey survey;
   for (runtime::Word& word : words) {
     const Tag tag = runtime::tag_of(word);
     if (tag == Tag::kEvent) [[likely]] {
-      word = (word & kHighHalf) | look_up(runtime::site_of(word));
+      word = (word & kHighHalf) + kUnknown + change_for(runtime::site_of(word));
     } else if (tag == Tag::kStamp || tag == Tag::kPaused || tag == Tag::kWaited || is_resumed(word)) {
       survey.window_ends.push_back(&word - words.data());
     } else if (tag == Tag::kTracedTarget) {
@@ -235,14 +243,14 @@ Sites::FunctionsByKey Sites::add_functions(const ImageEntry& image, uint32_t mod
 
 void Sites::add_sites(uint64_t id, const ImageEntry& image, const FunctionsByKey& functions) {
   ImageSites& decoded = images_[id];
-  decoded.bytes = image.sites_bytes;
-  all_sites_bytes_ += image.sites_bytes;
+  const runtime::SiteNumbers numbers(sites_of(image));
+  decoded.ids = numbers.count();
   const Signatures signatures = add_signatures(image);
-  runtime::for_each_record(sites_of(image), [&](size_t offset, const SiteRecord& record) {
+  numbers.for_each_site(sites_of(image), [&](size_t site, const SiteRecord& record) {
     const auto function = functions.find(record.function);
     const bool is_event = record.kind >= SiteKind::kEnter && record.kind <= SiteKind::kCall;
     if (function == functions.end() || (!is_event && record.kind != SiteKind::kValue)) return;
-    decoded.offsets.push_back(offset);
+    decoded.places.push_back({static_cast<uint32_t>(site), record.frame_offset});
     decoded.sites.push_back(decode(record, function->second));
     if (!signatures.empty()) attach_signature(signatures, record.function, decoded.sites.back());
   });
@@ -308,7 +316,9 @@ SiteInfo Sites::decode(const SiteRecord& record, FunctionId function) {
     site.callee.kind = (record.flags & abi::kBrief) != 0
                            ? CalleeKind::kBrief
                            : kind_of(name, (record.flags & abi::kNoReturn) != 0);
-    if (!name_is_traced_[callee]) site.callee.function = function_for(callee, "", 0, false, true);
+    const NameId shown =
+        (record.flags & abi::kChosen) != 0 ? intern(instrument::plain_name(names_[callee])) : callee;
+    if (!name_is_traced_[callee]) site.callee.function = function_for(shown, "", 0, false, true);
     if (site.callee.function != kNone && (record.flags & abi::kChosen) != 0)
       catalog_.functions[site.callee.function].chosen = true;
     site.call_site = call_site_for(file(), record.line, instrument::short_name(names_[callee]), true);
@@ -356,18 +366,18 @@ std::shared_ptr<const SiteMap> Sites::map_of(const ProcessEntry& process) {
   std::weak_ptr<const SiteMap>& shared = maps_[loads];
   if (auto known = shared.lock()) return known;
 
-  // Bases are handed out without gaps, so one far beyond the tape's own records is no true base.
-  const uint64_t limit = std::max<uint64_t>(64 << 20, 16 * all_sites_bytes_);
-  auto map = std::make_shared<SiteMap>(plain_sites_);
-  uint64_t end = abi::kRecordAlignment;
+  std::vector<std::pair<uint32_t, const ImageSites*>> sound_loads;
+  uint64_t end = abi::kSiteStep;
   for (const auto& [base, image_id] : loads) {
     const auto image = images_.find(image_id);
-    if (image == images_.end() || base < end || base > limit || base + image->second.bytes > UINT32_MAX)
-      continue;
-    const ImageSites& decoded = image->second;
-    end = base + decoded.bytes;
-    for (size_t site = 0; site < decoded.sites.size(); ++site)
-      map->add(base + decoded.offsets[site], decoded.sites[site]);
+    if (image == images_.end() || base < end || base + image->second.ids > UINT32_MAX) continue;
+    sound_loads.emplace_back(base, &image->second);
+    end = base + image->second.ids;
+  }
+  auto map = std::make_shared<SiteMap>(plain_sites_, end);
+  for (const auto& [base, image] : sound_loads) {
+    for (size_t site = 0; site < image->sites.size(); ++site)
+      map->add(base + image->places[site].id_less_base, image->sites[site], image->places[site].frame_offset);
   }
   shared = latest_map_ = map;
   return map;

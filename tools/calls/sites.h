@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <deque>
 #include <map>
 #include <memory>
@@ -82,11 +83,13 @@ struct WordSurvey {
 // Looking up a site id takes two dependent loads, and the reader's least predictable branch would wait for
 // them. So the threads that expand packets resolve the ids. A plain enter or exit event, one without values,
 // then holds in its low half which it is and its function. Other events and value words hold their site's
-// index there. The high half of a traced target is resolved like its enter event.
+// index there. Frame addresses become canonical. The high half of a traced target is resolved like its enter
+// event.
 class SiteMap {
  public:
   // `plain_sites` has an enter and an exit site for each function.
-  explicit SiteMap(std::span<const SiteInfo> plain_sites) : plain_sites_(plain_sites) {}
+  // All ids are below `end_id`.
+  SiteMap(std::span<const SiteInfo> plain_sites, uint64_t end_id);
 
   WordSurvey resolve(std::span<runtime::Word> words) const;
 
@@ -115,15 +118,17 @@ class SiteMap {
   static constexpr uint32_t kExitMark = 2U << runtime::kTagBits;
   static constexpr uint32_t kUnknown = kEnterMark | kExitMark;
 
-  void add(uint32_t id, const SiteInfo& site);
+  void add(uint32_t id, const SiteInfo& site, uint32_t frame_offset);
   [[nodiscard]] const SiteInfo* find(uint32_t resolved) const {
     const size_t index = resolved >> kIndexShift;
     if ((resolved & kKindMask) == 0) return index != 0 ? &sites_[index] : nullptr;
     return resolved != kUnknown ? &plain_sites_[2 * index + (is_plain_exit(resolved) ? 1 : 0)] : nullptr;
   }
 
-  // By id, in units of the records' alignment. An unused slot stays 0, and the last is kUnknown.
-  std::vector<uint32_t> resolved_ = {0, kUnknown};
+  // By id, in steps: what to add to an event whose low half has been set to kUnknown. Most entries are 0, and
+  // their pages take no memory. So is the last.
+  size_t last_step_;
+  std::unique_ptr<runtime::Word, decltype(&std::free)> changes_;
   std::vector<SiteInfo> sites_ = {{}};  // The first is unused, so that no event resolves to 0.
   std::span<const SiteInfo> plain_sites_;
 };
@@ -146,8 +151,12 @@ class Sites {
 
  private:
   struct ImageSites {
-    uint64_t bytes = 0;
-    std::vector<uint32_t> offsets;
+    struct Place {
+      uint32_t id_less_base;
+      uint16_t frame_offset;
+    };
+    uint64_t ids = 0;
+    std::vector<Place> places;
     std::vector<SiteInfo> sites;
   };
   using FunctionsByKey = absl::flat_hash_map<uint64_t, FunctionId>;
@@ -179,7 +188,6 @@ class Sites {
   std::vector<SiteInfo> plain_sites_;
   std::map<std::string_view, std::optional<instrument::Signature>> signatures_;  // By their encoding.
   std::set<std::pair<FunctionId, const instrument::Signature*>> named_signatures_;
-  uint64_t all_sites_bytes_ = 0;
   absl::flat_hash_map<std::pair<ProcessId, uint32_t>, Callee> targets_;
   Callee unknown_target_;
   NameId main_;

@@ -216,11 +216,11 @@ class Runtime {
     switcher_.for_each_module([&](LoadedModule* loaded) {
       const LoadedModule facts = process_.get(*loaded);
       const Bytes switches = process_.view(std::as_bytes(facts.switches));
-      return runtime::for_each_record(switcher_.sites_of(facts), [&](size_t offset,
-                                                                     const abi::SiteRecord& record) {
+      facts.numbers.for_each_site(switcher_.sites_of(facts), [&](size_t site, const abi::SiteRecord& record) {
         if (record.kind == abi::SiteKind::kEnter)
-          visit(record, static_cast<uint8_t>(switches[runtime::Module::switch_index(facts.base, offset)]));
+          visit(record, static_cast<uint8_t>(switches[runtime::Module::switch_index(site)]));
       });
+      return true;
     });
   }
 

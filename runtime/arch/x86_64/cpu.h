@@ -51,9 +51,18 @@ inline bool has_avx2() {
          (ebx & bit_AVX2) != 0;
 }
 
-// What the first byte of a hook's toggle becomes: a call turns into `test $imm32, %eax`, and a short
-// conditional jump into one that is always taken.
-constexpr uint8_t switched_off(uint8_t opcode) { return opcode == 0xe8 ? 0xa9 : 0xeb; }
+// A hook is switched off by making its call a `test $imm32, %eax`, and its guard a `test $imm8, %al`.
+inline constexpr size_t kCallBytes = 5;
+inline constexpr uint8_t kCallOpcode = 0xe8;
+inline constexpr uint8_t kNoCallOpcode = 0xa9;
+inline constexpr uint8_t kNoGuardOpcode = 0xa8;
+
+// The address that the `cmpb $imm8, offset(%rip)` before a guard reads.
+inline uintptr_t byte_tested_before(uintptr_t guard) {
+  int32_t offset = 0;
+  __builtin_memcpy(&offset, reinterpret_cast<const void*>(guard - 1 - sizeof offset), sizeof offset);
+  return guard + offset;
+}
 
 inline const uint8_t* skip_branch_target_mark(uintptr_t address) {
   const auto* code = reinterpret_cast<const uint8_t*>(address);

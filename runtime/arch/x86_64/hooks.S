@@ -1,6 +1,7 @@
 // The x86-64 hooks. runtime/core/hooks.h says what each does, and instrument/hook_text.cc calls them.
 //
-// In:  r10 the canonical frame address, r11 the address of the site record, rax a value where there is one.
+// In:  rax or r9 a value, where there is one. The return address gives the site, and the stack pointer the frame.
+//      A hook whose frame is not at a known distance from there calls NAME_framed, with its address in r10.
 // Out: r10, r11, the flags and one of rax and r9 are overwritten. Everything else is kept.
 #include <cet.h>
 
@@ -15,12 +16,20 @@
 #define HOT .text
 #define RARE .section .text.unlikely, "ax", @progbits
 
-.macro HOOK name
-	.p2align 6
+.macro ENTRY name
 	.globl \name
 	.hidden \name
 	.type \name, @function
 \name:
+.endm
+
+.macro HOOK name
+	.p2align 6
+ENTRY \name
+	leaq 8(%rsp), %r10
+	.globl \name\()_framed
+	.hidden \name\()_framed
+\name\()_framed:
 .endm
 
 .macro END name
@@ -35,6 +44,16 @@
 .macro LOAD_RING ring
 	movq __calltape_thread@gottpoff(%rip), \ring
 	movq %fs:CALLTAPE_THREAD_RING(\ring), \ring
+.endm
+
+// Puts the abi::site_number() of the return address, plus the module's bias, in r11. Sets the sign flag.
+.macro LOAD_SITE tag
+	imulq $2, (%rsp), %r11
+	andq $-8, %r11
+	.ifnb \tag
+	addq $\tag, %r11
+	.endif
+	addq MODULE(BIAS), %r11
 .endm
 
 // With r11 a site's id plus Module::kChecked, does what the module's mode and the site's bits say: returns
@@ -66,8 +85,8 @@
 .endm
 
 // Makes the event word in r11, if the site is to record.
-.macro MAKE_WORD portable, skip=just_return
-	addq MODULE(BIAS), %r11
+.macro MAKE_WORD portable, skip=just_return, tag
+	LOAD_SITE \tag
 	js .Lchecked\@
 .Lid\@:
 	shlq $29, %r10
@@ -170,16 +189,13 @@ HOOK __calltape_back_if_due
 	ret
 END __calltape_back_if_due
 
-// rax points to the callee's abi::CalleeState, which was not kTraced.
+// The flags are those of comparing the callee's abi::CalleeState with kTraced.
 HOOK __calltape_checked_out
-	cmpb $1, (%rax)
-	jne unsure_of_callee
+	jb unsure_of_callee
+	jmp __calltape_out_framed
 END __calltape_checked_out
 
-	.globl __calltape_out
-	.hidden __calltape_out
-	.type __calltape_out, @function
-__calltape_out:
+HOOK __calltape_out
 	MAKE_WORD portable_OUT
 	LOAD_RING %rax
 	PUT %rax
@@ -231,9 +247,10 @@ HOOK __calltape_charge
 	ret
 END __calltape_charge
 
-// r11 is the record's address plus the tag of a value word, and r10 the data where a frame address would be.
-HOOK __calltape_value
-	MAKE_WORD portable_VALUE
+// r10 is the data, where a frame address would be.
+	.p2align 6
+ENTRY __calltape_value
+	MAKE_WORD portable_VALUE, just_return, CALLTAPE_VALUE_TAG
 	LOAD_RING %r9
 	PUT %r9
 	testl %r10d, CALLTAPE_RING_STAMP_MASK(%r9)
@@ -243,9 +260,9 @@ HOOK __calltape_value
 	ret
 END __calltape_value
 
-// The same, but rax is an address, and r10 a size.
-HOOK __calltape_memory
-	addq MODULE(BIAS), %r11
+// rax is an address, and r10 a size.
+ENTRY __calltape_memory
+	LOAD_SITE CALLTAPE_VALUE_TAG
 	js check_memory_site
 	jmp portable_MEMORY
 END __calltape_memory
@@ -268,13 +285,9 @@ new_target:
 	ret
 
 unsure_of_callee:
-	cmpb $CALLTAPE_MODE_ENDED, MODULE(MODE)
-	je 1f
-	addq MODULE(BIAS), %r11
+	LOAD_SITE
 	jns portable_CHECKED_OUT
 	CHECK_SITE portable_CHECKED_OUT, portable_CHECKED_OUT, just_return
-1:	movb $2, (%rax)  // As if traced, so that its callers skip these hooks from now on.
-	ret
 
 check_memory_site:
 	CHECK_SITE portable_MEMORY, portable_MEMORY, just_return

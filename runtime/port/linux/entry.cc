@@ -15,7 +15,7 @@ namespace {
 using LinuxHooks = Hooks<LinuxPort>;
 
 const abi::SiteRecord& record_of(const Module& module, uint32_t site) {
-  return *reinterpret_cast<const abi::SiteRecord*>(site - module.id_bias);
+  return *reinterpret_cast<const abi::SiteRecord*>(module.sites_begin + module.records.offset_of(site));
 }
 
 void before_watched_call(Watch watch) {
@@ -29,9 +29,11 @@ bool is_on(const Module& module, Word word) {
   return (module.bits_of(site_of(word)) & Module::kSiteOff) == 0;
 }
 
-void checked_out(const Module& module, Word word, std::atomic<abi::CalleeState>& state) {
+void checked_out(const Module& module, Word word) {
   const abi::SiteRecord& site = record_of(module, site_of(word));
   const Watch watch = watch_for(text_of(site).name);
+  std::atomic_ref state(*reinterpret_cast<abi::CalleeState*>(
+      cpu::byte_tested_before(reinterpret_cast<uintptr_t>(&site) + hook_end(site, 0) - site.guard_distance)));
   abi::CalleeState found = state;
   if (found == abi::CalleeState::kUnknown) {
     found = classify_callee(site);
@@ -95,7 +97,7 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
       if (is_on(*module, word)) LinuxHooks::out(word);
       break;
     case Op::kCheckedOut:
-      checked_out(*module, word, *reinterpret_cast<std::atomic<calltape::abi::CalleeState>*>(value));
+      checked_out(*module, word);
       break;
     case Op::kIndirect:
     case Op::kNewTarget:

@@ -20,7 +20,7 @@ namespace calltape::runtime {
 namespace {
 
 LoadedModule* modules = nullptr;
-uint64_t next_base = abi::kRecordAlignment;  // No site has the id 0.
+uint64_t next_base = abi::kSiteStep;  // No site has the id 0.
 
 struct Losses {
   uint64_t early_events;
@@ -54,6 +54,22 @@ void write_losses(PacketWriter& packets) {
   if (!settings().flight_recorder) losses = {};  // The recorder adds them up.
 }
 
+std::optional<RecordIndex> index_records(Bytes sites, const SiteNumbers& numbers, uint32_t base) {
+  size_t count = 0;
+  for_each_record(
+      sites, [&](size_t, const abi::SiteRecord& record) { count += RecordIndex::holds(record) ? 1 : 0; });
+  count = RecordIndex::entries_for(count);
+  auto* entries =
+      static_cast<RecordIndex::Entry*>(lasting_memory().allocate(count * sizeof(RecordIndex::Entry)));
+  if (entries == nullptr) return std::nullopt;
+  RecordIndex index({entries, count});
+  numbers.for_each_site(sites, [&](size_t site, const abi::SiteRecord& record) {
+    if (RecordIndex::holds(record))
+      index.add(base + site, reinterpret_cast<const std::byte*>(&record) - sites.data());
+  });
+  return index;
+}
+
 // Finds or makes the module's entry. Null if memory or site ids have run out.
 LoadedModule* entry_for(const Module& module) {
   const Bytes sites(module.sites_begin, module.sites_end);
@@ -62,14 +78,18 @@ LoadedModule* entry_for(const Module& module) {
   for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
     if (loaded->image.id == image && loaded->module == nullptr) return loaded;
   }
-  auto* loaded = next_base + sites.size() <= UINT32_MAX ? lasting_memory().make<LoadedModule>() : nullptr;
-  const size_t switch_count = Module::switch_index(next_base, sites.size()) + 1;
-  auto* switches =
-      static_cast<uint8_t*>(loaded != nullptr ? lasting_memory().allocate(switch_count) : nullptr);
-  if (switches == nullptr) return nullptr;
+  const SiteNumbers numbers(sites);
+  if (next_base + numbers.count() > UINT32_MAX) return nullptr;
+  auto* loaded = lasting_memory().make<LoadedModule>();
+  const size_t switch_count = Module::switch_index(numbers.count());
+  auto* switches = static_cast<uint8_t*>(lasting_memory().allocate(switch_count + 1));
+  const std::optional<RecordIndex> records = index_records(sites, numbers, next_base);
+  if (loaded == nullptr || switches == nullptr || !records) return nullptr;
   loaded->switches = {switches, switch_count};
+  loaded->numbers = numbers;
+  loaded->records = *records;
   const std::optional<ObjectFile> object = find_object(reinterpret_cast<uintptr_t>(&module));
-  loaded->base = std::exchange(next_base, next_base + sites.size());
+  loaded->base = std::exchange(next_base, next_base + numbers.count());
   loaded->image = {image,
                    object ? path_of(*object) : settings().executable,
                    sites,
@@ -86,12 +106,12 @@ LoadedModule* entry_for(const Module& module) {
   return loaded;
 }
 
-// Returns the module's base if this call made it record.
-std::optional<uint32_t> enrol(Module& module) {
+// Returns whether this call made the module record.
+bool enrol(Module& module) {
   const Inside inside;
   const bool recording = begin_process();
   const SwitchLock locked;
-  if (module.mode != Module::Mode::kUnloaded) return std::nullopt;
+  if (module.mode != Module::Mode::kUnloaded) return false;
   const bool same_version = module.version == kInterfaceVersion;
   LoadedModule* loaded = recording && same_version ? entry_for(module) : nullptr;
   if (recording && same_version && loaded == nullptr)
@@ -104,30 +124,31 @@ std::optional<uint32_t> enrol(Module& module) {
   }
   if (loaded == nullptr) {
     end_module(module);
-    return std::nullopt;
+    return false;
   }
   loaded->module = &module;
   list_functions(*loaded);  // Now, rather than in the middle of some call.
   module.switches =
       reinterpret_cast<uintptr_t>(loaded->switches.data()) - (loaded->base >> CALLTAPE_SWITCH_SHIFT);
-  module.id_bias = loaded->base - reinterpret_cast<uintptr_t>(module.sites_begin);
+  module.id_bias = loaded->base - loaded->numbers.first() -
+                   abi::site_number(reinterpret_cast<intptr_t>(module.sites_begin));
+  module.records = loaded->records;
   if (!arrange_new_module(*loaded)) {
     complain({"no memory is left to apply the patterns to ", loaded->image.path, ", so it is not traced"});
     forget_module(*loaded);
     end_module(module);
-    return std::nullopt;
+    return false;
   }
-  return loaded->base;
+  return true;
 }
 
 }  // namespace
 
 void load_module(Module& module) {
-  const std::optional<uint32_t> base = enrol(module);
-  if (!base) return;
+  if (!enrol(module)) return;
   for (const Word word : std::span(module.early_events, module.early_count)) {
-    if ((module.bits_of(site_of(word) + *base) & Module::kSiteOff) == 0)
-      Hooks<LinuxPort>::event(word + *base);
+    const uint32_t site = site_of(word) + module.id_bias;
+    if ((module.bits_of(site) & Module::kSiteOff) == 0) Hooks<LinuxPort>::event(word - site_of(word) + site);
   }
 }
 

@@ -26,6 +26,8 @@ struct LoadedModule {
   Module* module;    // Null while it is not loaded.
   ImageFacts image;  // Its records are copies, or empty, once the module has been unloaded.
   uint32_t base;
+  SiteNumbers numbers;
+  RecordIndex records;
   bool image_sent;
   std::span<Target> targets;  // One for each of its functions; see targets.h.
   bool targets_listed;

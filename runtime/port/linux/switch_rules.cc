@@ -128,15 +128,15 @@ size_t plan_scratch_words(Bytes sites, const SwitchRules& rules) {
   return rules.chooses_functions() ? std::bit_ceil(2 * sites.size() / sizeof(SiteRecord) + 1) : 0;
 }
 
-SwitchPlan plan_switches(Bytes sites, uint32_t base, const SwitchRules& rules, std::span<uint64_t> scratch,
-                         std::span<uint8_t> switches) {
+SwitchPlan plan_switches(Bytes sites, const SiteNumbers& numbers, const SwitchRules& rules,
+                         std::span<uint64_t> scratch, std::span<uint8_t> switches) {
   const SwitchRules::Set only = rules.all(Kind::kOnly);
   const bool chooses = rules.chooses_functions();
   SwitchPlan plan;
   HashSet on(scratch);
   std::ranges::fill(switches, 0);
-  for_each_record(sites, [&](size_t offset, const SiteRecord& record) {
-    uint8_t& bits = switches[Module::switch_index(base, offset)];
+  numbers.for_each_site(sites, [&](size_t site, const SiteRecord& record) {
+    uint8_t& bits = switches[Module::switch_index(site)];
     if (record.kind == SiteKind::kOut && watch_for(text_of(record).name) != Watch::kNone)
       bits = Module::kSiteWatched;
     if (record.kind != SiteKind::kEnter) return;
@@ -151,9 +151,9 @@ SwitchPlan plan_switches(Bytes sites, uint32_t base, const SwitchRules& rules, s
   if (!chooses) return plan;
 
   add_tail_callees(sites, rules, on);
-  for_each_record(sites, [&](size_t offset, const SiteRecord& record) {
+  numbers.for_each_site(sites, [&](size_t site, const SiteRecord& record) {
     if (on.contains(record.function)) return;
-    switches[Module::switch_index(base, offset)] |= Module::kSiteOff;
+    switches[Module::switch_index(site)] |= Module::kSiteOff;
     plan.has_off = true;
   });
   return plan;

@@ -58,8 +58,8 @@ struct SwitchPlan {
 // How many zeroed words plan_switches() needs.
 size_t plan_scratch_words(Bytes sites, const SwitchRules& rules);
 
-// Sets the Module::kSite... bits of each site. `base` and `switches` are those of the LoadedModule.
-SwitchPlan plan_switches(Bytes sites, uint32_t base, const SwitchRules& rules, std::span<uint64_t> scratch,
-                         std::span<uint8_t> switches);
+// Sets the Module::kSite... bits of each site. `numbers` and `switches` are those of the LoadedModule.
+SwitchPlan plan_switches(Bytes sites, const SiteNumbers& numbers, const SwitchRules& rules,
+                         std::span<uint64_t> scratch, std::span<uint8_t> switches);
 
 }  // namespace calltape::runtime

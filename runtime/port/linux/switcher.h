@@ -4,9 +4,9 @@
 // thread's next word goes to the runtime, which drops it or, once recording is on again, marks the break.
 // Everything else is changed only in between, where a hook that sees half of a change does no harm.
 //
-// Two things make a hook that is off cheap. Its module's bias makes it look its site up and return, and
-// better still one byte of the code makes its call a `test`, or its guard a jump. Both forms of that byte
-// start whole instructions of the same length, so a thread may be anywhere when it changes.
+// Two things make a hook that is off cheap. Its module's bias makes it look its site up and return. Better
+// still, its call and its guard become `test` instructions. Each takes a change of one byte and keeps its
+// length, so a thread may be anywhere meanwhile.
 #pragma once
 
 #include <algorithm>
@@ -38,7 +38,7 @@ struct Switches {
 //   void edit(std::span<uint8_t> bytes, Change)   calls Change(std::span<uint8_t>), which may write them
 //   std::span<uint64_t> scratch(size_t words)     zeroed, or too short if there is no memory
 //   bool edit_code(const Module*, Change)         calls Change(byte_at) if the code can be written, where
-//                                                 byte_at(address) gives a uint8_t*, or null if it is no code
+//                                                 byte_at(address) gives a uint8_t*
 // The caller must keep other switchers out: see Process::switching.
 template <typename Port>
 class Switcher {
@@ -145,7 +145,7 @@ class Switcher {
     if (scratch.size() < words) return false;
     SwitchPlan plan;
     port_.edit(facts.switches, [&](std::span<uint8_t> switches) {
-      plan = plan_switches(sites, facts.base, rules, scratch, switches);
+      plan = plan_switches(sites, facts.numbers, rules, scratch, switches);
     });
     port_.set(switches_.matched, port_.get(switches_.matched) | plan.matched);
     port_.set(loaded->has_off, plan.has_off);
@@ -163,17 +163,22 @@ class Switcher {
     bool has_unpatched = false;
     const bool written = port_.edit_code(facts.module, [&](auto byte_at) {
       port_.set(loaded->code, CodeState::kOutdated);  // In case this process forks, or the tool is killed.
-      for_each_record(sites, [&](size_t offset, const abi::SiteRecord& record) {
-        if (record.toggle == 0) return;
-        const auto bits = static_cast<uint8_t>(switches[Module::switch_index(facts.base, offset)]);
-        const uint8_t off_opcode = cpu::switched_off(record.toggle_opcode);
-        const uint8_t opcode = Module::is_wanted(bits, on) ? record.toggle_opcode : off_opcode;
-        uint8_t* byte = byte_at(sites_address + offset + offsetof(abi::SiteRecord, toggle) + record.toggle);
-        if (byte == nullptr || (*byte != record.toggle_opcode && *byte != off_opcode)) {
-          has_unpatched = true;  // Perhaps a debugger's breakpoint.
-        } else if (*byte != opcode) {
+      const auto toggle = [&](uintptr_t address, bool wanted_on, uint8_t on_opcode, uint8_t off_opcode) {
+        uint8_t* byte = byte_at(address);
+        // Anything else may be a debugger's breakpoint.
+        const bool known = *byte == on_opcode || *byte == off_opcode;
+        if (const uint8_t opcode = wanted_on ? on_opcode : off_opcode; known && *byte != opcode)
           *byte = opcode;
-        }
+        has_unpatched |= !known;
+      };
+      facts.numbers.for_each_site(sites, [&](size_t site, const abi::SiteRecord& record) {
+        const bool site_on =
+            Module::is_wanted(static_cast<uint8_t>(switches[Module::switch_index(site)]), on);
+        const uintptr_t end =
+            sites_address + hook_end(record, reinterpret_cast<const std::byte*>(&record) - sites.data());
+        toggle(end - cpu::kCallBytes, site_on, cpu::kCallOpcode, cpu::kNoCallOpcode);
+        if (record.guard_distance != 0)
+          toggle(end - record.guard_distance, site_on, record.guard_opcode, cpu::kNoGuardOpcode);
       });
     });
     if (!written) return;

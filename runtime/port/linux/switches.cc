@@ -119,7 +119,6 @@ bool arrange_new_module(LoadedModule& loaded) {
   loaded.code = CodeState::kAllOn;
   loaded.has_unpatched = false;
   if (switches.on && switches.rules.size() == 0 && !loaded.planned) {  // The usual start needs no plan.
-    std::ranges::fill(loaded.switches, 0);
     loaded.module->mode = Module::Mode::kOn;
     loaded.module->bias = loaded.module->id_bias;
     return true;

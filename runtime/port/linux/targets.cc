@@ -210,8 +210,8 @@ void list_functions(LoadedModule& loaded) {
   const TableChange change;
   const Bytes sites(loaded.module->sites_begin, loaded.module->sites_end);
   const auto for_each_function = [&](auto visit) {
-    for_each_record(sites, [&](size_t offset, const abi::SiteRecord& record) {
-      if (record.kind == abi::SiteKind::kEnter) visit(offset, record);
+    loaded.numbers.for_each_site(sites, [&](size_t site, const abi::SiteRecord& record) {
+      if (record.kind == abi::SiteKind::kEnter) visit(site, record);
     });
   };
   if (loaded.targets.empty()) {
@@ -224,9 +224,9 @@ void list_functions(LoadedModule& loaded) {
   loaded.targets_listed = true;
   make_room(loaded.targets.size());
   auto target = loaded.targets.begin();
-  for_each_function([&](size_t offset, const abi::SiteRecord& record) {
+  for_each_function([&](size_t site, const abi::SiteRecord& record) {
     target->address = code_of(record);
-    target->word = target_word(Tag::kTracedTarget, loaded.base + offset);
+    target->word = target_word(Tag::kTracedTarget, loaded.base + site);
     link_in(*target, bucket_of(target->address));
     ++target;
   });

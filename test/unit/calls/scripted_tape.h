@@ -117,7 +117,7 @@ class ScriptedTape final : private runtime::PacketWriter {
     clock({1000, 1000, 1000});
     process({kProcess, 1, 0, "program", false, true});
     image({1, "program", std::as_bytes(std::span(records_)), {}});
-    load(kProcess, 1, abi::kRecordAlignment);
+    load(kProcess, 1, abi::kSiteStep);
     for (const auto& [number, pieces] : threads_) {
       for (const Piece& piece : pieces) events(kProcess, piece.header, piece.words);
     }
@@ -138,7 +138,7 @@ class ScriptedTape final : private runtime::PacketWriter {
   uint32_t site(abi::SiteKind kind, const std::string& function, const std::string& name, uint8_t flags,
                 uint32_t line = 1, const std::string& file = "a.c") {
     const auto [entry, added] =
-        sites_.try_emplace({kind, function, name, flags, line}, abi::kRecordAlignment + records_.size());
+        sites_.try_emplace({kind, function, name, flags, line}, abi::kSiteStep * (1 + sites_.size()));
     if (added) {
       std::string text = name + '\0' + file;
       text.resize((text.size() / abi::kRecordAlignment + 1) * abi::kRecordAlignment);
@@ -148,6 +148,8 @@ class ScriptedTape final : private runtime::PacketWriter {
                                    abi::kVersion,
                                    std::hash<std::string>()(function),
                                    line,
+                                   0,
+                                   static_cast<int32_t>(entry->second / 2 - 4096 - records_.size()),
                                    0,
                                    0,
                                    0};

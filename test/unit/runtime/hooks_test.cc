@@ -16,7 +16,7 @@
 namespace calltape::runtime {
 namespace {
 
-constexpr size_t kSwitchCount = 256;
+constexpr size_t kSwitchCount = 1024;
 constexpr uintptr_t kTracedAddress = 0x401000;
 constexpr uintptr_t kUntracedAddress = 0x402000;
 constexpr uintptr_t kUnlistedAddress = 0x403000;
@@ -55,50 +55,56 @@ struct HookCall {
   uint64_t value;
 };
 
-// The code around the call keeps clear of the red zone, and checks the registers that hooks must keep.
-#define CALL_HOOK(name, call)                                                                     \
-  [&] {                                                                                           \
-    uint64_t value = (call).value;                                                                \
-    uint64_t rcx = 1, rdx = 2, rsi = 3, rdi = 4; /* NOLINT(readability-isolate-declaration) */    \
-    asm volatile("mov %0, %%r9; mov %5, %%r10; mov %6, %%r11; lea -128(%%rsp), %%rsp; call " name \
-                 "; lea 128(%%rsp), %%rsp"                                                        \
-                 : "+a"(value), "+c"(rcx), "+d"(rdx), "+S"(rsi), "+D"(rdi)                        \
-                 : "r"((call).frame), "r"((call).site)                                            \
-                 : "r9", "r10", "r11", "memory", "cc");                                           \
-    EXPECT_TRUE(rcx == 1 && rdx == 2 && rsi == 3 && rdi == 4) << (name);                          \
-    return value;                                                                                 \
+uint64_t bias = 0;
+
+// The code around the call keeps clear of the red zone, and checks the registers that hooks must keep. It
+// sets the module's bias so that its return address stands for the site.
+#define CALL_HOOK(name, call)                                                                          \
+  [&] {                                                                                                \
+    uint64_t value = (call).value;                                                                     \
+    uint64_t rcx = 1, rdx = 2, rsi = 3, rdi = 4; /* NOLINT(readability-isolate-declaration) */         \
+    __calltape_module.bias = (call).site + bias;                                                       \
+    asm volatile(                                                                                      \
+        "lea 1f(%%rip), %%r11; add %%r11, %%r11; and $-8, %%r11; sub %%r11, (%6);"                     \
+        "mov %0, %%r9; mov %5, %%r10; lea -128(%%rsp), %%rsp; call " name "; 1: lea 128(%%rsp), %%rsp" \
+        : "+a"(value), "+c"(rcx), "+d"(rdx), "+S"(rsi), "+D"(rdi)                                      \
+        : "r"((call).frame), "r"(&__calltape_module.bias)                                              \
+        : "r9", "r10", "r11", "memory", "cc");                                                         \
+    EXPECT_TRUE(rcx == 1 && rdx == 2 && rsi == 3 && rdi == 4) << (name);                               \
+    return value;                                                                                      \
   }()
 
 uint64_t call_assembly(const HookCall& call) {
   switch (call.op) {
     case Op::kEvent:
       if (call.as_exit) {
-        const uint64_t rax = CALL_HOOK("__calltape_exit", call);
+        const uint64_t rax = CALL_HOOK("__calltape_exit_framed", call);
         EXPECT_EQ(rax, call.value);
       } else {
-        CALL_HOOK("__calltape_event", call);
+        CALL_HOOK("__calltape_event_framed", call);
       }
       return 0;
     case Op::kStamped:
-      return CALL_HOOK("__calltape_stamped", call) ^ call.value;
+      return CALL_HOOK("__calltape_stamped_framed", call) ^ call.value;
     case Op::kBackIfDue:
-      CALL_HOOK("__calltape_back_if_due", call);
+      CALL_HOOK("__calltape_back_if_due_framed", call);
       return 0;
     case Op::kValue:
       return CALL_HOOK("__calltape_value", call) ^ call.value;
     case Op::kOut:
-      CALL_HOOK("__calltape_out", call);
+      CALL_HOOK("__calltape_out_framed", call);
       return 0;
     case Op::kCharge:
-      CALL_HOOK("__calltape_charge", call);
+      CALL_HOOK("__calltape_charge_framed", call);
       return 0;
     default:
-      return CALL_HOOK("__calltape_indirect", call);
+      return CALL_HOOK("__calltape_indirect_framed", call);
   }
 }
 
 uint64_t call_portable(const HookCall& call) {
-  return __calltape_hook(call.op, call.site + __calltape_module.bias, call.frame, call.value);
+  const auto tag = static_cast<uint64_t>(call.op == Op::kValue ? Tag::kValue : Tag::kEvent);
+  return __calltape_hook(call.op, call.site + tag + bias, call.frame, call.value);
 }
 
 std::vector<HookCall> random_calls(unsigned seed) {
@@ -112,7 +118,6 @@ std::vector<HookCall> random_calls(unsigned seed) {
     call = {kOps[pick_op(random)], random() % 2 == 0, random() % 1000 * 8, random() % (uint64_t{1} << 44) * 8,
             random() % 700};
     if (call.op == Op::kBackIfDue) call.value = random() % 8 == 0 ? 1 : 0;
-    if (call.op == Op::kValue) call.site += static_cast<uint64_t>(Tag::kValue);
     if (call.op == Op::kIndirect) call.value = kTargets[random() % kTargets.size()];
   }
   return calls;
@@ -125,7 +130,7 @@ std::vector<Word> run(const std::vector<HookCall>& calls, uint32_t pace, uint64_
   Target traced{&untraced, kTracedAddress, word_for_target(kTracedAddress)};
   std::atomic<Target*> bucket = &traced;
   __calltape_targets.buckets = &bucket;
-  __calltape_module.bias = switches.empty() ? 64 : 64 | Module::kChecked;
+  bias = switches.empty() ? 64 : 64 | Module::kChecked;
   switches.resize(kSwitchCount);
   __calltape_module.switches = reinterpret_cast<uintptr_t>(switches.data());
   __calltape_module.mode = mode;
