@@ -38,25 +38,23 @@ void CallTimer::scan(const PiecePointer& piece, const SiteTable& table, Listener
 
   const Word* const begin = piece->words.data();
   const Word* const end = begin + piece->words.size();
-  const uint8_t* const notable = table.notable.data();
-  const size_t unknown = table.notable.size() - 1;
+  const std::span entries(table.entries);
   Word latest = latest_event_;
   for (const Word* next = begin; next != end; ++next) {
     const uint32_t top = frames_.empty() ? 0 : frames_.back().address;
     const int32_t within = reach();
     for (; next != end && runtime::tag_of(*next) == Tag::kEvent; latest = *next++) {
-      if (notable[std::min<size_t>(runtime::site_of(*next) / SiteTable::kIdsPerEntry, unknown)] != 0 ||
-          depth_below(top, runtime::frame_of(*next)) <= within) {
-        break;
-      }
+      const SiteTable::Entry& entry = SiteTable::entry_of(entries, *next);
+      if (entry.notable || depth_below(top, entry.frame_of(*next)) <= within) break;
     }
     if (next == end) break;
     const Position at = piece->begin + (next - begin);
+    if (runtime::is_event(*next)) latest = *next;
+    const SiteTable::Entry& entry = SiteTable::entry_of(entries, latest);
     if (runtime::tag_of(*next) != Tag::kEvent) {
-      other_word(*next, at, table.sites[table.index_of(latest)], runtime::frame_of(latest));
+      other_word(*next, at, table.sites[entry.site], entry.frame_of(latest));
     } else if (*next != 0) {
-      latest = *next;
-      event(table.sites[table.index_of(latest)], runtime::frame_of(latest), at);
+      event(table.sites[entry.site], entry.frame_of(latest), at);
     }
   }
   latest_event_ = latest;

@@ -36,15 +36,16 @@ void Watchlist::add_image(const proto::Image& image) {
     if (record.kind != SiteKind::kEnter || functions.contains(record.function)) return;
     functions[record.function] = watch(runtime::text_of(record).name, runtime::text_of(record).file);
   });
-  runtime::for_each_record(sites_of(image), [&](size_t offset, const SiteRecord& record) {
-    if (record.kind < SiteKind::kEnter || record.kind > SiteKind::kCall) return;
-    const std::string_view name = runtime::text_of(record).name;
-    const bool chosen = record.kind == SiteKind::kOut && (record.flags & abi::kChosen) != 0;
-    entry->second.emplace_back(
-        offset,
-        WatchedSite{record.kind, record.flags, functions[record.function], chosen ? watch(name, "") : 0,
-                    static_cast<uint32_t>(std::hash<std::string_view>()(name))});
-  });
+  runtime::SiteNumbers(sites_of(image))
+      .for_each_site(sites_of(image), [&](size_t offset, const SiteRecord& record) {
+        if (record.kind < SiteKind::kEnter || record.kind > SiteKind::kCall) return;
+        const std::string_view name = runtime::text_of(record).name;
+        const bool chosen = record.kind == SiteKind::kOut && (record.flags & abi::kChosen) != 0;
+        entry->second.emplace_back(
+            offset,
+            WatchedSite{record.kind, record.flags, functions[record.function], chosen ? watch(name, "") : 0,
+                        static_cast<uint32_t>(std::hash<std::string_view>()(name)), record.frame_offset});
+      });
 }
 
 std::shared_ptr<const SiteTable> Watchlist::table_for(const Loads& loads) {
@@ -52,13 +53,14 @@ std::shared_ptr<const SiteTable> Watchlist::table_for(const Loads& loads) {
   const auto table = std::make_shared<SiteTable>();
   for (const auto& [base, image] : loads) {
     for (const auto& [offset, site] : images_[image]) {
-      const size_t index = (base + offset) / SiteTable::kIdsPerEntry;
-      table->sites.resize(std::max(table->sites.size(), index + 2));
-      table->sites[index] = site;
+      const size_t index = (base + offset) / abi::kSiteStep;
+      table->entries.resize(std::max(table->entries.size(), index + 2));
+      table->entries[index] = {static_cast<uint32_t>(table->sites.size()),
+                               static_cast<uint16_t>(site.frame_offset >> runtime::kFrameShift),
+                               is_notable(site)};
+      table->sites.push_back(site);
     }
   }
-  table->notable.resize(table->sites.size());
-  std::ranges::transform(table->sites, table->notable.begin(), is_notable);
   latest_loads_ = loads;
   return latest_table_ = table;
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,18 +24,26 @@ struct WatchedSite {
   WatchId function = 0;
   WatchId callee = 0;  // Of an out site that views show as a call.
   uint32_t name = 0;   // A hash: of an enter site's function, or of an out site's callee.
+  uint16_t frame_offset = 0;
 };
 
-// The sites of one process. The last entry of each table stands for all unknown ones.
+// The sites of one process.
 struct SiteTable {
-  // No two records start within this many bytes.
-  static constexpr uint32_t kIdsPerEntry = sizeof(abi::SiteRecord);
+  struct Entry {
+    uint32_t site = 0;  // An index into `sites`.
+    uint16_t frame_units = 0;
+    bool notable = false;  // Its events matter wherever their frames lie.
 
-  std::vector<WatchedSite> sites = {{}};
-  std::vector<uint8_t> notable = {0};  // Whether an event matters wherever its frame lies.
+    [[nodiscard]] uint32_t frame_of(runtime::Word event) const {
+      return runtime::frame_of(event) + frame_units;
+    }
+  };
 
-  [[nodiscard]] size_t index_of(runtime::Word event) const {
-    return std::min<size_t>(runtime::site_of(event) / kIdsPerEntry, notable.size() - 1);
+  std::vector<WatchedSite> sites = {{}};  // The first stands for all unknown ones.
+  std::vector<Entry> entries = {{}};      // By id, in steps. The last is unknown.
+
+  static const Entry& entry_of(std::span<const Entry> entries, runtime::Word event) {
+    return entries[std::min<size_t>(runtime::site_of(event) / abi::kSiteStep, entries.size() - 1)];
   }
 };
 
@@ -65,7 +74,8 @@ class Watchlist {
   std::vector<SlowRule> rules_;
   std::vector<Watched> watched_;
   std::map<std::pair<std::string, std::string>, WatchId> ids_;
-  std::map<uint64_t, std::vector<std::pair<uint32_t, WatchedSite>>> images_;  // Sites by their offset.
+  std::map<uint64_t, std::vector<std::pair<uint32_t, WatchedSite>>>
+      images_;  // Sites by their id less the base.
   Loads latest_loads_;
   std::shared_ptr<const SiteTable> latest_table_;
 };

@@ -6,7 +6,6 @@
 
 #include "runtime/port/linux/modules.h"
 #include "runtime/port/linux/process.h"
-#include "runtime/port/linux/session.h"
 #include "runtime/port/linux/targets.h"
 #include "runtime/port/linux/threads.h"
 
@@ -36,7 +35,6 @@ struct alignas(128) Anchor {
   Chunk* const* first_ended_chunk = nullptr;
   const uint64_t* dropped_with_ended_threads = nullptr;
   Switches* switches = nullptr;
-  const int32_t* session_segment = nullptr;  // Under `calltape record`.
 };
 static_assert(sizeof(Anchor) == alignof(Anchor));
 

@@ -7,15 +7,10 @@
 #include <string.h>
 
 // CHECK-LABEL: <leaf>:
-// CHECK-NEXT:  leaq 0x8(%rsp), %r10
-// CHECK-NEXT:  leaq (%rip), %r11
-// CHECK-NEXT:  R_X86_64_PC32
 // CHECK-NEXT:  callq
 // CHECK-NEXT:  __calltape_event
+// CHECK-NEXT:  R_X86_64_NONE
 // CHECK-NEXT:  leal 0x1(%rdi), %eax
-// CHECK-NEXT:  leaq 0x8(%rsp), %r10
-// CHECK-NEXT:  leaq (%rip), %r11
-// CHECK-NEXT:  R_X86_64_PC32
 // CHECK-NEXT:  callq
 // CHECK-NEXT:  __calltape_exit
 // CHECK-NEXT:  retq

@@ -15,11 +15,11 @@
 // CHECK: calls local 2 other.c:
 // CHECK: calls sum 2 other.c:
 
-// The frame address costs one instruction at each hook.
-// CODE:      leaq {{.*}}(%rsp), %r10
+// The frame address costs no instruction.
+// CODE-NOT:  %r10
 // CODE:      paddd
-// CODE:      __calltape_charge
-// CODE-NEXT: leaq {{.*}}(%rsp), %r10
+// CODE:      <__calltape_charge>
+// CODE-NEXT: <__calltape_exit>
 
 //--- main.c
 #include <stdio.h>

@@ -7,7 +7,12 @@
 
 int elsewhere(int value);
 
-// The frame address takes one instruction and no register.
+// The frame address takes no register, and no instruction once the assembler has chosen.
+// RUN: %cc -c %s -o %t.o && objdump -dr --disassemble=leaf %t.o | FileCheck %s --check-prefix=BARE
+// BARE-NOT: %r10
+// BARE:     __calltape_event-
+// BARE-NOT: %r10
+// BARE:     __calltape_exit-
 // CHECK-LABEL: {{^}}leaf:
 // CHECK-NOT:   push
 // CHECK:       leaq 8(%rsp),%r10
@@ -25,7 +30,7 @@ int uses_stack(int value) {
 }
 
 // CHECK-LABEL: {{^}}sibling:
-// CHECK:       call __calltape_checked_out
+// CHECK:       call __calltape_checked_out_framed
 // CHECK-NOT:   {{call[[:space:]]}}
 // CHECK:       jmp elsewhere
 int sibling(int value) { return elsewhere(value); }

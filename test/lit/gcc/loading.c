@@ -20,7 +20,7 @@
 //
 // RUN: %{gcc} %{option}-only=main -fplugin=%parts/calltape_gcc12.so %{option}-only=main \
 // RUN:   | FileCheck %s --implicit-check-not='call __calltape'
-// CHECK: call __calltape_event
-// CHECK: call __calltape_exit
+// CHECK-COUNT-2: call __calltape_event
+// CHECK-COUNT-2: call __calltape_exit
 
 int main(void) { return 0; }
