@@ -9,6 +9,7 @@ Features, for REQUIRES, UNSUPPORTED and %if:
   once              true in one suite only, for a test that needs no more
   both-compilers    %gcc and %clang both work
   gold, lld         -fuse-ld= finds that linker, and it can do this mode
+  chromium          it is installed, or must be
   avx               the processor has AVX
 
 Substitutions:
@@ -67,6 +68,7 @@ features = {
     "gold": shutil.which("ld.gold", path=path),
     # lld cannot load GCC's LTO plugin.
     "lld": shutil.which("ld.lld", path=path) and config.name != "gcc-lto",
+    "chromium": shutil.which("chromium", path=path) or os.environ.get("CI"),
     "avx": "avx" in Path("/proc/cpuinfo").read_text().split(),
 }
 config.available_features.update(
