@@ -20,6 +20,7 @@ constexpr uint64_t kHistoryInCalls = 4;
 // Saving takes no more than about a tenth of the time.
 constexpr int kPauseInSaves = 9;
 constexpr auto kLeastSavePause = 50ms;
+constexpr auto kLongestSavePause = 5s;
 // For when nothing has changed but the number of calls that were slow and not among the worst.
 constexpr auto kCountSaveInterval = 10s;
 
@@ -40,7 +41,7 @@ KeepSlow::KeepSlow(const RecordOptions& options, const runtime::ClockReading& st
       history_(proto::Process::SLOW_CALLS, start,
                std::max(options.slow_bytes, ended_bytes_for_ring(newest_bytes_))),
       limit_ticks_(options.slow.size(), UINT64_MAX),
-      saves_(writer.is_regular_file()) {
+      path_(writer.real_path()) {
   worst_.reserve(options.slow.size());
   for (const SlowRule& rule : options.slow) worst_.emplace_back(rule, options.worst, options.slow_bytes);
 }
@@ -88,9 +89,9 @@ void KeepSlow::add_chunk(const ChunkView& chunk) {
     thread.timer.scan(piece, *process.table, *this);
     history_bytes_ += piece->words.size() * sizeof(runtime::Word);
     const bool crowded = history_bytes_ / kHistoryInCalls > options_.slow_bytes;
-    const uint64_t share = history_bytes_ / kHistoryInCalls / process.threads.size();
     const uint64_t before = held->history.bytes();
-    held->history.keep_bytes(std::max(newest_bytes_, crowded ? share : options_.slow_bytes));
+    // Those that hold most then give up most.
+    held->history.keep_bytes(std::max(newest_bytes_, crowded ? before - before / 16 : options_.slow_bytes));
     history_bytes_ = back_from(history_bytes_, before - held->history.bytes());
   }
   if (chunk.state == ChunkView::State::kLast) {
@@ -165,14 +166,15 @@ void KeepSlow::review(const Present& present) {
   const uint64_t settled_ticks = std::exchange(reviewed_ticks_, present.ticks);
   for (WorstCalls& worst : worst_) worst.capture(history_, 0, settled_ticks);
   trim_histories(settled_ticks);
-  if (saves_) save_if_due(present);
+  if (path_) save_if_due(present);
 }
 
 void KeepSlow::save_if_due(const Present& present) {
   const Clock::time_point now = Clock::now();
   if (saving_.valid()) {
     if (saving_.wait_for(0s) != std::future_status::ready) return;
-    next_save_ = now + std::max<Clock::duration>(kLeastSavePause, kPauseInSaves * (now - save_began_));
+    next_save_ = now + std::clamp<Clock::duration>(kPauseInSaves * (now - save_began_), kLeastSavePause,
+                                                   kLongestSavePause);
     try {
       saving_.get();
     } catch (const std::system_error& error) {
@@ -191,10 +193,9 @@ void KeepSlow::save_if_due(const Present& present) {
   saved_over_limit_ = over_limit;
   save_began_ = now;
   for (WorstCalls& worst : worst_) worst.mark_saved();
-  saving_ =
-      in_background([path = writer_.path(), job = tape(options_.ring_bytes, present.closing_packets())] {
-        replace_tape(path, job);
-      });
+  saving_ = in_background([path = *path_, job = tape(options_.ring_bytes, present.closing_packets())] {
+    replace_tape(path, job);
+  });
 }
 
 void KeepSlow::checkpoint() { history_.checkpoint(); }
@@ -215,12 +216,12 @@ void KeepSlow::finish(bool /*whole*/) {
   if (saving_.valid()) saving_.wait();
   for (uint32_t rule = 0; rule < worst_.size(); ++rule) tell_findings(rule);
   const TapeJob job = tape(options_.ring_bytes, {});
-  if (!saves_) return job(writer_);
+  if (!path_) return job(writer_);
   try {
-    replace_tape(writer_.path(), job);
-  } catch (const std::system_error& error) {
+    replace_tape(*path_, job);
+  } catch (const std::system_error&) {
     // One can be allowed to write a file, and not its folder.
-    if (!writer_.is_at_its_path()) throw;
+    if (writer_.real_path() != path_) throw;
     job(writer_);
   }
 }

@@ -65,7 +65,7 @@ class KeepSlow final : public Keeper, private CallTimer::Listener {
   uint64_t history_bytes_ = 0;                   // Of all living threads.
   uint64_t reviewed_ticks_ = 0;
 
-  bool saves_ = false;  // Whether the tape is a file that can be replaced.
+  std::optional<std::string> path_;  // Of the tape, if that is a file which can be replaced.
   bool unsaved_ = true;
   bool said_cannot_save_ = false;
   uint64_t saved_over_limit_ = 0;

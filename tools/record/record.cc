@@ -206,7 +206,7 @@ class Recorder {
   }
 
   void finish() {
-    const bool whole = !session_.has_members();
+    const bool whole = session_.shared().door == runtime::Session::kClosed || !session_.has_members();
     end_gone_processes();
     PacketDecoder add([this](proto::Packet packet) { keeper_->add_packet(std::move(packet)); });
     for (auto& [id, process] : processes_) end_process(process);

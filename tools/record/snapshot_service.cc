@@ -27,9 +27,8 @@ bool is_snapshot_path(const std::string& path) {
 
 SnapshotService::SnapshotService(runtime::Session& session, const TapeWriter& output) : session_(session) {
   std::error_code error;
-  const std::filesystem::path path = output.is_regular_file()
-                                         ? std::filesystem::canonical(output.path(), error)
-                                         : std::filesystem::absolute("calltape", error);
+  const std::filesystem::path path =
+      output.real_path().value_or(std::filesystem::absolute("calltape", error));
   stem_ = path.extension() == ".tape" ? path.parent_path() / path.stem() : path;
 }
 

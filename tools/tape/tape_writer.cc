@@ -68,9 +68,10 @@ bool TapeWriter::is_regular_file() const {
   return fstat(descriptor_, &file) == 0 && S_ISREG(file.st_mode);
 }
 
-bool TapeWriter::is_at_its_path() const {
+std::optional<std::string> TapeWriter::real_path() const {
   std::error_code error;
-  return std::filesystem::equivalent(own_path(), path_, error);
+  const std::filesystem::path path = std::filesystem::canonical(own_path(), error);
+  return !error && is_regular_file() ? std::optional(path.string()) : std::nullopt;
 }
 
 bool TapeWriter::write(const proto::Packet& packet) {
@@ -104,9 +105,10 @@ void replace_tape(const std::string& path, const std::function<void(TapeWriter&)
   };
   std::error_code error;
   // A device or a pipe stays what it is, and so does a symbolic link.
-  if (fs::exists(path, error) && !fs::is_regular_file(path, error)) return write_to(path);
   const fs::path resolved = fs::canonical(path, error);
   const std::string target = error ? path : resolved.string();
+  const fs::file_status status = fs::symlink_status(target, error);
+  if (fs::exists(status) && !fs::is_regular_file(status)) return write_to(path);
 
   std::string temporary = target + ".XXXXXX";
   const int made = mkostemp(temporary.data(), O_CLOEXEC);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "proto/calltape.pb.h"
@@ -31,7 +32,8 @@ class TapeWriter {
   // A path by which this process reaches the open file, even after it was renamed or removed.
   [[nodiscard]] std::string own_path() const;
   [[nodiscard]] bool is_regular_file() const;
-  [[nodiscard]] bool is_at_its_path() const;
+  // Where a regular file lies now, without symbolic links. Nothing for any other, or one that was removed.
+  [[nodiscard]] std::optional<std::string> real_path() const;
 
   // These are for when no write is under way.
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -1,5 +1,5 @@
-// The tape of --slow is whole and current while the program runs, also for a call that has not returned. Time that
-// an untraced event loop spends idle after a callback is not the callback's.
+// The tape of --slow is whole and current while the program runs, also for a call that has not returned. Time
+// that an untraced event loop spends idle after a callback is not the callback's.
 //
 // REQUIRES: once
 // RUN: %compiler -O2 -c %S/../control-flow/Inputs/untraced.c -o %t.o

@@ -1,4 +1,5 @@
-// --slow keeps the worst N of each rule with what other threads did meanwhile, and counts all that it leaves out.
+// --slow keeps the worst N of each rule with what other threads did meanwhile, and counts all that it leaves
+// out.
 //
 // REQUIRES: once
 // RUN: %cc %s -o %t -pthread
