@@ -46,7 +46,8 @@ MatchedFunctions::MatchedFunctions(std::span<const Catalog* const> catalogs) {
       const auto [entry, added] =
           known.try_emplace({function.name, last_parts(function.file, parts[function.name])}, origins.size());
       if (added) origins.emplace_back();
-      origins[entry->second] = {keys.size() - 1, static_cast<FunctionId>(own_keys.size())};
+      if (added || function.traced)
+        origins[entry->second] = {keys.size() - 1, static_cast<FunctionId>(own_keys.size())};
       own_keys.push_back(entry->second);
     }
   }

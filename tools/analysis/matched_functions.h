@@ -21,7 +21,7 @@ struct MatchedFunctions {
     FunctionId function = kNone;
   };
   std::vector<std::vector<FunctionKey>> keys;  // By catalog and function.
-  std::vector<Origin> origins;                 // By key: its place in the last catalog that has it.
+  std::vector<Origin> origins;                 // By key: its place in the last catalog that has it traced.
 };
 
 }  // namespace calltape
