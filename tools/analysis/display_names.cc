@@ -84,4 +84,10 @@ std::string short_location(const std::string& file, uint32_t line) {
   return name.empty() || line == 0 ? name : fmt::format("{}:{}", name, line);
 }
 
+std::string call_site_text(const CallSite& site) {
+  const char* unnamed = site.callback ? "untraced code" : "a pointer";
+  const std::string place = short_location(site.file, site.line);
+  return (site.via.empty() ? unnamed : printable(site.via)) + (place.empty() ? "" : " at " + place);
+}
+
 }  // namespace calltape

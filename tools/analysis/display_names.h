@@ -30,4 +30,7 @@ class DisplayNames {
 // `net.c:12`, printable; empty if the file is not known.
 std::string short_location(const std::string& file, uint32_t line);
 
+// `ifp->if_output at ip.c:12`, printable.
+std::string call_site_text(const CallSite& site);
+
 }  // namespace calltape

@@ -98,6 +98,10 @@ std::string format_duration(int64_t ns) {
   return fmt::format("{} s", ns / 1'000'000'000);
 }
 
+std::string format_time(MeasuredTime time) {
+  return time.estimated ? '~' + format_duration(time.ns) : format_duration(time.ns);
+}
+
 std::string format_instant(int64_t ns) {
   const int64_t us = std::max<int64_t>(ns, 0) / 1000;
   return fmt::format(FMT_COMPILE("{}.{:06}s"), us / 1'000'000, us % 1'000'000);

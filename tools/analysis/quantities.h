@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "tools/analysis/measured_time.h"
+
 namespace calltape {
 
 // Nanoseconds from the tape's start, both ends included.
@@ -26,6 +28,8 @@ std::string format_duration(int64_t ns);   // `1.23 ms`
 std::string format_instant(int64_t ns);    // `0.001234s`, which parse_duration() takes back
 std::string format_size(uint64_t bytes);   // `1.5 MiB`
 std::string format_count(uint64_t count);  // `1,234,567`
+// `1.23 ms`, or `~1.23 ms` for an estimate.
+std::string format_time(MeasuredTime time);
 // `1 call`, `2 calls`, `2 processes`
 std::string count_of(uint64_t count, std::string_view noun);
 

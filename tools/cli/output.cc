@@ -10,7 +10,6 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "tools/analysis/quantities.h"
 #include "tools/analysis/safe_text.h"
 
 namespace calltape {
@@ -106,10 +105,6 @@ void Painter::time_cell(std::string& out, MeasuredTime time) const {
   if (time.ns >= 1'000'000) style = Style::kSlow;
   if (time.ns >= 100'000'000) style = Style::kVerySlow;
   cell(out, style, format_time(time), kTimeWidth);
-}
-
-std::string format_time(MeasuredTime time) {
-  return time.estimated ? '~' + format_duration(time.ns) : format_duration(time.ns);
 }
 
 }  // namespace calltape

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "tools/analysis/measured_time.h"
+#include "tools/analysis/quantities.h"
 
 namespace calltape {
 
@@ -46,9 +47,6 @@ class Painter {
  private:
   bool colored_;
 };
-
-// `1.23 ms`, or `~1.23 ms` for an estimate.
-std::string format_time(MeasuredTime time);
 
 inline constexpr std::string_view kEstimateLegend =
     "~ marks an estimate. `calltape record --exact` times every call.\n";

@@ -112,11 +112,7 @@ void Query::write_thread(JsonWriter& json, ThreadId id) const {
 }
 
 std::string Query::describe_site(CallSiteId id) const {
-  const CallSite& site = catalog().call_sites[id];
-  const std::string_view unnamed = site.callback ? "untraced code" : "a pointer";
-  const std::string place = short_location(site.file, site.line);
-  return fmt::format("via {}{}{}", site.via.empty() ? unnamed : printable(site.via),
-                     place.empty() ? "" : " at ", place);
+  return "via " + call_site_text(catalog().call_sites[id]);
 }
 
 std::string Query::describe_thread(ThreadId id) const {
