@@ -31,7 +31,7 @@
 // RUN: not %calltape on server 2>&1 | grep "'server' is not a process id"
 //
 // Another user cannot switch it.
-// RUN: %if root %{ %alone %t "! setpriv --reuid=65534 /proc/self/fd/3 off \$PPID 3< %calltape" 2>&1 | grep owner %}
+// RUN: %if root %{ %alone %t "! setpriv --reuid=65534 /proc/self/fd/3 off \$PPID 3< %calltape" 2>&1 | grep 'another user' %}
 
 #include <stdlib.h>
 
