@@ -1,8 +1,8 @@
 # find_package(calltape) gives the imported executable calltape::calltape, the library calltape::api, which
 # has only the headers, and
 #
-#   calltape_instrument(target [LEVEL source|binary] [ONLY pat...] [SKIP pat...] [KEEP pat...]
-#                       [CALLS pat...] [VALUES pat...] [RULES file...])
+#   calltape_instrument(target [LEVEL source|binary] [ONLY pat...] [SKIP pat...] [SKIP_SHORT pat...]
+#                       [KEEP pat...] [CALLS pat...] [VALUES pat...] [RULES file...])
 #
 # which traces an executable or a static, object, shared or module library. Whatever links a traced static or
 # object library gets the runtime too. All flags come from the tool.
@@ -43,7 +43,7 @@ function(_calltape_flags result language)
 endfunction()
 
 function(calltape_instrument target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LEVEL" "ONLY;SKIP;KEEP;CALLS;VALUES;RULES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LEVEL" "ONLY;SKIP;SKIP_SHORT;KEEP;CALLS;VALUES;RULES")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "calltape_instrument: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   elseif(DEFINED arg_KEYWORDS_MISSING_VALUES)
@@ -56,8 +56,9 @@ function(calltape_instrument target)
     list(APPEND options "--rules=${file}")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
   endforeach()
-  foreach(keyword LEVEL ONLY SKIP KEEP CALLS VALUES)
+  foreach(keyword LEVEL ONLY SKIP SKIP_SHORT KEEP CALLS VALUES)
     string(TOLOWER ${keyword} option)
+    string(REPLACE _ - option ${option})
     foreach(value IN LISTS arg_${keyword})
       list(APPEND options "--${option}=${value}")
     endforeach()

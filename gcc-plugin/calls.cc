@@ -126,6 +126,7 @@ CallDescription describe_untraced_call(const gcall* call, tree definition,
                                        const std::optional<CalleeMark>& choice) {
   CallDescription description =
       with_operation(call, Kind::kUntracedCall, without_suffixes(symbol_name(definition)));
+  description.operation->brief = is_said_short(definition);
   const auto body = short_bodies.find(DECL_UID(definition));
   if (choice || body == short_bodies.end()) return with_choice(std::move(description), choice);
   description.size += body->second.size;

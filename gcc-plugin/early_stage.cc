@@ -53,6 +53,7 @@ struct Decision {
   TraceMark mark;
   Treatment treatment = Treatment::kSkip;
   bool values = false;
+  bool said_short = false;
 };
 
 Decision decide(cgraph_node* node, const Selection& selection) {
@@ -69,6 +70,7 @@ Decision decide(cgraph_node* node, const Selection& selection) {
   facts.ordinary = !decision.mark.library && !DECL_DECLARED_INLINE_P(source) && !DECL_ARTIFICIAL(source) &&
                    !is_template_instance(source);
   decision.treatment = selection.treatment(facts);
+  decision.said_short = selection.says_short(facts);
   decision.values = source == node->decl && selection.wants_values(facts);
   // This body is only for inlining, and there may be no other.
   if (DECL_EXTERNAL(node->decl) && decision.treatment == Treatment::kKeep) {
@@ -204,7 +206,8 @@ bool run_early_stage(const Selection& selection) {
 
   bool any_traced = false;
   for (cgraph_node* node : defined_functions()) {
-    auto [mark, treatment, values] = decide(node, selection);
+    auto [mark, treatment, values, said_short] = decide(node, selection);
+    if (said_short) set_said_short(node->decl);
     const bool traced = treatment != Treatment::kSkip && !resolver_code.contains(node);
     const bool kept = traced && treatment == Treatment::kKeep;
     const bool as_written = kept || (traced && selection.level() == Level::kSource && !mark.library);

@@ -9,6 +9,7 @@ namespace {
 
 // The space keeps these apart from every attribute that a program can write.
 constexpr const char* kTraceAttribute = "calltape traced";
+constexpr const char* kShortAttribute = "calltape short";
 constexpr const char* kPointerAttribute = "calltape pointer";
 constexpr const char* kCalleeAttribute = "calltape callee";
 
@@ -69,6 +70,10 @@ std::optional<TraceMark> trace_mark(tree decl) {
 }
 
 bool is_traced(tree decl) { return has_attribute(decl, kTraceAttribute); }
+
+void set_said_short(tree decl) { add_attribute(decl, kShortAttribute); }
+
+bool is_said_short(tree decl) { return has_attribute(decl, kShortAttribute); }
 
 void set_pointer_name(gcall* call, std::string_view name) {
   add_call_attribute(call, kPointerAttribute, build_arguments({build_text(name)}));

@@ -22,6 +22,10 @@ void set_trace_mark(tree decl, const TraceMark& mark);
 std::optional<TraceMark> trace_mark(tree decl);
 bool is_traced(tree decl);
 
+// For a function that a `skip-short` rule matches.
+void set_said_short(tree decl);
+bool is_said_short(tree decl);
+
 // How the source spells the pointer of an indirect call. It stays with the call through inlining.
 void set_pointer_name(gcall* call, std::string_view name);
 std::string_view pointer_name(const gcall* call);

@@ -38,7 +38,7 @@ struct Operation {
   bool tail = false;  // The compiler means to make this a tail call.
   bool no_return = false;
   bool stack_arguments = false;  // Some argument may be passed on the stack.
-  bool brief = false;            // A kUntracedCall whose callee has a ShortBody.
+  bool brief = false;            // A kUntracedCall whose callee has a ShortBody, or is said to be short.
   bool chosen = false;           // By --calls. Only a kUntracedCall or a kUnknownCall can be.
   std::string signature = {};    // Of a chosen callee whose values are recorded; encoded.
 };

@@ -13,11 +13,12 @@
 namespace calltape::instrument {
 namespace {
 
-constexpr auto kPatternKeys = std::to_array<std::string_view>({"only", "skip", "keep", "calls", "values"});
+constexpr auto kPatternKeys =
+    std::to_array<std::string_view>({"only", "skip", "skip-short", "keep", "calls", "values"});
 
 // `explain` tells locks apart by their addresses.
-constexpr auto kLockPrefixes =
-    std::to_array<std::string_view>({"pthread_mutex_", "pthread_rwlock_", "pthread_spin_", "pthread_cond_"});
+constexpr auto kLockPrefixes = std::to_array<std::string_view>(
+    {"pthread_mutex_", "pthread_rwlock_", "pthread_spin_", "pthread_cond_", "mtx_", "cnd_"});
 
 bool is_lock_function(std::string_view name) {
   return std::ranges::any_of(kLockPrefixes, [name](auto prefix) { return name.starts_with(prefix); });
@@ -43,7 +44,7 @@ std::optional<std::string> Selection::add(std::string_view key, std::string_view
     level_ = value == "source" ? Level::kSource : Level::kBinary;
   } else if (std::ranges::find(kPatternKeys, key) == kPatternKeys.end()) {
     return "unknown option '" + std::string(key) +
-           "': the rules are 'level', 'only', 'skip', 'keep', 'calls' and 'values'";
+           "': the rules are 'level', 'only', 'skip', 'skip-short', 'keep', 'calls' and 'values'";
   } else if (value.empty() || value == "file:") {
     return "option '" + std::string(key) + "' needs a pattern";
   } else if (std::optional<std::string> problem = pattern_problem(value)) {
@@ -94,12 +95,17 @@ bool Selection::applies(std::string_view key, const FunctionFacts& function, std
 Treatment Selection::treatment(const FunctionFacts& function) const {
   const bool has_patterns = std::ranges::any_of(rules_, [](const Rule& rule) { return rule.key != "level"; });
   const std::string name = has_patterns ? demangle(function.linkage_name) : "";
-  if (applies("skip", function, name) || (has("only") && !applies("only", function, name))) {
+  if (applies("skip", function, name) || applies("skip-short", function, name) ||
+      (has("only") && !applies("only", function, name))) {
     return Treatment::kSkip;
   }
   const bool kept = (level_ == Level::kSource && function.ordinary) || applies("keep", function, name) ||
                     applies("values", function, name);
   return kept ? Treatment::kKeep : Treatment::kTraceIfItStays;
+}
+
+bool Selection::says_short(const FunctionFacts& function) const {
+  return has("skip-short") && applies("skip-short", function, demangle(function.linkage_name));
 }
 
 bool Selection::wants_values(const FunctionFacts& function) const {

@@ -37,8 +37,9 @@ struct CalleeChoice {
 
 class Selection {
  public:
-  // Takes one option: a rule (`level`, `only`, `skip`, `keep`, `calls`, `values`), `rules` with a file of
-  // them, or `depends` with a file whose rules are given one by one. Returns what is wrong, if anything.
+  // Takes one option: a rule (`level`, `only`, `skip`, `skip-short`, `keep`, `calls`, `values`), `rules` with
+  // a file of them, or `depends` with a file whose rules are given one by one. Returns what is wrong, if
+  // anything.
   std::optional<std::string> set(std::string_view key, std::string_view value);
 
   // Takes the text of a rules file. A problem starts with `file_name` and the line.
@@ -46,6 +47,8 @@ class Selection {
 
   // `skip` wins over `only`, and both over `keep` and `values`, which work at either level.
   [[nodiscard]] Treatment treatment(const FunctionFacts& function) const;
+  // Whether the function is skipped with a promise that it is short, so that calls of it are brief.
+  [[nodiscard]] bool says_short(const FunctionFacts& function) const;
   [[nodiscard]] bool wants_values(const FunctionFacts& function) const;
   // Nothing unless `calls` chooses the callee.
   [[nodiscard]] std::optional<CalleeChoice> choice(const FunctionFacts& callee) const;

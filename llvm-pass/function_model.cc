@@ -175,6 +175,7 @@ class Modeller {
   // `operation` is the latest one.
   void spare_stamps_if_short(llvm::CallBase& call, Operation& operation) {
     auto* callee = dyn_cast<llvm::Function>(call.getCalledOperand()->stripPointerCastsAndAliases());
+    operation.brief = callee != nullptr && is_said_short(*callee);
     if (callee == nullptr || callee->isDeclaration() || callee->isPresplitCoroutine() ||
         depth_ == kDeepestShortCall)
       return;

@@ -180,6 +180,7 @@ class Marker {
     instrument::FunctionFacts facts{name, source.location.file, ordinary, source.library,
                                     attributes_[&function]};
     const Treatment treatment = selection_.treatment(facts);
+    if (selection_.says_short(facts)) set_said_short(function);
     if (treatment == Treatment::kSkip || !can_hold_hooks(function) ||
         is_compiler_helper(function.getName()) || llvm::is_contained(facts_.never_traced, name)) {
       return set_stage(function, Stage::kSkipped);

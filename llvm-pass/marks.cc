@@ -16,6 +16,7 @@ namespace {
 using llvm::Attribute;
 
 constexpr llvm::StringLiteral kStage = "calltape-stage";
+constexpr llvm::StringLiteral kShort = "calltape-short";
 constexpr llvm::StringLiteral kName = "calltape-name";
 constexpr llvm::StringLiteral kLocation = "calltape-location";
 constexpr llvm::StringLiteral kLibrary = "calltape-library";
@@ -47,6 +48,10 @@ Stage stage(const llvm::Function& function) {
 void set_stage(llvm::Function& function, Stage stage) {
   function.addFnAttr(kStage, kStageNames[static_cast<size_t>(stage)]);
 }
+
+bool is_said_short(const llvm::Function& function) { return function.hasFnAttribute(kShort); }
+
+void set_said_short(llvm::Function& function) { function.addFnAttr(kShort); }
 
 Identity identity(const llvm::Function& function) {
   return {function.getFnAttribute(kName).getValueAsString().str(),

@@ -32,6 +32,10 @@ enum class Stage : uint8_t {
 Stage stage(const llvm::Function& function);
 void set_stage(llvm::Function& function, Stage stage);
 
+// For a function that a `skip-short` rule matches.
+bool is_said_short(const llvm::Function& function);
+void set_said_short(llvm::Function& function);
+
 // The source function that a traced function stands for.
 struct Identity {
   std::string name;

@@ -27,6 +27,7 @@ using Option = llvm::cl::list<std::string>;
 Option level_option("calltape-level", llvm::cl::desc("What calltape traces: source or binary"));
 Option only_option("calltape-only", llvm::cl::desc("Trace only the functions that match"));
 Option skip_option("calltape-skip", llvm::cl::desc("Do not trace the functions that match"));
+Option skip_short_option("calltape-skip-short", llvm::cl::desc("The same, for functions that are short"));
 Option keep_option("calltape-keep", llvm::cl::desc("Do not inline the functions that match"));
 Option calls_option("calltape-calls", llvm::cl::desc("Record calls to the untraced functions that match"));
 Option values_option("calltape-values", llvm::cl::desc("Record the values of the functions that match"));
@@ -34,7 +35,7 @@ Option rules_option("calltape-rules", llvm::cl::desc("Read calltape's rules from
 constexpr std::array kOptions = {std::addressof(level_option), std::addressof(only_option),
                                  std::addressof(skip_option),  std::addressof(keep_option),
                                  std::addressof(calls_option), std::addressof(values_option),
-                                 std::addressof(rules_option)};
+                                 std::addressof(rules_option), std::addressof(skip_short_option)};
 
 struct Options {
   instrument::Selection selection;

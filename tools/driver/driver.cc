@@ -43,6 +43,7 @@ constexpr const char* kSelectionHelp =
                    binary: what is still a function after inlining; the lowest cost.
   --only PAT       Trace only the functions that match.
   --skip PAT       Do not trace the functions that match.
+  --skip-short PAT The same, and take them to be short: calls from their own file read no clock.
   --keep PAT       Trace the functions that match even if they would be inlined.
   --calls PAT      Record calls to these functions of untraced code, such as malloc or read.
   --values PAT     Record the arguments and results of these functions. Implies --keep.

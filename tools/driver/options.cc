@@ -9,8 +9,8 @@
 namespace calltape::driver {
 
 Options parse_options(Subcommand subcommand, const Words& arguments) {
-  const std::set<std::string> options_with_value = {"--level", "--only",   "--skip", "--keep",
-                                                    "--calls", "--values", "--rules"};
+  const std::set<std::string> options_with_value = {"--level", "--only",  "--skip",   "--skip-short",
+                                                    "--keep",  "--calls", "--values", "--rules"};
   const auto misuse = [&](const std::string& problem) {
     return std::runtime_error(
         fmt::format("{}; see 'calltape {} --help'", problem, subcommand == Subcommand::kCc ? "cc" : "flags"));

@@ -2,6 +2,7 @@
 // stamps.
 // RUN: %calltape cc --skip 'skipped_*' %compiler -O2 -S %s -o - | FileCheck %s
 // RUN: %calltape cc --skip 'skipped_*' %plain_cc %s -o %t && %trace %t | FileCheck %s --check-prefix=TRACE
+// RUN: %calltape cc --skip-short 'skipped_*' %compiler -O2 -S %s -o - | not grep __calltape_stamped
 // REQUIRES: optimized
 #define SKIPPED __attribute__((noinline)) static
 
