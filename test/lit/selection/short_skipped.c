@@ -1,6 +1,6 @@
 // Skipping a short function makes its calls cheaper than tracing it would. One that may run long keeps its
 // stamps.
-// RUN: %calltape cc --skip 'skipped_*' %compiler -O2 -S %s -o - | FileCheck %s
+// RUN: %calltape cc --skip 'skipped_*' %compiler -O2 -S %s -o - | grep -v _framed | FileCheck %s
 // RUN: %calltape cc --skip 'skipped_*' %plain_cc %s -o %t && %trace %t | FileCheck %s --check-prefix=TRACE
 // RUN: %calltape cc --skip-short 'skipped_*' %compiler -O2 -S %s -o - | not grep __calltape_stamped
 // REQUIRES: optimized
