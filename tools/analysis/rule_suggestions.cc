@@ -62,7 +62,7 @@ std::optional<std::string> exact_pattern_from(std::string_view name, const std::
   const auto selects = [](const std::string& pattern, const Function& function) {
     return instrument::matches(pattern, source_name(function.name), function.file);
   };
-  const std::string bare = literal_pattern(name);
+  std::string bare = literal_pattern(name);
   // Matching is slow, and a name that lacks this word cannot match, whole or shortened.
   const std::string_view word(name.begin(), std::ranges::find_if_not(name, absl::ascii_isalnum));
   std::vector<const Function*> rivals;

@@ -80,9 +80,7 @@ class TextDiff {
   }
 
   static std::string site_text(const CallSite* site) {
-    if (site == nullptr) return "";
-    return fmt::format("  via {} at {}", site->via.empty() ? "a pointer" : printable(site->via),
-                       short_location(site->file, site->line));
+    return site != nullptr ? "  via " + call_site_text(*site) : "";
   }
 
   void print_sides() {

@@ -199,8 +199,8 @@ void print_rules(const Query& query, const Suggestions& all, const RuleSet& set,
     const std::string comment =
         fmt::format("# saves {}, hides {}", calls_text(rule.calls), time_text(rule.self));
     out += rule.pattern.size() <= kPatternWidth
-               ? fmt::format("skip {:{}}  {}\n", rule.pattern, kPatternWidth, comment)
-               : fmt::format("{}\nskip {}\n", comment, rule.pattern);
+               ? fmt::format("skip-short {:{}}  {}\n", rule.pattern, kPatternWidth, comment)
+               : fmt::format("{}\nskip-short {}\n", comment, rule.pattern);
   }
   if (set.further_rules > 0) {
     out += fmt::format("\n# --top {} would save another {}, and hide more.\n",
@@ -276,7 +276,7 @@ void show_suggested_rules(Query& query, size_t top, bool as_json) {
   JsonWriter json(out);
   const auto write_one = [&](const Suggestion& one) {
     query.write_function(json, one.function);
-    one.obstacle == Obstacle::kNone ? json.field("skip", one.pattern)
+    one.obstacle == Obstacle::kNone ? json.field("pattern", one.pattern)
                                     : json.field("reason", reason_for(one.obstacle));
     json.field("calls", one.calls);
     json.field("self_ns", one.self.ns);

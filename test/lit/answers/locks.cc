@@ -1,6 +1,5 @@
 // The holder of a lock is named through std::mutex and std::shared_mutex, and a thread that waits for a
 // condition with the same mutex is not.
-// UNSUPPORTED: lto
 // RUN: %calltape cc --calls 'pthread_mutex_*' --calls 'pthread_rwlock_*' --values handle \
 // RUN:   %cxx_compiler -std=c++17 %opt %s -o %t -pthread
 // RUN: %record %t

@@ -150,14 +150,14 @@ TEST(Causes, WithoutATypicalCallTheTimeIsOnlyBrokenDown) {
 class LockScript final : public CallSink {
  public:
   explicit LockScript(const std::string& steps) : catalog(Script(steps).catalog()), script_(steps) {
-    static const std::map<std::string, std::string> kNames = {
+    const std::map<std::string, std::string> names = {
         {"lock", "pthread_mutex_lock"},    {"try", "pthread_mutex_trylock"},
         {"busy", "pthread_mutex_trylock"}, {"unlock", "pthread_mutex_unlock"},
         {"read", "pthread_rwlock_rdlock"}, {"write", "pthread_rwlock_wrlock"},
         {"cond", "pthread_cond_wait"},     {"timeout", "pthread_mutex_timedlock"}};
     for (Function& function : catalog.functions) {
-      const auto known = kNames.find(function.name.substr(0, function.name.find('_')));
-      if (known != kNames.end()) function = {known->second, "", 0, false, true};
+      const auto known = names.find(function.name.substr(0, function.name.find('_')));
+      if (known != names.end()) function = {known->second, "", 0, false, true};
     }
   }
 
@@ -190,7 +190,7 @@ class LockScript final : public CallSink {
     CallValues values{.arguments = {Value(), Value()}, .result = Value()};
     for (Value& argument : values.arguments) {
       argument.kind = Value::Kind::kPointer;
-      argument.bits = name.back();
+      argument.bits = static_cast<unsigned char>(name.back());
     }
     values.result->kind = Value::Kind::kSigned;
     values.result->bits = name.starts_with("busy") || name.starts_with("timeout") ? EBUSY : 0;
