@@ -68,8 +68,9 @@ void run_flusher() {
 
 int main() {
   std::thread idler(idle);
+  pthread_setname_np(pthread_self(), "flusher");  // The new thread inherits it.
   std::thread flusher(run_flusher);
-  pthread_setname_np(flusher.native_handle(), "flusher");
+  pthread_setname_np(pthread_self(), "main");
   await_phase(1);
   for (int id = 0; id < 20; ++id) handle(id);
   phase = 2;
