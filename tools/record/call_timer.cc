@@ -123,10 +123,17 @@ void CallTimer::push(WatchId function, uint32_t address, Position at) {
   frame.enter = at;
   frame.waited_before = waited_ticks_;
   window_has_calls_ |= function != 0;
+  ++open_count(function);
+}
+
+void CallTimer::pop() {
+  --open_count(frames_.back().function);
+  frames_.pop_back();
 }
 
 // A call inside another of the same function is part of that one, unless untraced code lies between.
-bool CallTimer::is_open(WatchId function) const {
+bool CallTimer::is_open(WatchId function) {
+  if (open_count(function) == 0) return false;
   for (const Frame& frame : frames_ | std::views::reverse) {
     if (frame.function == function) return true;
     if (frame.called_by_untraced && !frame.chained && !some_functions_off_) break;
@@ -134,11 +141,25 @@ bool CallTimer::is_open(WatchId function) const {
   return false;
 }
 
+// How many frames are left when a function is entered at or above the innermost, which is untraced.
+size_t CallTimer::frames_around(uint32_t entered) const {
+  size_t kept = frames_.size();
+  bool unwound = frames_.back().no_return;
+  for (; kept != 0 && depth_below(frames_[kept - 1].address, entered) <= 0; --kept) {
+    const Frame& frame = frames_[kept - 1];
+    const bool stands_for_callee = kept != frames_.size() && frames_[kept].chained;
+    unwound |= !frame.untraced && !frame.leaving && !stands_for_callee;
+  }
+  // An unwinding that has not landed in traced code has ended in untraced code.
+  while (unwound && kept != 0 && !frames_[kept - 1].untraced) --kept;
+  return kept;
+}
+
 void CallTimer::enter(const WatchedSite& site, uint32_t address, Position at) {
   if (site.function != 0 && !parked_.empty()) parked_.erase(address);
   // The callee was traced after all, behind a PLT entry that had yet to be bound.
   if (!frames_.empty() && frames_.back().untraced && frames_.back().callee_name == site.name) {
-    frames_.pop_back();
+    pop();
     if (!frames_.empty()) frames_.back().awaits_callee = frames_.back().leaving;
   }
   const int32_t depth = frames_.empty() ? 1 : depth_below(frames_.back().address, address);
@@ -160,9 +181,7 @@ void CallTimer::enter(const WatchedSite& site, uint32_t address, Position at) {
     const Frame& top = frames_.back();
     on_other_stack =
         !top.untraced || (!top.leaving && !top.no_return && depth_below(frames_[0].address, address) < 0);
-    size_t kept = frames_.size();
-    while (!on_other_stack && kept != 0 && depth_below(frames_[kept - 1].address, address) <= 0) --kept;
-    unwind_to(kept, at, false, true);
+    if (!on_other_stack) unwind_to(frames_around(address), at, false, true);
   }
   const bool called_by_untraced =
       on_other_stack || (frames_.empty() ? !bottom_is_traced_ : frames_.back().untraced);
@@ -206,6 +225,7 @@ void CallTimer::resume(const WatchedSite& site, uint32_t address, Position at) {
       parked != parked_.end() && parked->second.function == site.function) {
     if (!frames_.empty() && frames_.back().address == address) return;
     frames_.push_back(std::move(parked->second));
+    ++open_count(site.function);
     parked_.erase(parked);
   }
 }
@@ -217,7 +237,7 @@ void CallTimer::leave(Position exit, bool may_go_on) {
     ended_.push_back({std::move(frame), exit, resumable});
     window_has_calls_ = true;
   }
-  frames_.pop_back();
+  pop();
 }
 
 void CallTimer::leave_chain(Position exit) {

@@ -10,6 +10,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -84,7 +85,10 @@ class CallTimer {
   void go_outside(const WatchedSite& site, uint32_t address, Position at);
   void resume(const WatchedSite& site, uint32_t address, Position at);
   void push(WatchId function, uint32_t address, Position at);
-  [[nodiscard]] bool is_open(WatchId function) const;
+  void pop();
+  uint32_t& open_count(WatchId function) { return open_counts_[function % open_counts_.size()]; }
+  bool is_open(WatchId function);
+  [[nodiscard]] size_t frames_around(uint32_t entered) const;
   void leave(Position exit, bool may_go_on);
   void leave_chain(Position exit);
   void unwind_to(size_t kept, Position at, bool landed, bool may_go_on);
@@ -95,6 +99,7 @@ class CallTimer {
   [[nodiscard]] int32_t reach() const;
 
   std::vector<Frame> frames_;
+  std::array<uint32_t, 256> open_counts_{};  // Of frames, by a hash of their function: spares most searches.
   std::vector<Ended> ended_;
   // Watched calls that a jump or a switch of stacks left, by address, in case they go on.
   absl::flat_hash_map<uint32_t, Frame> parked_;
