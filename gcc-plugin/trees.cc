@@ -20,7 +20,10 @@ std::string_view symbol_name(tree decl) {
   return targetm.strip_name_encoding(IDENTIFIER_POINTER(name));
 }
 
-std::string_view without_suffixes(std::string_view symbol) { return symbol.substr(0, symbol.find('.', 1)); }
+std::string_view without_suffixes(std::string_view symbol) {
+  if (symbol.starts_with('"')) return symbol.substr(1, symbol.rfind('"') - 1);
+  return symbol.substr(0, symbol.find('.', 1));
+}
 
 std::string_view declared_name(tree decl) {
   return DECL_NAME(decl) != NULL_TREE ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "";

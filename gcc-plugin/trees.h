@@ -9,7 +9,8 @@ namespace calltape::gcc_plugin {
 // The name that the assembler knows `decl` by.
 std::string_view symbol_name(tree decl);
 
-// A symbol's name without what GCC appends for clones, parts and local functions.
+// A symbol's name without what GCC appends for clones, parts and local functions, and without the quotes
+// of an asm label.
 std::string_view without_suffixes(std::string_view symbol);
 
 // Empty for an unnamed declaration.

@@ -238,6 +238,12 @@ class HookWriter {
     record.guard = guard();
     if (record.guard != Guard::kNone) record.guard_distance = label("end") + "-" + label("guard");
     std::string text;
+    std::string function = syntax_.function;
+    if (function.starts_with('"')) {
+      // GNU as cannot tie a section to a quoted name.
+      function = ".Lcalltape_function" + std::to_string(hash(function));
+      text = "\t.set " + function + "," + literal(syntax_.function) + "\n";
+    }
     std::string relocation;
     if (enter) {
       // The runtime has no demangler, and needs this to switch functions on and off by pattern.
@@ -247,7 +253,7 @@ class HookWriter {
       }
       // A local alias, since a shared object cannot refer to a symbol that may be interposed.
       record.code = label("code");
-      text = "\t.set " + record.code + "," + syntax_.function + "\n";
+      text += "\t.set " + record.code + "," + function + "\n";
       // gold keeps the records only if the code refers to them.
       text += "\t.reloc " + label("end") + "-1,R_X86_64_NONE," + label("site") + "\n";
     } else if (site_.hook == Hook::kCheckedOut) {
@@ -255,7 +261,7 @@ class HookWriter {
       relocation = "\t.reloc " + label("site") + "+" + std::to_string(offsetof(abi::SiteRecord, code)) +
                    ",R_X86_64_PLT32," + syntax_.callee + "\n";
     }
-    return text + "\t.pushsection " + abi::kSitesSection + ",\"ao?\",@progbits," + syntax_.function +
+    return text + "\t.pushsection " + abi::kSitesSection + ",\"ao?\",@progbits," + function +
            "\n\t.balign 8\n" + label("site") + ":\n" + record_text(record) + relocation + signature_record() +
            "\t.popsection\n";
   }

@@ -228,6 +228,8 @@ std::string short_name(std::string_view demangled) {
   static constexpr std::string_view kClone = " [clone ";
 
   const std::string_view description = demangled.substr(0, prefix_length(demangled, kDescriptions));
+  // An asm label may hold spaces and the like, but has no return type to drop.
+  if (description.empty() && demangled.find_first_of("(<[") == kNowhere) return std::string(demangled);
   demangled.remove_prefix(description.size());
   const std::string_view function = demangled.substr(0, demangled.find(kClone));
 

@@ -47,10 +47,11 @@ std::string part_suffix(llvm::StringRef symbol) {
 Kind direct_call_kind(const llvm::GlobalValue& callee) {
   // A name with a symbol version cannot take the @PLT of a checked call.
   if (callee.getName().contains('@')) return Kind::kUntracedCall;
+  const Kind unknown = has_quote(callee.getName()) ? Kind::kUntracedCall : Kind::kUnknownCall;
   const auto* definition = dyn_cast<llvm::Function>(callee.stripPointerCastsAndAliases());
-  if (definition == nullptr || definition->isDeclarationForLinker()) return Kind::kUnknownCall;
+  if (definition == nullptr || definition->isDeclarationForLinker()) return unknown;
   const bool equivalent_everywhere = callee.hasLinkOnceODRLinkage() || callee.hasWeakODRLinkage();
-  if (!equivalent_everywhere && (!callee.isDSOLocal() || callee.isInterposable())) return Kind::kUnknownCall;
+  if (!equivalent_everywhere && (!callee.isDSOLocal() || callee.isInterposable())) return unknown;
   return gets_hooks(*definition) ? Kind::kTracedCall : Kind::kUntracedCall;
 }
 

@@ -1,6 +1,7 @@
 // Describes an optimised function in the terms of instrument/plan.h.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "instrument/plan.h"
@@ -42,5 +43,8 @@ struct ModelContext {
 };
 
 ModelledFunction model_function(llvm::Function& function, ModelContext& context);
+
+// LLVM 19 prints such a name with escapes that its assembler does not read, so no hook can refer to it.
+inline bool has_quote(std::string_view symbol) { return symbol.find('"') != std::string_view::npos; }
 
 }  // namespace calltape::llvm_pass

@@ -251,6 +251,21 @@ void protect_hooks(llvm::Function& function) {
   }
 }
 
+// Gives the function a name that its hooks can spell, and everyone else an alias with the old one.
+void rename_for_hooks(llvm::Function& function) {
+  auto* alias = llvm::GlobalAlias::create(function.getLinkage(), "", &function);
+  alias->setVisibility(function.getVisibility());
+  alias->setDSOLocal(function.isDSOLocal());
+  alias->takeName(&function);
+  function.setName("calltape.quoted");
+  function.setLinkage(llvm::GlobalValue::InternalLinkage);
+  function.replaceUsesWithIf(alias, [](const llvm::Use& use) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser());
+    return call != nullptr ? !call->isInlineAsm()
+                           : !llvm::isa<llvm::GlobalAlias, llvm::BlockAddress>(use.getUser());
+  });
+}
+
 std::unique_ptr<llvm::TargetMachine> create_target(const llvm::Module& module) {
   std::string error;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), error);
@@ -272,6 +287,9 @@ void hook_functions(llvm::Module& module, llvm::ArrayRef<llvm::Function*> functi
     unshare_returns(*function);
     HookInserter(*function, model_function(*function, context), intel_syntax).run();
     protect_hooks(*function);
+  }
+  for (llvm::Function* function : functions) {
+    if (has_quote(function->getName())) rename_for_hooks(*function);
   }
   // An untraced function has the side effects of the traced ones that it calls.
   for (llvm::Function& function : module) {

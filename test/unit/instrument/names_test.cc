@@ -11,7 +11,7 @@ TEST(Demangle, ExpandsCppNames) {
 }
 
 TEST(Demangle, LeavesOtherNamesAlone) {
-  for (const char* name : {"f", "i", "Ss", "main", "", "_Z", "_Znot_mangled", "main._omp_fn.0"}) {
+  for (const char* name : {"f", "i", "Ss", "main", "", "_Z", "_Znot_mangled", "main._omp_fn.0", "a b"}) {
     EXPECT_EQ(demangle(name), name);
   }
 }
