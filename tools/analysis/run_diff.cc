@@ -54,6 +54,10 @@ double noise_between(const Sample& a, const Sample& b) {
 
 uint64_t calls_of(const Totals& totals) { return totals.calls; }
 int64_t time_of(const Totals& totals) { return totals.self.ns; }
+int64_t stall_time_of(const Totals& totals) { return totals.stall_ns; }
+double steady_time_of(const Totals& totals) {
+  return std::max(static_cast<double>(totals.self.ns) - static_cast<double>(totals.stall_ns), 0.0);
+}
 
 Change count_change(Runs before, Runs after, FunctionKey function) {
   const Sample a(before, function, calls_of);
@@ -61,19 +65,26 @@ Change count_change(Runs before, Runs after, FunctionKey function) {
   return {function, rounded(a.median), rounded(b.median), rounded(noise_between(a, b))};
 }
 
+// A change shows either in the times without possible stalls, or in whole times that many runs agree on.
 Change time_change(Runs before, Runs after, FunctionKey function, double least_ns) {
   const Sample a(before, function, time_of);
   const Sample b(after, function, time_of);
-  const Runs slower = b.median > a.median ? after : before;
-  const double quicker_ns = std::min(a.median, b.median);
-  const double stall_ns =
-      Sample(slower, function, [](const Totals& totals) { return totals.stall_ns; }).median;
+  const auto [quicker, slower] = b.median > a.median ? std::pair(before, after) : std::pair(after, before);
+  const auto slower_runs = static_cast<double>(slower.size());
   const bool few_calls = Sample(slower, function, calls_of).median < kFewCalls;
-  const double stalls_ns =
-      (stall_ns + (few_calls ? quicker_ns + kOneStallNs : 0)) / static_cast<double>(slower.size());
-  const double drift_ns = kDrift * quicker_ns * (1 / a.count + 1 / b.count) / 2;
+  const auto noise_of = [&](const Sample& quick, const Sample& slow) {
+    return noise_between(quick, slow) + kDrift * quick.median * (1 / quick.count + 1 / slow.count) / 2 +
+           (few_calls ? (quick.median + kOneStallNs) / slower_runs : 0) +
+           std::max(kLeastDrift * quick.median, least_ns);
+  };
+  const Sample steady_quick(quicker, function, steady_time_of);
+  const Sample steady_slow(slower, function, steady_time_of);
+  const double unsteady_ns = std::abs(b.median - a.median) - (steady_slow.median - steady_quick.median);
+  const double stall_ns = Sample(slower, function, stall_time_of).median;
   const double noise_ns =
-      noise_between(a, b) + stalls_ns + drift_ns + std::max(kLeastDrift * quicker_ns, least_ns);
+      std::min(noise_of(steady_quick, steady_slow) + std::max(unsteady_ns, 0.0),
+               noise_of(Sample(quicker, function, time_of), Sample(slower, function, time_of)) +
+                   stall_ns / std::max(std::min(a.count, b.count) - 1, 1.0));
   const auto is_estimate = [](const Totals& totals) { return totals.self.value().estimated; };
   return {function, rounded(a.median), rounded(b.median), rounded(noise_ns),
           Sample(before, function, is_estimate).median + Sample(after, function, is_estimate).median > 0};

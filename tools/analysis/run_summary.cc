@@ -7,10 +7,11 @@ namespace {
 
 constexpr int64_t kTimeSliceNs = 500'000;
 constexpr int64_t kShortestStallNs = 20'000;
-constexpr uint64_t kChanceStalls = 3;
+constexpr uint64_t kChanceStalls = 8;
+constexpr double kStalledShare = 0.1;
 
-// A thread loses its processor at most about once a time slice. So that many of the longest calls may owe
-// their lead over the next longest to the machine.
+// A thread loses its processor about once a time slice, and far more often where it shares it with the
+// recorder. So that many of the longest calls may owe their lead over the next longest to the machine.
 int64_t possible_stalls_ns(const Histogram& times) {
   const std::vector<Histogram::Bin> bins = times.fine_bins();
   uint64_t calls = 0;
@@ -18,7 +19,8 @@ int64_t possible_stalls_ns(const Histogram& times) {
   if (calls == 0) return 0;
   const double running_ns = static_cast<double>(calls) * static_cast<double>(times.percentile(90)->ns);
   const auto stalls = static_cast<uint64_t>(
-      std::min(kChanceStalls + running_ns / kTimeSliceNs, static_cast<double>(calls) * 0.75));
+      std::min(kChanceStalls + kStalledShare * static_cast<double>(calls) + running_ns / kTimeSliceNs,
+               static_cast<double>(calls) * 0.75));
 
   uint64_t longer_calls = 0;
   double longer_ns = 0;

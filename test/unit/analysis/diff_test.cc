@@ -139,8 +139,14 @@ TEST(Diff, SlowerCallsAreFlaggedAndStallsAreNot) {
 
   const Diff stalled(usual, calls(990, 10'000) + calls(10, 12'000'000));
   EXPECT_THAT(stalled.times(), IsEmpty());
+  EXPECT_THAT(Diff(calls(1000, 100), calls(950, 100) + calls(50, 250'000)).times(), IsEmpty());
   EXPECT_EQ(stalled.runs.doubtful_times.size(), 1);
   EXPECT_THAT(Diff(usual, repeat("f( 5000 %90000 5000 )", 1000)).times(), IsEmpty());
+}
+
+TEST(Diff, StallsOnBothSidesDoNotHideSlowerCalls) {
+  const std::string stalls = calls(5, 4'000'000);
+  EXPECT_TRUE(Diff(calls(500, 20'000) + stalls, calls(500, 50'000) + stalls).fails("time"));
 }
 
 TEST(Diff, OneLongCallNeedsALargeChange) {
