@@ -210,6 +210,18 @@ bool matches_file(const std::string& pattern, std::string_view path) {
   return true;
 }
 
+// Whether the pattern is several, with commas or spaces between them. Taken as one, it could match nothing.
+bool is_list(std::string_view pattern) {
+  const auto has = [&](std::string_view text) { return pattern.find(text) != kNowhere; };
+  if (has(",file:") || has(", file:")) return true;
+  if (pattern.starts_with("file:") && !pattern.starts_with("file::")) return false;
+  pattern = pattern.substr(0, pattern.rfind(" file:"));
+  if (pattern.find_first_of("(<[\\") != kNowhere || has(kOperator) || has(" function for ")) return false;
+  // A wildcard may stand for the brackets around parameters, between which a comma has a space after it.
+  const bool has_wildcard = pattern.find_first_of("*?") != kNowhere;
+  return has_wildcard ? has(",") && !has(", ") && !has(",*") : has(",") || has(" ");
+}
+
 }  // namespace
 
 std::string demangle(std::string_view linkage_name) {
@@ -277,6 +289,13 @@ std::optional<std::string> pattern_problem(std::string_view pattern) {
     return problem("has a control character");
   }
   if (pattern.ends_with(" file:")) return problem("needs a path after 'file:'");
+  if (pattern.starts_with("file: ") || pattern.find(" file: ") != kNowhere) {
+    return problem("has a space after 'file:'");
+  }
+  if (is_list(pattern)) {
+    return problem(
+        "is a list; give each pattern a rule of its own, or put '\\' before a comma or space in a name");
+  }
   for (std::string_view rest = pattern; !rest.empty(); rest.remove_prefix(1)) {
     if (rest == "\\") return problem("ends with a backslash that escapes nothing");
     // `operator[]` needs no quoting.

@@ -27,6 +27,17 @@ bool is_lock_function(std::string_view name) {
 // What compilers and macros call behind the user's back, as __errno_location and __cxa_begin_catch.
 bool is_reserved(std::string_view name) { return name.starts_with("__") || name.starts_with("_Unwind_"); }
 
+// A path that starts with `/` or `./` names a place, however the build or ccache spells the way to it.
+bool selects(std::string_view pattern, std::string_view name, std::string_view file) {
+  if (matches(pattern, name, file)) return true;
+  const bool absolute = pattern.find("file:/") != std::string_view::npos;
+  if (file.empty() || (!absolute && pattern.find("file:./") == std::string_view::npos)) return false;
+  std::error_code error;
+  const std::filesystem::path here = std::filesystem::current_path(error);
+  const std::filesystem::path path = (here / file).lexically_normal();
+  return matches(pattern, name, (absolute ? path : "." / path.lexically_relative(here)).native());
+}
+
 }  // namespace
 
 std::optional<std::string> Selection::set(std::string_view key, std::string_view value) {
@@ -88,7 +99,7 @@ bool Selection::has(std::string_view key) const {
 bool Selection::applies(std::string_view key, const FunctionFacts& function, std::string_view name) const {
   return std::ranges::find(function.attributes, key) != function.attributes.end() ||
          std::ranges::any_of(rules_, [&](const Rule& rule) {
-           return rule.key == key && matches(rule.value, name, function.file);
+           return rule.key == key && selects(rule.value, name, function.file);
          });
 }
 
@@ -119,7 +130,7 @@ std::optional<CalleeChoice> Selection::choice(const FunctionFacts& callee) const
   std::optional<CalleeChoice> choice;
   for (const auto& [key, pattern] : rules_) {
     if (key != "calls" || (is_reserved(plain) && !pattern.starts_with('_'))) continue;
-    if (!matches(pattern, plain, callee.file) && !matches(pattern, spelled, callee.file)) continue;
+    if (!selects(pattern, plain, callee.file) && !selects(pattern, spelled, callee.file)) continue;
     if (!choice) choice = {.stays_tail_call = !callee.library};
     choice->stays_tail_call &=
         pattern.find_first_of("*?[") != std::string::npos || pattern.starts_with("file:");

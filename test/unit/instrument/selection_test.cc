@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <initializer_list>
 #include <utility>
 
@@ -67,6 +68,33 @@ TEST(Selection, RefusesOnlyPatternsThatAreWrong) {
   for (const char* pattern :
        {"Map::operator[]", "f[a-z]*", "f\\[", "f\\\\", "f[[:digit:]]", "f[abi:cxx11]()"}) {
     EXPECT_EQ(selection.set("skip", pattern), std::nullopt) << pattern;
+  }
+}
+
+TEST(Selection, RefusesAListOfPatterns) {
+  Selection selection;
+  for (const char* pattern : {"f,g", "f g", "f, g", "parse_*,lex_*", "file:a.c,file:b.c", "f,g file:a.c"}) {
+    EXPECT_THAT(selection.set("only", pattern), Optional(HasSubstr("is a list"))) << pattern;
+  }
+  EXPECT_THAT(selection.set("only", "file: a.c"), Optional(HasSubstr("a space after 'file:'")));
+  for (const char* pattern :
+       {"f(int, int)", "*int, int*", "*int,*", "* const", "A::operator,", "operator new", "file:a,b c.c",
+        "f file:a,b.c", "a\\ b", "TLS init function for x"}) {
+    EXPECT_EQ(selection.set("only", pattern), std::nullopt) << pattern;
+  }
+}
+
+TEST(Selection, FindsAFileByItsPlaceHoweverTheBuildSpellsIt) {
+  const std::string here = std::filesystem::current_path();
+  for (const std::string& file :
+       {std::string("net/ip.c"), std::string("gen/../net/ip.c"), here + "/net/ip.c"}) {
+    const FunctionFacts function{.linkage_name = "f", .file = file, .ordinary = true};
+    for (const std::string& pattern : {"file:" + here + "/net/*", std::string("f file:./net/ip.c")}) {
+      EXPECT_EQ(with({{"skip", pattern}}).treatment(function), Treatment::kSkip) << pattern << " " << file;
+    }
+    for (const char* pattern : {"file:/net/ip.c", "file:./ip.c"}) {
+      EXPECT_EQ(with({{"skip", pattern}}).treatment(function), Treatment::kKeep) << pattern << " " << file;
+    }
   }
 }
 
