@@ -59,11 +59,15 @@ constexpr std::array kFormats = {
     Format{"dot", "calltape.dot", {".dot", ".gv"}, "dot -Tsvg {} > graph.svg", false, write_dot},
 };
 
+constexpr Format kGprofSymbols = {"symbols", "", {}, "", false, write_gmon_symbols};
+
 struct ExportOptions {
   ViewOptions view;
   const Format* format = nullptr;
   std::string output;
   bool no_source = false;
+  std::vector<std::string> source_folders;
+  std::string symbols;
 };
 
 std::string format_names() {
@@ -96,14 +100,29 @@ const Format& format_of(const std::string& output) {
       fmt::format("'{}' does not tell the format. Add --format with one of {}", output, format_names()));
 }
 
-void protect_tapes(const std::string& output, const std::vector<std::string>& tapes) {
+void protect_tapes(std::string_view option, const std::string& output,
+                   const std::vector<std::string>& tapes) {
   for (const std::string& tape : tapes) {
     std::error_code missing;
     if (fs::equivalent(tape, output == "-" ? "/dev/stdout" : output, missing))
       throw std::runtime_error(fmt::format("the output would overwrite the tape {}", tape));
   }
   if (output.ends_with(".tape"))
-    throw UsageError(fmt::format("-o names the export, and {} is the name of a tape", output));
+    throw UsageError(fmt::format("{} names a file to write, and {} is the name of a tape", option, output));
+}
+
+void check_format_options(const ExportOptions& options, const Format& format, const std::string& output) {
+  if (!options.source_folders.empty() && format.write != write_page)
+    throw UsageError("--source-dir is only for the format html");
+  for (const std::string& folder : options.source_folders) {
+    if (!fs::is_directory(folder)) throw UsageError(fmt::format("--source-dir: {} is not a folder", folder));
+  }
+  if (options.symbols.empty()) return;
+  if (format.write != write_gmon) throw UsageError("--symbols is only for the format gmon");
+  const auto place = [](const std::string& path) { return fs::weakly_canonical(fs::absolute(path)); };
+  if (options.symbols == "-" || place(options.symbols) == place(output))
+    throw UsageError("--symbols needs a file of its own");
+  protect_tapes("--symbols", options.symbols, options.view.tapes);
 }
 
 std::vector<ExportedEnding> endings_of(const Query& query) {
@@ -134,7 +153,8 @@ void run_export(ExportOptions options) {
   const Format& format = options.format != nullptr ? *options.format : format_of(options.output);
   const std::string output = options.output.empty() ? std::string(format.default_output) : options.output;
   if (options.view.tapes.empty()) options.view.tapes = {RecordOptions().output};
-  protect_tapes(output, options.view.tapes);
+  protect_tapes("-o", output, options.view.tapes);
+  check_format_options(options, format, output);
   if (output == "-" && format.write == nullptr)
     throw UsageError(fmt::format("{} is a folder of files, so it cannot go to standard output", format.name));
   if (output == "-" && format.binary && isatty(STDOUT_FILENO) == 1)
@@ -149,15 +169,19 @@ void run_export(ExportOptions options) {
                         .tapes = options.view.tapes,
                         .library_calls = options.view.library_calls,
                         .no_source = options.no_source,
+                        .source_folders = options.source_folders,
+                        .own_symbols = !options.symbols.empty(),
                         .read = [&](CallSink& sink) { query.read(sink, !shares_terminal); },
                         .problems = [&] { return query.problems(); },
                         .endings = [&] { return endings_of(query); },
                         .warn = print_warning};
+    if (job.own_symbols) write_file(kGprofSymbols, job, options.symbols);
     size = output == "-" ? write_through(format, job, write_output) : write_file(format, job, output);
   });
   if (output != "-" && isatty(STDERR_FILENO) == 1) {
+    const std::string files = options.symbols.empty() ? output : output + " -S " + options.symbols;
     print_warning(fmt::format("wrote {} ({}). To open it: {}", output, format_size(size),
-                              fmt::format(fmt::runtime(format.opened_by), output)));
+                              fmt::format(fmt::runtime(format.opened_by), files)));
   }
 }
 
@@ -172,6 +196,9 @@ void declare_export(Command& command) {
   command.flag("--full-names", options->view.full_names,
                "Write C++ names with all template arguments and parameters");
   command.flag("--no-source", options->no_source, "Keep source lines out of the html page");
+  command.repeated("--source-dir", "DIR", options->source_folders, "Look here for the html page's sources");
+  command.text("--symbols", "FILE", options->symbols,
+               "With gmon: also write the names of all functions, for `gprof -S FILE`");
   declare_filters(command, options->view, kExportExamples);
   command.action = [=] {
     run_export(*options);

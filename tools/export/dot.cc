@@ -7,6 +7,7 @@
 #include "tools/export/formats.h"
 #include "tools/export/narrowing.h"
 #include "tools/export/profiles.h"
+#include "tools/export/short_text.h"
 
 namespace calltape {
 namespace {
@@ -14,20 +15,17 @@ namespace {
 constexpr uint64_t kMostEdges = 500;
 
 // One line of a label. Graphviz reads entities and backslashes there, and refuses very long strings.
-std::string label_line(std::string text) {
+std::string label_line(const std::string& text) {
   constexpr size_t kMostBytes = 300;
-  if (text.size() > kMostBytes) text = valid_utf8(text.substr(0, kMostBytes)) + "...";
-  const std::string quoted = literal(absl::StrReplaceAll(text, {{"&", "&amp;"}}));
+  const std::string quoted = literal(absl::StrReplaceAll(short_text(text, kMostBytes), {{"&", "&amp;"}}));
   return quoted.substr(1, quoted.size() - 2) + "\\n";
 }
-
-std::string time_text(MeasuredTime time) { return (time.estimated ? "~" : "") + format_duration(time.ns); }
 
 void write_node(const ExportJob& job, Output& out, const FunctionStatistics& function, int64_t most_self_ns) {
   const double heat = static_cast<double>(function.self.ns) / static_cast<double>(most_self_ns);
   out.print("  f{} [label=\"{}{}\\n{} total, {} self\", fillcolor=\"0.03 {:.2f} 1\"{}];\n", function.function,
             label_line(job.names.label(function.function)), count_of(function.calls, "call"),
-            time_text(function.total), time_text(function.self), 0.6 * heat,
+            format_time(function.total), format_time(function.self), 0.6 * heat,
             job.catalog.functions[function.function].traced ? "" : ", style=\"filled,dashed\"");
 }
 
@@ -35,7 +33,7 @@ void write_edge(const ExportJob& job, Output& out, const Edge& edge) {
   const bool direct = edge.site == kNone;
   out.print("  f{} -> f{} [label=\"{}{}\"{}];\n", edge.caller, edge.callee,
             label_line(edge.calls == 0 ? "began earlier" : format_count(edge.calls)),
-            direct ? "" : label_line("via " + site_text(job.catalog.call_sites[edge.site])),
+            direct ? "" : label_line("via " + call_site_text(job.catalog.call_sites[edge.site])),
             direct ? "" : ", style=dashed");
 }
 

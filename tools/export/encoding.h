@@ -11,7 +11,6 @@
 #include <string>
 #include <string_view>
 
-#include "tools/analysis/display_names.h"
 #include "tools/analysis/safe_text.h"
 #include "tools/calls/call_stream.h"
 
@@ -83,13 +82,6 @@ inline std::string command_line(const Process& process) {
 // That of the tape's first process.
 inline std::string command_line(const Catalog& catalog) {
   return catalog.processes.empty() ? "" : command_line(catalog.processes.front());
-}
-
-// `ifp->if_output at ip.c:12`
-inline std::string site_text(const CallSite& site) {
-  const char* unnamed = site.callback ? "untraced code" : "a pointer";
-  const std::string place = short_location(site.file, site.line);
-  return (site.via.empty() ? unnamed : printable(site.via)) + (place.empty() ? "" : " at " + place);
 }
 
 }  // namespace calltape

@@ -25,7 +25,9 @@ struct ExportJob {
   const FilterOptions& filters;
   std::vector<std::string> tapes;  // Their paths.
   bool library_calls = false;
-  bool no_source = false;  // The text of source files must stay out.
+  bool no_source = false;                   // The text of source files must stay out.
+  std::vector<std::string> source_folders;  // Where to look for them first.
+  bool own_symbols = false;  // gprof gets its names from write_gmon_symbols(), and not from the binary.
   // Streams the calls that pass the filters. It may be called again.
   std::function<void(CallSink&)> read;
   // Call these two after reading. The command prints the problems, which are sentences on loss, damage and

@@ -10,6 +10,8 @@ void write_chrome(const ExportJob& job, Output& out);
 void write_dot(const ExportJob& job, Output& out);
 void write_folded(const ExportJob& job, Output& out);
 void write_gmon(const ExportJob& job, Output& out);
+// For `gprof -S`: the functions of a gmon.out that is written with ExportJob::own_symbols.
+void write_gmon_symbols(const ExportJob& job, Output& out);
 void write_perfetto(const ExportJob& job, Output& out);
 void write_pprof(const ExportJob& job, Output& out);
 

@@ -1,4 +1,5 @@
-// gmon.out for GNU gprof, which knows functions only by their link-time addresses in one binary.
+// gmon.out for GNU gprof, which knows functions only by their addresses: the link-time ones of one binary, or
+// those in a table of symbols that we write too.
 #include <elf.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include "tools/export/encoding.h"
 #include "tools/export/formats.h"
 #include "tools/export/profiles.h"
+#include "tools/export/short_text.h"
 
 namespace calltape {
 namespace {
@@ -19,15 +21,25 @@ namespace {
 constexpr uint8_t kHistogramTag = 0;
 constexpr uint8_t kArcTag = 1;
 constexpr uint64_t kBinBytes = 2;
+constexpr const char* kAdvice = "Export with `--symbols FILE` and run `gprof -S FILE` to see every function.";
 
-// What gprof can name in the binary.
+// What gprof can name.
 struct Symbols {
   std::vector<uint64_t> addresses;  // By function. 0 if gprof cannot show it.
-  uint64_t entry = 0;               // Of `_start`, or 0. It stands for callers that are not known.
+  uint64_t entry = 0;               // Stands for callers that are not known, unless it is 0.
 };
 
 // gprof passes over local symbols such as `parse.isra.0`, and would give their calls to the function before.
 bool gprof_reads(std::string_view symbol) { return symbol.find_first_of(".$") == std::string_view::npos; }
+
+// They lie beyond all binaries, so that gprof shows no false names if it is not given their table.
+Symbols own_symbols(const Catalog& catalog) {
+  constexpr uint64_t kSpacing = 4;
+  Symbols symbols{.addresses = {}, .entry = uint64_t{1} << 40U};
+  for (uint64_t id = 0; id < catalog.functions.size(); ++id)
+    symbols.addresses.push_back(symbols.entry + (id + 1) * kSpacing);
+  return symbols;
+}
 
 Symbols symbols_of(const ExportJob& job, uint32_t module) {
   Symbols symbols;
@@ -50,10 +62,9 @@ Symbols symbols_of(const ExportJob& job, uint32_t module) {
   };
   if (!std::ranges::all_of(symbols.addresses, has_name)) {
     job.warn(fmt::format(
-        "{} is missing, stripped or rebuilt, and gprof needs the binary that was recorded. Export again with "
-        "that "
-        "in place, or gprof drops calls that have no known caller and misnames a compiler's clones.",
-        path));
+        "{} is missing, stripped or rebuilt, and gprof needs the binary that was recorded. Without it, gprof "
+        "drops calls that have no known caller and misnames a compiler's clones. {}",
+        path, kAdvice));
     return symbols;
   }
   for (uint64_t& address : symbols.addresses) {
@@ -229,13 +240,14 @@ void warn_of_unshown(const ExportJob& job, uint32_t module, const std::vector<ui
         "gprof ignores symbols such as f.isra.0. The time of {} to those is given to the callers.",
         count_of(clones, "call")));
   }
+  if (elsewhere + clones > 0) job.warn(kAdvice);
 }
 
 }  // namespace
 
 void write_gmon(const ExportJob& job, Output& out) {
-  const uint32_t module = choose_module(job);
-  const Symbols symbols = symbols_of(job, module);
+  const uint32_t module = job.own_symbols ? kNone : choose_module(job);
+  const Symbols symbols = job.own_symbols ? own_symbols(job.catalog) : symbols_of(job, module);
   Sums sums(job.catalog, symbols);
   job.read(sums);
   warn_of_unshown(job, module, sums.unshown_calls());
@@ -247,6 +259,21 @@ void write_gmon(const ExportJob& job, Output& out) {
   out.write("gmon" + little_endian(kVersion) + std::string(12, '\0'));
   write_histogram(out, sums, all.ns);
   write_arcs(out, sums);
+}
+
+void write_gmon_symbols(const ExportJob& job, Output& out) {
+  // gprof reads lines of 1,024 bytes, and a name ends at a space.
+  constexpr size_t kMostBytes = 900;
+  const auto write = [&](uint64_t address, const std::string& name) {
+    out.print("{:016x} T {}\n", address,
+              short_text(absl::StrReplaceAll(name, {{" ", "\u00a0"}}), kMostBytes));
+  };
+  const Symbols symbols = own_symbols(job.catalog);
+  write(symbols.entry, kNoCallerName);
+  for (FunctionId id = 0; id < symbols.addresses.size(); ++id)
+    write(symbols.addresses[id], job.names.label(id));
+  // A function reaches to the next symbol.
+  write(2 * symbols.entry, "(end)");
 }
 
 }  // namespace calltape

@@ -138,7 +138,8 @@ class Timeline final : public CallSink {
         add_fact(caller_facts_[call.caller], "caller", [&] { return job_.names.label(call.caller); });
     }
     if (call.site != kNone)
-      add_fact(site_facts_[call.site], "via", [&] { return site_text(job_.catalog.call_sites[call.site]); });
+      add_fact(site_facts_[call.site], "via",
+               [&] { return call_site_text(job_.catalog.call_sites[call.site]); });
     return facts_;
   }
 

@@ -10,7 +10,7 @@
 
 #include "tools/analysis/json_writer.h"
 #include "tools/analysis/safe_text.h"
-#include "tools/page/short_text.h"
+#include "tools/export/short_text.h"
 #include "tools/page/sources.h"
 
 namespace calltape {
@@ -239,12 +239,14 @@ class DataWriter {
       left_out_.emplace_back("Source lines, since it was exported with `--no-source`.");
       return read_sources(catalog_, {}, {});
     }
-    Sources sources = read_sources(catalog_, functions_.ids(), sites_.ids());
+    Sources sources = read_sources(catalog_, functions_.ids(), sites_.ids(), job_.source_folders);
     if (sources.functions_not_found > 0) {
-      left_out_.push_back(fmt::format(
-          "The source of {} was not found. A relative path is looked for in the folder where the export "
-          "runs, and beside the program.",
-          count_of(sources.functions_not_found, "function")));
+      const std::string example =
+          sources.missing_file.empty() ? "" : ", as in " + shown(sources.missing_file) + ",";
+      left_out_.push_back(
+          fmt::format("The source of {}{} was not found. `--source-dir DIR` names its folder.",
+                      count_of(sources.functions_not_found, "function"), example));
+      if (!example.empty()) job_.warn(left_out_.back());
     }
     if (sources.functions_over_budget > 0) {
       left_out_.push_back(

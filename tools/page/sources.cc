@@ -7,13 +7,14 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <filesystem>
 #include <fstream>
 #include <optional>
 
 #include "instrument/names.h"
 #include "tools/analysis/safe_text.h"
-#include "tools/page/short_text.h"
+#include "tools/export/short_text.h"
 
 namespace calltape {
 namespace {
@@ -64,17 +65,37 @@ bool defines(const Lines& lines, const Function& function) {
          lines[function.line - 1].find(name.substr(name.rfind(':') + 1)) != std::string::npos;
 }
 
-// A relative path may by chance lead to another project's file, so such a file must define one of the
-// functions.
-std::optional<FileText> find_source(const Catalog& catalog, const std::vector<FunctionId>& functions) {
+std::vector<fs::path> places_of(const Catalog& catalog, const Function& function,
+                                std::span<const std::string> folders) {
+  const fs::path file = function.file;
+  std::vector<fs::path> places;
+  for (std::string_view end = function.file; !folders.empty(); end.remove_prefix(end.find('/') + 1)) {
+    for (const std::string& folder : folders) places.emplace_back(folder + '/' + std::string(end));
+    if (end.find('/') == std::string_view::npos) break;
+  }
+  places.push_back(file);
+  if (file.is_relative() && function.module != kNone) {
+    for (fs::path above = catalog.modules[function.module].path; above.has_relative_path();) {
+      above = above.parent_path();
+      places.push_back(above / file);
+    }
+  }
+  return places;
+}
+
+// All but the recorded absolute path may by chance lead to another project's file, so such a file must define
+// one of the functions.
+std::optional<FileText> find_source(const Catalog& catalog, const std::vector<FunctionId>& functions,
+                                    std::span<const std::string> folders) {
   const Function& first = catalog.functions[functions.front()];
-  if (fs::path(first.file).is_absolute()) return read_source(first.file);
-  std::vector<fs::path> folders = {"."};
-  if (first.module != kNone) folders.push_back(fs::path(catalog.modules[first.module].path).parent_path());
-  for (const fs::path& folder : folders) {
-    std::optional<FileText> text = read_source(folder / first.file);
+  if (first.file.size() > PATH_MAX ||
+      (first.module != kNone && catalog.modules[first.module].path.size() > PATH_MAX))
+    return std::nullopt;
+  for (const fs::path& place : places_of(catalog, first, folders)) {
+    std::optional<FileText> text = read_source(place);
+    const bool is_recorded = place.is_absolute() && place == first.file;
     const auto is_defined = [&](FunctionId id) { return defines(text->lines, catalog.functions[id]); };
-    if (text && std::ranges::any_of(functions, is_defined)) return text;
+    if (text && (is_recorded || std::ranges::any_of(functions, is_defined))) return text;
   }
   return std::nullopt;
 }
@@ -107,7 +128,8 @@ std::string shown_line(const std::string& line) {
 }  // namespace
 
 Sources read_sources(const Catalog& catalog, std::span<const FunctionId> functions,
-                     std::span<const CallSiteId> sites, size_t budget_bytes) {
+                     std::span<const CallSiteId> sites, std::span<const std::string> folders,
+                     size_t budget_bytes) {
   std::map<std::string, std::vector<FunctionId>> functions_by_file;
   for (const FunctionId id : functions) {
     if (catalog.functions[id].traced) functions_by_file[catalog.functions[id].file].push_back(id);
@@ -121,8 +143,11 @@ Sources read_sources(const Catalog& catalog, std::span<const FunctionId> functio
   sources.of_function.resize(catalog.functions.size());
   std::map<std::string, SourceFile> found;
   for (const auto& [path, ids] : functions_by_file) {
-    const std::optional<FileText> text = find_source(catalog, ids);
-    if (!text) continue;
+    const std::optional<FileText> text = find_source(catalog, ids, folders);
+    if (!text) {
+      if (!catalog.functions[ids.front()].library && is_source_name(path)) sources.missing_file = path;
+      continue;
+    }
     SourceFile& file = found[path];
     file.changed = text->modified_unix_s > catalog.start_unix_ns / 1'000'000'000;
     const auto keep = [&](LineRange range) {

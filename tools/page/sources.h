@@ -28,14 +28,17 @@ struct Sources {
   std::map<std::string, SourceFile> files;  // By the path in the tape.
   std::vector<LineRange> of_function;       // By id.
   size_t functions_not_found = 0;
+  std::string missing_file;  // One that was not found, and is not a library's.
   size_t functions_over_budget = 0;
 };
 
 inline constexpr size_t kSourceBudgetBytes = 2'000'000;
 
 // The first functions are served first. A site gets its line if that lies in the file of one of the
-// functions. A relative path is looked for in the current folder, and then beside the function's binary.
+// functions. Each of `folders` is tried with ever shorter ends of a path. Then a relative path is looked for
+// in the current folder, and in the folder of the function's binary and those above it.
 Sources read_sources(const Catalog& catalog, std::span<const FunctionId> functions,
-                     std::span<const CallSiteId> sites, size_t budget_bytes = kSourceBudgetBytes);
+                     std::span<const CallSiteId> sites, std::span<const std::string> folders = {},
+                     size_t budget_bytes = kSourceBudgetBytes);
 
 }  // namespace calltape

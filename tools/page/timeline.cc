@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "tools/analysis/value_text.h"
-#include "tools/page/short_text.h"
+#include "tools/export/short_text.h"
 
 namespace calltape {
 namespace {

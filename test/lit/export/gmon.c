@@ -3,6 +3,8 @@
 // RUN: %cc -pie -fPIE -pthread %s -o %t && %record %t && %calltape export -o %t.gmon %t.tape
 // RUN: gprof -b %t %t.gmon | FileCheck %s
 // RUN: %python %S/Inputs/gprof_times.py %calltape %t.tape %t %t.gmon
+// RUN: %calltape export -o %t.gmon --symbols %t.symbols %t.tape
+// RUN: gprof -b -S %t.symbols %t %t.gmon | FileCheck %s
 // RUN: %cc -no-pie -pthread %s -o %t && %record %t && %calltape export -o %t.gmon %t.tape
 // RUN: gprof -b %t %t.gmon | FileCheck %s
 //
@@ -12,7 +14,7 @@
 // CHECK-DAG: {{ 2 .*}} nap
 // CHECK-DAG: {{ 1 .*}} main
 // CHECK-LABEL: Call graph
-// CHECK-DAG: 4/4 _start
+// CHECK-DAG: 4/4 {{_start|\(no.*caller\)}}
 // CHECK-DAG: 400000/400000 worker
 // CHECK-DAG: 2/2 main
 // CHECK-DAG: 1+176 fib

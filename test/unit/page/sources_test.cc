@@ -46,11 +46,12 @@ class SourcesTest : public testing::Test {
     std::vector<uint32_t> sites(catalog.call_sites.size());
     std::iota(functions.begin(), functions.end(), 0);
     std::iota(sites.begin(), sites.end(), 0);
-    return read_sources(catalog, functions, sites, budget_bytes);
+    return read_sources(catalog, functions, sites, source_folders, budget_bytes);
   }
 
   fs::path folder;
   Catalog catalog;
+  std::vector<std::string> source_folders;
 };
 
 TEST_F(SourcesTest, KeepsOnlyTheLinesOfFunctionsAndOfSitesInTheirFiles) {
@@ -90,6 +91,27 @@ TEST_F(SourcesTest, TakesARelativePathOnlyIfItDefinesAFunction) {
   const Sources sources = read();
   ASSERT_THAT(sources.files, ElementsAre(Key("right.c")));
   EXPECT_THAT(sources.files.at("right.c").lines, ElementsAre(Key(7)));
+}
+
+TEST_F(SourcesTest, LooksInTheFoldersAboveTheProgram) {
+  fs::create_directory(folder / "src");
+  write("src/a.c");
+  catalog.modules[0].path = folder / "build/bin/program";
+  add("add", "src/a.c", 3);
+  EXPECT_THAT(read().files, ElementsAre(Key("src/a.c")));
+}
+
+TEST_F(SourcesTest, FindsTheEndOfAPathInANamedFolderIfItDefinesAFunction) {
+  fs::create_directories(folder / "copy/src");
+  for (const char* name : {"copy/src/a.c", "copy/b.c", "copy/c.c"}) write(name);
+  add("add", "/built/elsewhere/src/a.c", 3);
+  add("add", "../project/b.c", 3);
+  add("parse", "/built/elsewhere/c.c", 3);
+  EXPECT_TRUE(read().files.empty());
+  source_folders = {folder / "none", folder / "copy"};
+  const Sources sources = read();
+  EXPECT_THAT(sources.files, ElementsAre(Key("../project/b.c"), Key("/built/elsewhere/src/a.c")));
+  EXPECT_EQ(sources.missing_file, "/built/elsewhere/c.c");
 }
 
 TEST_F(SourcesTest, ServesTheFirstFunctionsWithinTheBudget) {

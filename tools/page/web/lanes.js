@@ -160,13 +160,15 @@ class ThreadLane {
   }
 }
 
-// A value holds until the next. A point that stands for several values also shows their range.
+// A value holds until the next, or until the last event of its process. A point that stands for several
+// values also shows their range.
 class CounterLane {
   height = HEADING_HEIGHT + 36;
 
   constructor(counter) {
     this.counter = counter;
-    this.steps = counter.points.map((point, index, all) => ({...point, to: all[index + 1]?.from ?? data.to}));
+    const end = Math.max(processEnds.get(counter.pid) ?? data.to, counter.points.at(-1)?.from ?? 0);
+    this.steps = counter.points.map((point, index, all) => ({...point, to: all[index + 1]?.from ?? end}));
   }
 
   draw(painter, y) {

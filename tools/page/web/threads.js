@@ -92,6 +92,9 @@ const threads = data.threads.map(({spans, values, marks, gaps, pauses, waits, ..
   return thread;
 });
 
+const processEnds = new Map();
+for (const {pid, last} of threads) processEnds.set(pid, Math.max(processEnds.get(pid) ?? last, last));
+
 // Values that are not finite come as the strings 'nan', 'inf' and '-inf'.
 const counters = data.counters.map(({name, pid, points}) => {
   const counter = {name, pid, points: rowsOf(points), low: Infinity, high: -Infinity};

@@ -98,6 +98,18 @@ class PageTest(unittest.TestCase):
         page.press("ArrowUp")
         self.assertEqual(self.selected(), "descend")
 
+    def test_counter_ends_with_its_process(self):
+        page = self.page
+        page.open("merged.html", "#timeline")
+        stage = page.box("#timeline canvas:not(#minimap)")
+
+        def has_value(x):
+            page.hover(x, stage["y"] + RULER + COUNTER / 2)
+            return "= inf" in page.text("#tooltip")
+
+        self.assertFalse(has_value(stage["width"] - 3 * MARGIN))
+        self.assertTrue(any(map(has_value, range(MARGIN + 2, int(stage["width"]), 2))))
+
     def test_timeline_zooms_pans_and_shows_marks_and_counters(self):
         page = self.page
         page.open("calltape.html", "#timeline")
