@@ -31,7 +31,7 @@ class Memory {
   // `remote` is a pointer of the other program. This form also serves types that hold atomics.
   template <typename T>
   [[nodiscard]] bool read(const T* remote, T& out) const {
-    return read_bytes(reinterpret_cast<uintptr_t>(remote), {reinterpret_cast<std::byte*>(&out), sizeof(T)});
+    return read_bytes(reinterpret_cast<uintptr_t>(remote), std::as_writable_bytes(std::span(&out, 1)));
   }
 
   template <typename T>

@@ -36,7 +36,7 @@ std::string why_refused(const std::string& folder) {
 
 // The main thread may have ended before the others, and then has no memory.
 std::string folder_of_living_thread(pid_t pid) {
-  const std::string folder = fmt::format("/proc/{}", pid);
+  std::string folder = fmt::format("/proc/{}", pid);
   std::error_code error;
   const std::filesystem::directory_iterator threads(folder + "/task", error);
   if (error) throw std::runtime_error(fmt::format("there is no process {}", pid));

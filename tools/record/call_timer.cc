@@ -112,7 +112,7 @@ void CallTimer::event(const WatchedSite& site, uint32_t address, Position at) {
     last_busy_ = at;
     // What follows a brief tail call may be a long wait in an untraced caller.
     if (on_top && (site.flags & abi::kBriefTail) != 0)
-      leave_chain(frames_.back().called_by_untraced ? 0 : at + 1);
+      leave_chain(frames_.back().called_by_untraced ? at : at + 1);
   }
 }
 
@@ -269,7 +269,8 @@ void CallTimer::end_window(uint64_t ticks, Position at) {
     date_begin(*frame);
   for (Ended& ended : ended_) {
     date_begin(ended.frame);
-    report(ended.frame, ended.exit > last_busy ? ticks : stamp_ticks_, true);
+    report(ended.frame, ended.exit > last_busy ? ticks : stamp_ticks_, true,
+           ended.exit == 0 ? back_from(ticks, stamp_ticks_) : 0);
     if (ended.may_go_on) park(std::move(ended.frame));
   }
   ended_.clear();
@@ -290,13 +291,14 @@ void CallTimer::park(Frame frame) {
   parked_[address] = std::move(frame);
 }
 
-void CallTimer::report(Frame& frame, uint64_t end_ticks, bool ended) {
+void CallTimer::report(Frame& frame, uint64_t end_ticks, bool ended, uint64_t unseen_ticks) {
   const uint64_t begin_ticks = std::min(frame.begin_ticks, end_ticks);
   const uint64_t ticks =
       std::max(frame.reported_ticks, back_from(end_ticks - begin_ticks, waited_ticks_ - frame.waited_before));
   const bool first_end = ended && !std::exchange(frame.has_ended, true);
   listener_->timed({frame.function, frame.enter, frame.enter_piece != nullptr ? frame.enter_piece : piece_,
-                    begin_ticks, end_ticks, ticks, std::exchange(frame.reported_ticks, ticks), first_end});
+                    begin_ticks, end_ticks, ticks, std::exchange(frame.reported_ticks, ticks), first_end,
+                    unseen_ticks});
 }
 
 void CallTimer::idle_until(uint64_t ticks, uint64_t seen_ticks, Listener& listener) {

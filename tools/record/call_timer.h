@@ -28,6 +28,7 @@ struct TimedCall {
   uint64_t ticks;         // Its duration so far.
   uint64_t ticks_before;  // The duration with which it was last reported, or 0.
   bool first_end;         // It has ended, or left its stack, for the first time.
+  uint64_t unseen_ticks;  // How much longer it may have lasted, if its end left no event.
 };
 
 class CallTimer {
@@ -94,7 +95,7 @@ class CallTimer {
   void unwind_to(size_t kept, Position at, bool landed, bool may_go_on);
   void end_window(uint64_t ticks, Position at);
   void park(Frame frame);
-  void report(Frame& frame, uint64_t end_ticks, bool ended);
+  void report(Frame& frame, uint64_t end_ticks, bool ended, uint64_t unseen_ticks = 0);
   void forget_stack();
   [[nodiscard]] int32_t reach() const;
 

@@ -41,6 +41,7 @@ KeepSlow::KeepSlow(const RecordOptions& options, const runtime::ClockReading& st
       history_(proto::Process::SLOW_CALLS, start,
                std::max(options.slow_bytes, ended_bytes_for_ring(newest_bytes_))),
       limit_ticks_(options.slow.size(), UINT64_MAX),
+      doubtful_calls_(options.slow.size()),
       path_(writer.real_path()) {
   worst_.reserve(options.slow.size());
   for (const SlowRule& rule : options.slow) worst_.emplace_back(rule, options.worst, options.slow_bytes);
@@ -72,6 +73,7 @@ void KeepSlow::add_packet(proto::Packet packet) {
     if (packet.has_load()) {
       process.loads[packet.load().base()] = packet.load().image();
       process.table = nullptr;
+      unsaved_ |= save_began_ == Clock::time_point();  // The first tape says that no call has been slow yet.
     }
   }
   history_.add_packet(std::move(packet));
@@ -106,8 +108,11 @@ void KeepSlow::timed(const TimedCall& call) {
   function.calls += call.first_end ? 1 : 0;
   function.slowest_ticks = std::max(function.slowest_ticks, call.ticks);
   for (const uint32_t rule : function.rules) {
-    if (call.ticks > limit_ticks_[rule])
+    if (call.ticks > limit_ticks_[rule]) {
       worst_[rule].add(*timed_thread_, call, function.name, call.ticks_before > limit_ticks_[rule]);
+    } else if (call.ticks + call.unseen_ticks > limit_ticks_[rule]) {
+      ++doubtful_calls_[rule];
+    }
   }
 }
 
@@ -185,8 +190,7 @@ void KeepSlow::save_if_due(const Present& present) {
   }
   uint64_t over_limit = 0;
   for (const WorstCalls& worst : worst_) over_limit += worst.over_limit();
-  const bool due = (unsaved_ && !present.processes.empty()) ||
-                   std::ranges::any_of(worst_, &WorstCalls::has_news) ||
+  const bool due = unsaved_ || std::ranges::any_of(worst_, &WorstCalls::has_news) ||
                    (over_limit != saved_over_limit_ && now - save_began_ > kCountSaveInterval);
   if (!due || now < next_save_) return;
   unsaved_ = false;
@@ -253,6 +257,12 @@ void KeepSlow::tell_findings(uint32_t rule) const {
               count_of(calls, "call") + (calls == 1 ? " was" : " were"));
   } else if (matched) {
     tell_user("--slow '{}': no such function was called", text);
+  }
+  if (doubtful_calls_[rule] != 0) {
+    tell_user(
+        "--slow '{}': {} may have taken longer, having ended unseen in untraced code; if by a tail call, "
+        "build with -fno-optimize-sibling-calls",
+        text, count_of(doubtful_calls_[rule], "call"));
   }
 }
 

@@ -20,7 +20,7 @@ class KeepSlow final : public Keeper, private CallTimer::Listener {
 
   void add_packet(proto::Packet packet) override;
   void add_chunk(const ChunkView& chunk) override;
-  void end_process(uint64_t process, uint64_t alive_ticks) override;
+  void end_process(uint64_t id, uint64_t alive_ticks) override;
   [[nodiscard]] bool watches_the_present() const override { return true; }
   void review(const Present& present) override;
   void checkpoint() override;
@@ -57,8 +57,9 @@ class KeepSlow final : public Keeper, private CallTimer::Listener {
   uint64_t newest_bytes_;  // What each thread holds in any case, for a snapshot.
   Watchlist watchlist_;
   History history_;
-  std::vector<WorstCalls> worst_;  // These two by rule.
+  std::vector<WorstCalls> worst_;  // These three by rule.
   std::vector<uint64_t> limit_ticks_;
+  std::vector<uint64_t> doubtful_calls_;
   double ns_per_tick_ = 1;
   std::map<uint64_t, TimedProcess> processes_;
   const ThreadPointer* timed_thread_ = nullptr;  // Whose calls timed() gets.
@@ -66,7 +67,7 @@ class KeepSlow final : public Keeper, private CallTimer::Listener {
   uint64_t reviewed_ticks_ = 0;
 
   std::optional<std::string> path_;  // Of the tape, if that is a file which can be replaced.
-  bool unsaved_ = true;
+  bool unsaved_ = false;
   bool said_cannot_save_ = false;
   uint64_t saved_over_limit_ = 0;
   Clock::time_point save_began_;

@@ -16,6 +16,7 @@
 // CHECK: ending running
 // CHECK: --slow 'handle>1ms': 2 of 2 calls took longer
 // CHECK: --slow 'on_*>250ms': no call took longer
+// CHECK: --slow 'on_*>250ms': 1 call may have taken longer
 
 #include <calltape/attributes.h>
 #include <stdlib.h>
