@@ -118,6 +118,8 @@ void KeepSlow::timed(const TimedCall& call) {
 
 void KeepSlow::end_process(uint64_t id, uint64_t alive_ticks) {
   TimedProcess& process = processes_[id];
+  for (const TimedThread& thread : process.threads | std::views::values)
+    alive_ticks = std::max(alive_ticks, thread.held->history.latest_ticks());
   const uint64_t end_ticks = process.end_ticks != 0 ? process.end_ticks : alive_ticks;
   for (TimedThread& thread : process.threads | std::views::values) {
     timed_thread_ = &thread.held;
@@ -137,8 +139,9 @@ void KeepSlow::take_in(const Present& present) {
     TimedProcess& process = processes_[live.id];
     const uint64_t ticks = process.end_ticks != 0 ? process.end_ticks : present.ticks;
     for (const ChunkView& chunk : live.active_chunks) {
-      TimedThread& thread = process.threads[chunk.header.thread];
-      if (thread.held == nullptr) continue;
+      const auto entry = process.threads.find(chunk.header.thread);
+      if (entry == process.threads.end()) continue;
+      TimedThread& thread = entry->second;
       timed_thread_ = &thread.held;
       thread.timer.idle_until(known_until(ticks, thread.held->history.latest_ticks(), live.off_since),
                               seen_ticks, *this);
