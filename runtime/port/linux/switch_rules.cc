@@ -9,6 +9,7 @@
 #include <bit>
 #include <utility>
 
+#include "instrument/pattern.h"
 #include "runtime/module/interface.h"
 
 namespace calltape::runtime {
@@ -18,7 +19,6 @@ using abi::SiteKind;
 using abi::SiteRecord;
 using Kind = SwitchRules::Kind;
 
-constexpr std::string_view kFilePrefix = "file:";
 // Longer chains of tail calls are followed only as far as they run in the order of their records.
 constexpr int kMostPasses = 16;
 
@@ -27,13 +27,12 @@ bool glob(const char* pattern, std::string_view text) {
   return pattern == text || (!text.empty() && fnmatch(pattern, text.data(), 0) == 0);
 }
 
-bool matches(const char* pattern, const SiteRecord& enter) {
-  if (!std::string_view(pattern).starts_with(kFilePrefix)) return glob(pattern, short_name_of(enter));
-  for (std::string_view path = text_of(enter).file; !path.empty();) {
-    if (glob(pattern + kFilePrefix.size(), path)) return true;
-    path.remove_prefix(std::min(path.find('/'), path.size() - 1) + 1);
-  }
-  return false;
+// The pattern's name part follows it, as a string of its own.
+bool matches(std::string_view pattern, const SiteRecord& enter) {
+  const auto [name, path] = instrument::split_pattern(pattern);
+  const auto fits_path = [path = path](std::string_view tail) { return glob(path.data(), tail); };
+  return (name.empty() || glob(pattern.data() + pattern.size() + 1, short_name_of(enter))) &&
+         (path.empty() || instrument::any_tail_of(text_of(enter).file, fits_path));
 }
 
 uint64_t hash_of_name(const SiteRecord& record) {
@@ -82,24 +81,25 @@ void add_tail_callees(Bytes sites, const SwitchRules& rules, HashSet& on) {
 }  // namespace
 
 std::string_view fault_in_switch_pattern(std::string_view pattern) {
-  if (pattern.empty() || pattern == kFilePrefix) return "is empty";
+  if (const std::string_view fault = instrument::pattern_fault(pattern); !fault.empty()) return fault;
   if (pattern.find(',') != std::string_view::npos) return "has a comma, which separates patterns";
-  const size_t open = pattern.rfind('[');
-  if (open != std::string_view::npos && pattern.find(']', open) == std::string_view::npos)
-    return "has a [ without a ]";
-  if (!pattern.starts_with(kFilePrefix) && pattern.find_first_of("(<") < pattern.find("operator"))
+  if (const std::string_view name = instrument::split_pattern(pattern).name;
+      name.find_first_of("(<") < name.find("operator"))
     return "has parameters or template arguments, but a running program knows only short names";
   return "";
 }
 
 std::string_view SwitchRules::add(Kind kind, std::string_view pattern) {
   if (const std::string_view fault = fault_in_switch_pattern(pattern); !fault.empty()) return fault;
-  if (count_ == kMostRules || pattern.size() >= text_.size() - text_used_)
-    return "is too much: there can be 64 patterns, of 4,096 bytes in all";
+  const std::string_view name = instrument::split_pattern(pattern).name;
+  if (count_ == kMostRules || pattern.size() + name.size() + 2 > text_.size() - text_used_)
+    return "is too much: there can be 64 patterns, of 4,000 bytes in all";
   kinds_[count_] = kind;
   starts_[count_++] = text_used_;
-  *std::ranges::copy(pattern, &text_[text_used_]).out = '\0';
-  text_used_ += pattern.size() + 1;
+  for (const std::string_view text : {pattern, name}) {
+    *std::ranges::copy(text, &text_[text_used_]).out = '\0';
+    text_used_ += text.size() + 1;
+  }
   return "";
 }
 

@@ -42,7 +42,7 @@ class SwitchRules {
   uint32_t text_used_;
   std::array<Kind, kMostRules> kinds_;
   std::array<uint16_t, kMostRules> starts_;
-  std::array<char, 4096> text_;
+  std::array<char, 8192> text_;
 };
 
 // Library functions that the runtime must know about before traced code calls them, even while it is off.

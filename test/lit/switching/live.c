@@ -25,7 +25,7 @@
 // RUN: %alone %t "! %{on} --only prase" "! %{on} --skip '[a'" 2>&1 | %exactly %s --check-prefix=WRONG
 // RUN: %edges %t.tape | grep 'serve -> parse 2'
 // WRONG: calltape: the pattern 'prase' matches no traced function of process [[#]]
-// WRONG: calltape: the pattern '[a' has a [ without a ]
+// WRONG: calltape: the pattern '[a' has a '[' that is not closed{{.*}}
 //
 // RUN: not %calltape off $$ 2>&1 | grep 'not a traced program\|no calltape runtime\|not built with'
 // RUN: not %calltape on server 2>&1 | grep "'server' is not a process id"

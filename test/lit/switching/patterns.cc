@@ -4,7 +4,7 @@
 // RUN: %cxx %s -o program && %cc -shared -fPIC %S/../processes/Inputs/plugin.c -o one.so
 // RUN: %compiler %S/Inputs/read_only_code.c -o read-only
 //
-// DEFINE: %{only} = CALLTAPE_ONLY='net::Server::*, leaf,one_helper'
+// DEFINE: %{only} = CALLTAPE_ONLY='net::Server::*, leaf file:patterns.cc,one_helper'
 // RUN: env %{only} %record ./program && %edges %t.tape | %exactly %s --check-prefix=ONLY
 // RUN: %alone %{only} ./read-only ./program && %edges %t.tape | %exactly %s --check-prefix=ONLY
 // ONLY: (none) -> leaf 5
@@ -26,10 +26,10 @@
 // SKIP: main -> throws 1
 // SKIP: problem Only some functions were recorded.{{.*}}
 //
-// RUN: %alone CALLTAPE_ONLY='leaf,lef,a[b,handle(int)' ./program 2>&1 | %exactly %s --check-prefix=WRONG
-// WRONG: calltape: CALLTAPE_ONLY: the pattern 'a[b' has a [ without a ]; ignoring it
+// RUN: %alone CALLTAPE_ONLY='leaf,middle file:other.cc,a[b,handle(int)' ./program 2>&1 | %exactly %s --check-prefix=WRONG
+// WRONG: calltape: CALLTAPE_ONLY: the pattern 'a[b' has a '[' that is not closed; {{.*}}; ignoring it
 // WRONG: calltape: CALLTAPE_ONLY: the pattern 'handle(int)' has parameters or template arguments, {{.*}}
-// WRONG: calltape: CALLTAPE_ONLY: the pattern 'lef' matched no traced function
+// WRONG: calltape: CALLTAPE_ONLY: the pattern 'middle file:other.cc' matched no traced function
 
 #include <dlfcn.h>
 #include <unistd.h>
