@@ -102,9 +102,10 @@ class Comparison {
 
   static bool is_due_to_count(const Cause& cause) {
     if (cause.typical_calls == 0) return false;
-    const double growth = static_cast<double>(cause.calls) / cause.typical_calls - 1;
-    return growth >= 0.25 &&
-           2 * growth * static_cast<double>(cause.typical_time.ns) >= static_cast<double>(cause.extra().ns);
+    const double count_ratio = static_cast<double>(cause.calls) / cause.typical_calls;
+    const double time_ratio =
+        static_cast<double>(cause.time.ns) / static_cast<double>(std::max<int64_t>(cause.typical_time.ns, 1));
+    return count_ratio >= 1.25 && count_ratio >= time_ratio / count_ratio;
   }
 
   void compare(uint32_t node, uint32_t peer) {

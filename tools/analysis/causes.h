@@ -10,8 +10,8 @@ namespace calltape {
 struct Cause {
   enum class Kind : uint8_t {
     kNew,           // No typical call made this one.
-    kMoreFrequent,  // The number of calls accounts for most of the time.
-    kSlower,        // It does not, and nothing inside them stands out.
+    kMoreFrequent,  // The number of calls grew by more than the time of each.
+    kSlower,        // It did not, and nothing inside them stands out.
     kOwnCode,       // The time is in none of the function's callees.
     kCallee,        // There is no typical call to compare with.
     kRecorder,

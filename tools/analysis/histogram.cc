@@ -16,17 +16,17 @@ int64_t Histogram::lowest_of(size_t bucket) {
 }
 
 void Histogram::add_outside_span(MeasuredTime duration) {
-  if (counter_count_ == 0) {
-    if (values_.size() < kExactSamples) {
-      values_.push_back(static_cast<uint64_t>(duration.ns) * 2 + static_cast<uint64_t>(duration.estimated));
-      return;
-    }
-    for (const uint64_t sample : std::exchange(values_, {})) add_many(from_sample(sample), 1);
+  if (counter_count_ == 0 && values_.size() < kExactSamples) {
+    values_.push_back(static_cast<uint64_t>(duration.ns) * 2 + static_cast<uint64_t>(duration.estimated));
+  } else {
+    add_many(duration, 1);
   }
-  add_many(duration, 1);
 }
 
 void Histogram::add_many(MeasuredTime duration, uint64_t times) {
+  if (counter_count_ == 0) {
+    for (const uint64_t sample : std::exchange(values_, {})) add_many(from_sample(sample), 1);
+  }
   const size_t counter = counter_of(duration);
   const auto bucket_start = static_cast<uint32_t>(counter - counter % 2);
   if (values_.empty()) first_counter_ = bucket_start;

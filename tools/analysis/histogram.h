@@ -28,7 +28,6 @@ class Histogram {
     }
   }
 
-  // Call it only after more than kExactSamples durations.
   void add_many(MeasuredTime duration, uint64_t times);
 
   // Durations from `from_ns` up to, but without, `to_ns`.

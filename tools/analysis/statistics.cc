@@ -165,7 +165,10 @@ void Statistics::leaf(const Call& call) {
   const MeasuredTime duration = duration_of(call);
   // A fiber may have moved here from the thread in whose row it was counted.
   counted_in->note_duration(duration, call.begin_ns);
-  if (call.end == Call::End::kUnfinished) ++counted_in->unfinished_calls;
+  if (call.end == Call::End::kUnfinished) {
+    ++counted_in->unfinished_calls;
+    if (!options_.unfinished_durations) return;
+  }
   if (call.is_over()) {
     counted_in->durations.add(duration);
   } else {

@@ -38,7 +38,8 @@ struct FunctionStatistics {
 
 struct StatisticsOptions {
   bool by_thread = false;
-  bool untraced_rows = false;  // Otherwise an untraced function's own time is its caller's.
+  bool untraced_rows = false;        // Otherwise an untraced function's own time is its caller's.
+  bool unfinished_durations = true;  // Otherwise unfinished calls count only towards the maximum.
 };
 
 class Statistics final : public CallSink {

@@ -159,11 +159,19 @@ std::string format_ratio(double number) {
                      : format_count(static_cast<uint64_t>(std::llround(number)));
 }
 
+// Nothing for the plainest case, one call against one.
+std::string calls_text(const Cause& cause) {
+  const std::string calls = ", in " + count_of(cause.calls, "call");
+  if (cause.typical_calls != 0 && cause.typical_calls != static_cast<double>(cause.calls))
+    return calls + " against " + format_ratio(cause.typical_calls);
+  return cause.calls > 1 ? calls : "";
+}
+
 class TextExplanation {
  public:
   explicit TextExplanation(const Query& query) : query_(query), painter_(query.painter()) {}
 
-  void print(std::span<const Finding> findings) {
+  void print(std::span<const Finding> findings, const std::vector<std::string>& tapes) {
     for (const Finding& finding : findings) {
       print_heading(finding);
       for (const Cause& cause : finding.explanation.causes) print_cause(finding, cause);
@@ -177,11 +185,14 @@ class TextExplanation {
       painter_.paint(out_, Style::kFaint,
                      "Own code includes page faults, and time for which the thread was not running.\n");
     const Call& first = findings.front().outlier.call;
+    std::string words;
+    for (const std::string& tape : tapes)
+      words += tape.find(' ') != std::string::npos ? " '" + printable(tape) + "'" : " " + printable(tape);
     constexpr int64_t kRounding = 999;
     painter_.paint(
         out_, Style::kFaint,
-        fmt::format("`calltape replay --time {}..{}` shows what all threads did during the first.\n{}",
-                    format_instant(first.begin_ns), format_instant(first.end_ns + kRounding),
+        fmt::format("`calltape replay{} --time {}..{}` shows what all threads did during the first.\n{}",
+                    words, format_instant(first.begin_ns), format_instant(first.end_ns + kRounding),
                     any_estimate_ ? kEstimateLegend : ""));
     write_output(out_);
   }
@@ -253,11 +264,10 @@ class TextExplanation {
         return fmt::format("{}: more frequent, {} against {}", subject, count_of(cause.calls, "call"),
                            format_ratio(cause.typical_calls));
       case Cause::Kind::kSlower:
-        return fmt::format("{}: slower{}{}", subject, against_typical(),
-                           cause.calls > 1 ? " over " + count_of(cause.calls, "call") : "");
+        return fmt::format("{}: slower{}{}", subject, against_typical(), calls_text(cause));
       case Cause::Kind::kOwnCode:
         any_own_code_ = true;
-        return fmt::format("{}: its own code{}", subject, against_typical());
+        return fmt::format("{}: its own code{}{}", subject, against_typical(), calls_text(cause));
       case Cause::Kind::kCallee:
         return fmt::format("{}: {}", subject, count_of(cause.calls, "call"));
       case Cause::Kind::kRecorder:
@@ -351,7 +361,7 @@ void show_explanation(ViewOptions options, std::optional<uint32_t> top) {
     } else if (findings.empty()) {
       write_output(nothing_found(query, pattern));
     } else {
-      TextExplanation(query).print(findings);
+      TextExplanation(query).print(findings, options.tapes);
     }
   });
 }

@@ -53,7 +53,8 @@ void print_histogram(const Query& query, const FunctionStatistics& row, std::str
   const Painter& painter = query.painter();
   painter.paint(out, Style::kHeading, query.names().label(row.function));
   out += "  " + count_of(row.calls, "call");
-  if (row.unfinished_calls > 0) out += fmt::format(" ({} unfinished)", format_count(row.unfinished_calls));
+  if (row.unfinished_calls > 0)
+    out += fmt::format(" ({} unfinished, and in no bin)", format_count(row.unfinished_calls));
   if (row.thread != kNone) out += " on " + query.describe_thread(row.thread);
   query.print_place(out, row.function);
   out += '\n';
@@ -63,6 +64,7 @@ void print_histogram(const Query& query, const FunctionStatistics& row, std::str
   out += fmt::format("max {} at {}\n\n", format_time(row.max), format_instant(row.max_begin_ns));
 
   const std::vector<Histogram::Bin> bins = row.durations->coarse_bins(kMostBins);
+  if (bins.empty()) return;
   const uint64_t fullest = std::ranges::max(bins, {}, &Histogram::Bin::count).count;
   const size_t width = std::max<size_t>(format_count(fullest).size(), 5) + 2;
   painter.paint(out, Style::kHeading,
@@ -81,7 +83,8 @@ void print_histogram(const Query& query, const FunctionStatistics& row, std::str
     so_far += bin->count;
     // Rounded down, so that 100% means all.
     if (bin->count > 0) {
-      out += fmt::format(" {:6.2f}%  ", std::floor(100 * percent_of(so_far, row.calls) + 1e-6) / 100);
+      out += fmt::format(" {:6.2f}%  ",
+                         std::floor(100 * percent_of(so_far, row.calls - row.unfinished_calls) + 1e-6) / 100);
       out.append(static_cast<size_t>(std::ceil(percent_of(bin->count, fullest) / 100 * kBarWidth)), '#');
     }
     out += '\n';

@@ -225,8 +225,9 @@ class TextReport {
 void show_statistics(Query& query, const ViewOptions& options, const ReportOptions& report) {
   const std::vector<FunctionId> named =
       report.histogram ? functions_named(query, *report.histogram) : std::vector<FunctionId>();
-  Statistics statistics(query.catalog(),
-                        {.by_thread = report.by_thread, .untraced_rows = options.library_calls});
+  Statistics statistics(query.catalog(), {.by_thread = report.by_thread,
+                                          .untraced_rows = options.library_calls,
+                                          .unfinished_durations = !report.histogram});
   query.read(statistics);
   std::vector<FunctionStatistics> rows = statistics.finish();
   sort_rows(rows, report.sort, query.names());

@@ -1,6 +1,9 @@
 #include "tools/cli/tape_comparison.h"
 
 #include <algorithm>
+#include <set>
+
+#include "tools/cli/endings.h"
 
 namespace calltape {
 namespace {
@@ -17,6 +20,40 @@ RunSummary summarise(TapeComparison::Tape& tape, std::span<const FunctionKey> ke
   tape.whole = catalog.lost_events == 0 && !catalog.damaged && !summary.has_gaps && !only_slow_calls &&
                summary.all.calls > 0;
   return summary;
+}
+
+// A run that was cut off, or not recorded throughout, compares only with others that were too.
+void note_unlike_runs(std::array<TapeComparison::Side, 2>& sides) {
+  const auto is_shared = [&](auto has_trait) {
+    return std::ranges::all_of(sides, [&](const TapeComparison::Side& side) {
+      return std::ranges::all_of(side.tapes,
+                                 [&](const auto& tape) { return has_trait(tape.query->catalog()); });
+    });
+  };
+  const auto was_switched = [](const Catalog& catalog) {
+    return catalog.switched_off || catalog.some_functions_off;
+  };
+  for (TapeComparison::Side& side : sides) {
+    for (TapeComparison::Tape& tape : side.tapes) {
+      const Catalog& own = tape.query->catalog();
+      if (was_switched(own) && !is_shared(was_switched)) tape.whole = false;
+      std::set<std::pair<Ending::Kind, std::optional<int>>> seen;
+      for (ProcessId id = 0; id < own.processes.size(); ++id) {
+        const Ending& ending = own.processes[id].ending;
+        const auto ends_so = [&](const Catalog& catalog) {
+          return std::ranges::any_of(catalog.processes, [&](const Process& process) {
+            return process.ending.kind == ending.kind && process.ending.code == ending.code;
+          });
+        };
+        const bool cut_off = ending.kind == Ending::Kind::kSignal || ending.kind == Ending::Kind::kRunning;
+        if (!(cut_off || failed(ending)) || !seen.emplace(ending.kind, ending.code).second ||
+            is_shared(ends_so))
+          continue;
+        tape.problems.push_back("Unlike in another run, " + describe_ending(*tape.query, id) + ".");
+        if (cut_off) tape.whole = false;
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -45,6 +82,7 @@ TapeComparison::TapeComparison(const ViewOptions& options,
         sides[side].repeatable = false;
     }
   }
+  note_unlike_runs(sides);
   runs = compare_runs(summaries[0], summaries[1]);
 
   const auto source = [&](size_t side) {
@@ -69,7 +107,8 @@ std::vector<std::string> TapeComparison::problems() const {
   std::array<bool, 2> has_exactness = {};
   for (const Side& side : sides) {
     for (const Tape& tape : side.tapes) {
-      for (const std::string& problem : tape.problems) sentences.push_back(tape.path + ": " + problem);
+      for (const std::string& problem : tape.problems)
+        sentences.push_back(problem.starts_with(tape.path) ? problem : tape.path + ": " + problem);
       if (!tape.whole)
         sentences.push_back(tape.path + ": It is not a whole run, so differences may be false or missed.");
       for (const Process& process : tape.query->catalog().processes)

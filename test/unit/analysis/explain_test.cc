@@ -117,6 +117,10 @@ TEST(Causes, NewMoreFrequentSlowerAndOwnCode) {
   EXPECT_THAT(causes(usual() + "f( 310 g( 110 h( 10 ) ) )"), ElementsAre("own  300", "own g 100"));
 }
 
+TEST(Causes, FarMoreCallsOutweighSomewhatDearerOnes) {
+  EXPECT_THAT(causes(usual() + "f( 10" + repeat("g( 30 h( 30 ) )", 100) + ")"), ElementsAre("more g 5980"));
+}
+
 TEST(Causes, OneMoreCallDoesNotExplainAStall) {
   EXPECT_THAT(causes(usual() + "f( 10 g( 10 h( 10 ) h( 1000 ) ) )"), ElementsAre("slower g>h 1000"));
 }

@@ -57,6 +57,11 @@ TEST(Statistics, FrequentShortCallsAddUpLikeAnyOthers) {
               UnorderedElementsAre("f 6001 ~30010 ~22010 ~6 ~10", "g 4001 ~12300 ~12300 ~4 ~300"));
 }
 
+TEST(Statistics, UnfinishedCallsCanBeKeptOutOfTheDurations) {
+  EXPECT_THAT(report("f( 1 )u f( 2 )u f( 50 )", {.unfinished_durations = false}),
+              UnorderedElementsAre("f 3 53 53 50 50"));
+}
+
 TEST(Histogram, IsExactForFewDurations) {
   Histogram histogram;
   EXPECT_FALSE(histogram.percentile(50));

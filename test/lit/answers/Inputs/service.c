@@ -1,9 +1,9 @@
-// Serves 50 requests. With an argument, one of them is slow. With -DSECOND it is a later version.
+// Serves 50 requests; `slow` makes one slow, and `die` kills it at the end. -DSECOND is a later version.
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #ifdef SECOND
-// Moves every line.
 void validate(void) {}
 #define CHECK validate
 #define TEXT write_json
@@ -44,5 +44,6 @@ int handle(int id, int slow) {
 int main(int argc, char** argv) {
   for (int id = 0; id < 50; ++id) handle(id, argc > 1 && strcmp(argv[1], "slow") == 0 && id == 30);
   descend(5);
+  if (argc > 1 && strcmp(argv[1], "die") == 0) kill(getpid(), SIGKILL);
   return 0;
 }
