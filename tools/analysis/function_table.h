@@ -6,16 +6,9 @@
 #include <type_traits>
 
 #include "tools/calls/call_stream.h"
+#include "tools/calls/zeroed_memory.h"
 
 namespace calltape {
-
-struct Unmapper {
-  size_t bytes = 0;
-  void operator()(void* memory) const;
-};
-
-// Zeroed memory that takes room only in the pages that are touched. Throws std::bad_alloc.
-std::unique_ptr<void, Unmapper> map_zeroed(size_t bytes);
 
 // A flat array indexed by FunctionId, which stays small for thousands of threads in a program of many
 // functions. Elements start as all zero bytes.

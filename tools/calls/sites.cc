@@ -124,10 +124,10 @@ std::string name_by_place(const proto::Target& target) {
 
 SiteMap::SiteMap(std::span<const SiteInfo> plain_sites, uint64_t end_id)
     : last_step_(end_id / abi::kSiteStep + 1),
-      changes_(static_cast<runtime::Word*>(std::calloc(last_step_ + 1, sizeof(runtime::Word))), std::free),
+      memory_(map_zeroed((last_step_ + 1) * sizeof(runtime::Word))),
+      changes_(static_cast<runtime::Word*>(memory_.get())),
       plain_sites_(plain_sites) {
-  if (changes_ == nullptr) throw std::bad_alloc();
-  changes_.get()[0] = -runtime::Word{kUnknown};  // An unused slot stays 0.
+  changes_[0] = -runtime::Word{kUnknown};  // An unused slot stays 0.
 }
 
 void SiteMap::add(uint32_t id, const SiteInfo& site, uint32_t frame_offset) {
@@ -137,13 +137,13 @@ void SiteMap::add(uint32_t id, const SiteInfo& site, uint32_t frame_offset) {
   if (index >> (32 - kIndexShift) != 0) return;
   const uint32_t mark = site.kind == SiteKind::kEnter ? kEnterMark : kExitMark;
   const runtime::Word resolved = runtime::event_word(index << kIndexShift | (plain ? mark : 0), frame_offset);
-  changes_.get()[id / abi::kSiteStep] = resolved - kUnknown;
+  changes_[id / abi::kSiteStep] = resolved - kUnknown;
   if (!plain) sites_.push_back(site);
 }
 
 WordSurvey SiteMap::resolve(std::span<runtime::Word> words) const {
   using runtime::Tag;
-  const auto change_for = [changes = changes_.get(), last = last_step_](uint32_t id) {
+  const auto change_for = [changes = changes_, last = last_step_](uint32_t id) {
     return changes[std::min<size_t>(id / abi::kSiteStep, last)];
   };
   const auto look_up = [&](uint32_t id) { return static_cast<uint32_t>(change_for(id) + kUnknown); };

@@ -5,7 +5,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
-#include <cstdlib>
 #include <deque>
 #include <map>
 #include <memory>
@@ -21,6 +20,7 @@
 #include "instrument/signature.h"
 #include "runtime/core/word.h"
 #include "tools/calls/call_stream.h"
+#include "tools/calls/zeroed_memory.h"
 #include "tools/tape/tape_index.h"
 
 namespace calltape {
@@ -128,7 +128,8 @@ class SiteMap {
   // By id, in steps: what to add to an event whose low half has been set to kUnknown. Most entries are 0, and
   // their pages take no memory. So is the last.
   size_t last_step_;
-  std::unique_ptr<runtime::Word, decltype(&std::free)> changes_;
+  std::unique_ptr<void, Unmapper> memory_;
+  runtime::Word* changes_;
   std::vector<SiteInfo> sites_ = {{}};  // The first is unused, so that no event resolves to 0.
   std::span<const SiteInfo> plain_sites_;
 };
