@@ -271,7 +271,7 @@ class TextExplanation {
       case Cause::Kind::kCallee:
         return fmt::format("{}: {}", subject, count_of(cause.calls, "call"));
       case Cause::Kind::kRecorder:
-        return "waiting for the recorder; a larger --ring helps";
+        return "waiting for the recorder; a larger --backlog helps";
       case Cause::Kind::kMissing:
         return "not on the tape, which lacks the events of this part";
       case Cause::Kind::kSuspended:

@@ -141,9 +141,9 @@ class TextReport {
     if (any_partial_)
       notes += "A function with 0 calls was entered before the tape or the time range began.\n";
     if (const uint64_t ns = waited_ns(query_); ns > 0) {
-      notes +=
-          fmt::format("Threads waited {} for the recorder, and times include that. A larger --ring helps.\n",
-                      format_duration(static_cast<int64_t>(ns)));
+      notes += fmt::format(
+          "Threads waited {} for the recorder, and times include that. A larger --backlog helps.\n",
+          format_duration(static_cast<int64_t>(ns)));
     }
     if (!notes.empty()) out_ += '\n';
     painter_.paint(out_, Style::kFaint, notes);
