@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/analysis/measured_time.h"
 #include "tools/analysis/per_thread.h"
 #include "tools/calls/call_stream.h"
 
@@ -47,11 +48,15 @@ class CallTree final : public CallSink {
   void leaf(const Call& call) override;
   void abandon(const Call& call) override;
   void thread_ended(ThreadId thread) override;
+  void waited(ThreadId /*thread*/, int64_t /*time_ns*/, int64_t duration_ns) override {
+    waits_.add(MeasuredTime{duration_ns});
+  }
 
   // The root is first, and a parent comes before its children. The tree takes no more calls after this.
   std::vector<CallTreeNode> finish();
   // Sentences on the limits that were met, for the user.
   [[nodiscard]] std::vector<std::string> notes() const;
+  [[nodiscard]] const TimeSum& waits() const { return waits_; }
 
  private:
   static constexpr unsigned kCacheBits = 15;
@@ -80,6 +85,7 @@ class CallTree final : public CallSink {
   absl::flat_hash_map<uint64_t, uint32_t> suspended_;    // From a serial to its node.
   std::vector<uint64_t> seen_;                           // By function: the last search_ that met it.
   uint64_t search_ = 0;
+  TimeSum waits_;  // For the recorder.
   bool folded_ = false;
   bool cut_ = false;
 };

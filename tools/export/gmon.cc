@@ -146,6 +146,9 @@ class Sums final : public CallSink {
     stacks_.forget(thread);
     graph_.thread_ended(thread);
   }
+  void waited(ThreadId /*thread*/, int64_t /*time_ns*/, int64_t duration_ns) override {
+    waits_.add(MeasuredTime{duration_ns});
+  }
 
   // An id past the functions stands for all that is outside of those shown.
   [[nodiscard]] uint64_t address_of(FunctionId id) const {
@@ -153,6 +156,7 @@ class Sums final : public CallSink {
   }
   [[nodiscard]] const std::vector<TimeSum>& self_times() const { return self_times_; }
   [[nodiscard]] const std::vector<uint64_t>& unshown_calls() const { return unshown_calls_; }
+  [[nodiscard]] const TimeSum& waits() const { return waits_; }
   std::vector<Edge> finish() { return graph_.finish(); }
 
  private:
@@ -167,6 +171,7 @@ class Sums final : public CallSink {
   CallGraph graph_;
   std::vector<TimeSum> self_times_;
   std::vector<uint64_t> unshown_calls_;
+  TimeSum waits_;
 };
 
 void write_bins(Output& out, uint64_t address, const std::vector<uint16_t>& bins, uint32_t rate) {
@@ -254,6 +259,7 @@ void write_gmon(const ExportJob& job, Output& out) {
   TimeSum all;
   for (const TimeSum& time : sums.self_times()) all.add(time);
   if (const std::string note = estimate_note_for(all); !note.empty()) job.warn(note);
+  warn_of_waits(job, sums.waits(), all);
 
   constexpr uint32_t kVersion = 1;
   out.write("gmon" + little_endian(kVersion) + std::string(12, '\0'));

@@ -33,9 +33,13 @@ struct GraphSinks final : CallSink {
     statistics.thread_ended(thread);
     graph.thread_ended(thread);
   }
+  void waited(ThreadId /*thread*/, int64_t /*time_ns*/, int64_t duration_ns) override {
+    waits.add(MeasuredTime{duration_ns});
+  }
 
   Statistics statistics;
   CallGraph graph;
+  TimeSum waits;
 };
 
 std::vector<std::string> printable_problems(const ExportJob& job) {
@@ -62,8 +66,17 @@ void advise_on_size(const ExportJob& job, const std::vector<CallTreeNode>& nodes
 std::string estimate_note_for(const TimeSum& self_times) {
   if (!self_times.value().estimated) return {};
   return "Counts are exact, but the times of short calls are estimates. `calltape record --exact` times "
-         "every "
-         "call.";
+         "every call.";
+}
+
+std::string warn_of_waits(const ExportJob& job, const TimeSum& waits, const TimeSum& self_times) {
+  if (waits.ns <= self_times.ns / 100) return {};
+  std::string note = fmt::format(
+      "Threads waited {} of {} for the recorder, which counts as time of whichever function was running. A "
+      "larger `record --backlog` helps.",
+      format_duration(waits.ns), format_duration(self_times.ns));
+  job.warn(note);
+  return note;
 }
 
 GraphProfile::GraphProfile(const ExportJob& job) : functions(job.catalog.functions.size()) {
@@ -78,6 +91,8 @@ GraphProfile::GraphProfile(const ExportJob& job) : functions(job.catalog.functio
   std::ranges::sort(edges, {},
                     [](const Edge& edge) { return std::tuple(edge.caller, edge.callee, edge.site); });
   notes = printable_problems(job);
+  if (std::string note = warn_of_waits(job, sinks.waits, self_times); !note.empty())
+    notes.push_back(std::move(note));
   estimate_note = estimate_note_for(self_times);
 }
 
@@ -92,6 +107,8 @@ TreeProfile::TreeProfile(const ExportJob& job) {
   }
   TimeSum self_times;
   for (const CallTreeNode& node : nodes) self_times.add(MeasuredTime{node.self_ns, node.is_estimate()});
+  if (std::string note = warn_of_waits(job, tree.waits(), self_times); !note.empty())
+    notes.push_back(std::move(note));
   estimate_note = estimate_note_for(self_times);
   advise_on_size(job, nodes);
 }

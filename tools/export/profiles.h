@@ -13,7 +13,7 @@ namespace calltape {
 
 inline constexpr const char* kNoCallerName = "(no known caller)";
 
-// Both profiles have `notes`: printable sentences on loss, estimates and limits, to go into the file.
+// Both profiles have `notes`: printable sentences on loss, waits and limits, to go into the file.
 
 // The numbers of `report` and `graph`.
 struct GraphProfile {
@@ -36,5 +36,8 @@ struct TreeProfile {
 
 // A sentence if `self_times` is an estimate, else nothing.
 std::string estimate_note_for(const TimeSum& self_times);
+// Tells the user if waits for the recorder are a notable part of `self_times`. Returns that sentence, or
+// nothing.
+std::string warn_of_waits(const ExportJob& job, const TimeSum& waits, const TimeSum& self_times);
 
 }  // namespace calltape

@@ -1,6 +1,10 @@
 // What the page says about the run as a whole: the header, the warnings and the notes.
 
 const endings = rowsOf(data.endings).sort((a, b) => b.failed - a.failed);
+const waited = sumOf(threads, thread => sumOf(thread.waits, wait => wait.sum));
+const waitNote =
+    `Threads waited ${formatTime(waited)} for the recorder, and times include that. The timeline ` +
+    'marks the waits in amber. A larger `record --backlog` helps.';
 
 function showHeader() {
   const [program = 'calltape', ...words] = data.command;
@@ -10,6 +14,7 @@ function showHeader() {
   fill(byId('endings'), endings.map(({text, failed}) => make(failed ? 'p.failed' : 'p', withCode(text))));
   fill(
       byId('problems'), data.problems.map(sentence => make('p.notice', withCode(sentence))),
+      waited > allSelfTime / 100 && make('p.notice', withCode(waitNote)),
       data.filters && make('p.notice.filters', 'Only the calls that pass ', make('code', data.filters)));
   const counted = (count, noun) => ({[count === 1 ? noun : `${noun}s`]: formatCount(count)});
   const totals = {
@@ -22,15 +27,12 @@ function showHeader() {
 }
 
 function timeNotes() {
-  const waited = sumOf(threads, thread => sumOf(thread.waits, wait => wait.sum));
   return [
     data.exact && 'Every call was timed.',
     !data.exact &&
         'The clock was read only where time may have passed, so short calls are placed by ' +
             'estimate, and ~ marks their times. `calltape record --exact` times every call.',
-    waited > 0 &&
-        `Threads waited ${formatTime(waited)} for the recorder, and times include that. The timeline ` +
-            'marks the waits in amber. A larger `--ring` helps.',
+    waited > 0 && waitNote,
     countedFunctions.some(fn => fn.calls === 0) &&
         'A function with 0 calls was entered before the tape or the time range began.',
   ].filter(Boolean);

@@ -98,6 +98,10 @@ class PageTest(unittest.TestCase):
         page.press("ArrowUp")
         self.assertEqual(self.selected(), "descend")
 
+    def test_long_waits_for_the_recorder_are_stated_at_the_top(self):
+        self.page.open("waits.html")
+        self.assertRegex(self.page.text("#problems"), "Threads waited .* for the recorder.* --backlog")
+
     def test_counter_ends_with_its_process(self):
         page = self.page
         page.open("merged.html", "#timeline")
