@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "instrument/pattern.h"
+
 namespace calltape::instrument {
 namespace {
 
@@ -201,15 +203,6 @@ bool glob(const std::string& pattern, std::string_view text) {
   return pattern == text || fnmatch(pattern.c_str(), std::string(text).c_str(), 0) == 0;
 }
 
-bool matches_file(const std::string& pattern, std::string_view path) {
-  while (!glob(pattern, path)) {
-    const size_t slash = path.find('/');
-    if (slash == kNowhere) return false;
-    path.remove_prefix(slash + 1);
-  }
-  return true;
-}
-
 // Whether the pattern is several, with commas or spaces between them. Taken as one, it could match nothing.
 bool is_list(std::string_view pattern) {
   const auto has = [&](std::string_view text) { return pattern.find(text) != kNowhere; };
@@ -285,40 +278,21 @@ std::optional<std::string> pattern_problem(std::string_view pattern) {
   const auto problem = [&](std::string_view what) {
     return "the pattern '" + std::string(pattern) + "' " + std::string(what);
   };
-  if (std::ranges::any_of(pattern, [](unsigned char byte) { return std::iscntrl(byte) != 0; })) {
-    return problem("has a control character");
-  }
-  if (pattern.ends_with(" file:")) return problem("needs a path after 'file:'");
-  if (pattern.starts_with("file: ") || pattern.find(" file: ") != kNowhere) {
-    return problem("has a space after 'file:'");
-  }
+  if (const std::string_view fault = pattern_fault(pattern); !fault.empty()) return problem(fault);
   if (is_list(pattern)) {
     return problem(
         "is a list; give each pattern a rule of its own, or put '\\' before a comma or space in a name");
-  }
-  for (std::string_view rest = pattern; !rest.empty(); rest.remove_prefix(1)) {
-    if (rest == "\\") return problem("ends with a backslash that escapes nothing");
-    // `operator[]` needs no quoting.
-    if (consume(rest, "\\") || !rest.starts_with('[') || rest.starts_with("[]")) continue;
-    const size_t end = rest.find(']');
-    if (end == kNowhere) return problem("has a '[' that is not closed; write '\\[' for the character itself");
-    rest.remove_prefix(end);
   }
   return std::nullopt;
 }
 
 bool matches(std::string_view pattern, std::string_view demangled, std::string_view file) {
-  // A C++ name can have `file::` in it.
-  if (const size_t at = pattern.rfind(" file:");
-      at != kNowhere && !pattern.substr(at).starts_with(" file::")) {
-    return matches(pattern.substr(at + 1), demangled, file) &&
-           matches(pattern.substr(0, at), demangled, file);
-  }
-  if (!pattern.starts_with("file::") && consume(pattern, "file:")) {
-    return !file.empty() && matches_file(std::string(pattern), file);
-  }
-  const std::string name_pattern(pattern);
-  return glob(name_pattern, demangled) || glob(name_pattern, short_name(demangled));
+  const PatternParts parts = split_pattern(pattern);
+  const std::string name(parts.name);
+  const std::string path(parts.path);
+  if (!path.empty() && !any_tail_of(file, [&](std::string_view tail) { return glob(path, tail); }))
+    return false;
+  return name.empty() ? !path.empty() : glob(name, demangled) || glob(name, short_name(demangled));
 }
 
 }  // namespace calltape::instrument

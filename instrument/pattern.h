@@ -29,6 +29,7 @@ constexpr std::string_view pattern_fault(std::string_view pattern) {
   if (std::ranges::any_of(pattern, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }))
     return "has a control character";
   if (pattern == "file:" || pattern.ends_with(" file:")) return "needs a path after 'file:'";
+  if (split_pattern(pattern).path.starts_with(' ')) return "has a space after 'file:'";
   for (std::string_view rest = pattern; !rest.empty(); rest.remove_prefix(1)) {
     if (rest == "\\") return "ends with a backslash that escapes nothing";
     if (rest.starts_with('\\')) {

@@ -1,5 +1,5 @@
 // Finds the record of a site by its id, for the few hooks that need theirs: calls whose callee must be looked
-// at, and values in memory.
+// at or switched on, and values in memory.
 #pragma once
 
 #include <bit>
@@ -20,6 +20,7 @@ class RecordIndex {
   };
 
   static bool holds(const abi::SiteRecord& record) {
+    if (record.kind == abi::SiteKind::kTail) return true;
     return record.kind == abi::SiteKind::kOut
                ? record.code != 0
                : record.kind == abi::SiteKind::kValue && (record.flags & abi::kCaptureMask) != 0;

@@ -53,6 +53,7 @@ struct Module {
   static constexpr uint8_t kSiteStarts = CALLTAPE_SITE_STARTS;
   static constexpr uint8_t kSiteStops = CALLTAPE_SITE_STOPS;
   static constexpr uint8_t kSiteWatched = CALLTAPE_SITE_WATCHED;
+  static constexpr uint8_t kSiteHandsOver = 16;  // A tail call whose callee may be off.
 
   // Whether the hook of a site with these bits has anything to do.
   static constexpr bool is_wanted(uint8_t bits, bool on) {

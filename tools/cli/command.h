@@ -43,9 +43,12 @@ class Command {
   void program(std::vector<std::string>& target) { program_ = &target; }
 
   template <typename Value, typename Parser>
-  void parsed(const std::string& name, const std::string& placeholder, Value& target, Parser parse,
+  void parsed(const std::string& name, const std::string& placeholder, Value& target, const Parser& parse,
               const std::string& help) {
-    option(name, placeholder, [parse, &target](const std::string& text) { target = parse(text); }, help);
+    option(
+        name, placeholder,
+        [parse = std::decay_t<Parser>(parse), &target](const std::string& text) { target = parse(text); },
+        help);
   }
 
   // The help calls the choice that `target` has now the default.

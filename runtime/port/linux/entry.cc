@@ -55,8 +55,17 @@ void event(const Module& module, Word word) {
     LinuxHooks::stamped(word);
     switch_off();
   } else {
+    if ((bits & Module::kSiteHandsOver) != 0)
+      switch_tail_callee_on(site_of(word), text_of(record_of(module, site_of(word))).name);
     LinuxHooks::event(word);
   }
+}
+
+bool indirect(const Module& module, Word word, uintptr_t address) {
+  const Word target = target_word_for(address);
+  if ((module.bits_of(site_of(word)) & Module::kSiteHandsOver) != 0 && tag_of(target) == Tag::kTracedTarget)
+    switch_tail_target_on(target_of(target));
+  return LinuxHooks::indirect(word, target);
 }
 
 int snapshot(const char* path) {
@@ -101,7 +110,7 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
       break;
     case Op::kIndirect:
     case Op::kNewTarget:
-      return LinuxHooks::indirect(word, target_word_for(value)) ? 1 : 0;
+      return indirect(*module, word, value) ? 1 : 0;
     case Op::kBackIfDue:
       LinuxHooks::back_if_due(word, value != 0);
       break;

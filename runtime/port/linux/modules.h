@@ -37,7 +37,6 @@ struct LoadedModule {
   bool planned;  // The switches and the next two follow the rules.
   bool has_off;
   bool has_stop;
-  bool has_unpatched;  // Some toggle was not as expected.
 };
 
 void load_module(Module& module);

@@ -19,7 +19,7 @@ using abi::SiteKind;
 using abi::SiteRecord;
 using Kind = SwitchRules::Kind;
 
-// Longer chains of tail calls are followed only as far as they run in the order of their records.
+// The rest of a longer chain of tail calls is switched on when it runs.
 constexpr int kMostPasses = 16;
 
 // Equality comes first, so that `operator[]` needs no quoting. The text must be followed by a NUL.
@@ -40,7 +40,8 @@ uint64_t hash_of_name(const SiteRecord& record) {
   return XXH64(name.data(), name.size(), 0);
 }
 
-// Holds the keys of functions and the hashes of names. Never more than half full.
+// Holds the keys of functions that are on, the hashes of names that they tail-call, and the inverted hashes
+// of all functions' names. Never full.
 class HashSet {
  public:
   explicit HashSet(std::span<uint64_t> slots) : slots_(slots) {}
@@ -61,8 +62,9 @@ class HashSet {
   std::span<uint64_t> slots_;
 };
 
-// A function that makes a tail call ends when its callee does, so that must record too.
-void add_tail_callees(Bytes sites, const SwitchRules& rules, HashSet& on) {
+// A function that makes a tail call ends when its callee does, so that must record too. Returns whether
+// all such callees in this module were found.
+bool add_tail_callees(Bytes sites, HashSet& on) {
   bool grew = true;
   for (int pass = 0; grew && pass < kMostPasses; ++pass) {
     grew = false;
@@ -70,13 +72,27 @@ void add_tail_callees(Bytes sites, const SwitchRules& rules, HashSet& on) {
       if (record.kind == SiteKind::kTail && on.contains(record.function)) {
         grew |= on.insert(hash_of_name(record));
       } else if (record.kind == SiteKind::kEnter && !on.contains(record.function) &&
-                 on.contains(hash_of_name(record)) &&
-                 (rules.matching(record) & rules.all(Kind::kSkip)) == 0) {
+                 on.contains(hash_of_name(record))) {
         grew |= on.insert(record.function);
       }
     });
   }
+  return !grew;
 }
+
+// Takes a section's records in their order.
+class TailCallFinder {
+ public:
+  // Whether the record is a direct tail call, or the indirect event of one through a pointer.
+  bool names_callee(const SiteRecord& record) {
+    const bool is_tail = record.kind == SiteKind::kTail;
+    const bool after_tail = std::exchange(after_tail_, is_tail);
+    return is_tail ? !text_of(record).name.empty() : after_tail && record.kind == SiteKind::kIndirect;
+  }
+
+ private:
+  bool after_tail_ = false;
+};
 
 }  // namespace
 
@@ -125,7 +141,7 @@ Watch watch_for(std::string_view callee) {
 }
 
 size_t plan_scratch_words(Bytes sites, const SwitchRules& rules) {
-  return rules.chooses_functions() ? std::bit_ceil(2 * sites.size() / sizeof(SiteRecord) + 1) : 0;
+  return rules.chooses_functions() ? std::bit_ceil(4 * sites.size() / sizeof(SiteRecord) + 1) : 0;
 }
 
 SwitchPlan plan_switches(Bytes sites, const SiteNumbers& numbers, const SwitchRules& rules,
@@ -146,17 +162,35 @@ SwitchPlan plan_switches(Bytes sites, const SiteNumbers& numbers, const SwitchRu
     if ((found & rules.all(Kind::kStop)) != 0) bits |= Module::kSiteStops;
     const bool wanted = (only == 0 || (found & only) != 0) && (found & rules.all(Kind::kSkip)) == 0;
     if (chooses && (wanted || bits != 0)) on.insert(record.function);
+    if (chooses) on.insert(~hash_of_name(record));
   });
   plan.has_stop = (plan.matched & rules.all(Kind::kStop)) != 0;
   if (!chooses) return plan;
 
-  add_tail_callees(sites, rules, on);
+  const bool complete = add_tail_callees(sites, on);
+  TailCallFinder tail_calls;
   numbers.for_each_site(sites, [&](size_t site, const SiteRecord& record) {
-    if (on.contains(record.function)) return;
-    switches[Module::switch_index(site)] |= Module::kSiteOff;
-    plan.has_off = true;
+    uint8_t& bits = switches[Module::switch_index(site)];
+    const bool hands_over = tail_calls.names_callee(record);
+    if (!on.contains(record.function)) {
+      bits |= Module::kSiteOff;
+      plan.has_off = true;
+    } else if (hands_over &&
+               !(complete && record.kind == SiteKind::kTail && on.contains(~hash_of_name(record)))) {
+      bits |= Module::kSiteHandsOver;
+    }
   });
   return plan;
+}
+
+void plan_function_on(Bytes sites, const SiteNumbers& numbers, uint64_t function,
+                      std::span<uint8_t> switches) {
+  TailCallFinder tail_calls;
+  numbers.for_each_site(sites, [&](size_t site, const SiteRecord& record) {
+    uint8_t& bits = switches[Module::switch_index(site)];
+    const uint8_t more = tail_calls.names_callee(record) ? Module::kSiteHandsOver : 0;
+    if (record.function == function) bits = (bits & ~Module::kSiteOff) | more;
+  });
 }
 
 }  // namespace calltape::runtime

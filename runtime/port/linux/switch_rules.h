@@ -62,4 +62,8 @@ size_t plan_scratch_words(Bytes sites, const SwitchRules& rules);
 SwitchPlan plan_switches(Bytes sites, const SiteNumbers& numbers, const SwitchRules& rules,
                          std::span<uint64_t> scratch, std::span<uint8_t> switches);
 
+// Changes such a plan so that one more function, given by its key, is on.
+void plan_function_on(Bytes sites, const SiteNumbers& numbers, uint64_t function,
+                      std::span<uint8_t> switches);
+
 }  // namespace calltape::runtime

@@ -97,12 +97,20 @@ class Switcher {
     const bool patched = port_.get(loaded->code) == wanted;
 
     Module& module = *facts.module;
-    const bool all_off_patched = patched && !port_.get(loaded->has_unpatched);
-    const bool unchecked = on && !facts.has_stop && (!facts.has_off || all_off_patched);
+    const bool unchecked = on && !facts.has_stop && !port_.get(switches_.partial);
     const uint64_t bias = port_.get(module.id_bias);
     port_.set(module.mode, on ? Module::Mode::kOn : Module::Mode::kAsleep);
     port_.set(module.bias, unchecked ? bias : bias ^ Module::kChecked);
     return patched || !must;
+  }
+
+  // Adds to the functions that are on, while recording goes on.
+  void add_function(LoadedModule* loaded, uint64_t function) {
+    const LoadedModule facts = port_.get(*loaded);
+    port_.edit(facts.switches, [&](std::span<uint8_t> switches) {
+      plan_function_on(sites_of(facts), facts.numbers, function, switches);
+    });
+    if (facts.code == CodeState::kByRules) write_code(loaded, facts.code);
   }
 
   // Calls `visit` for every module that is loaded. Returns whether all of the calls did.
@@ -160,7 +168,6 @@ class Switcher {
     const Bytes sites = sites_of(facts);
     const Bytes switches = port_.view(std::as_bytes(facts.switches));
     const auto sites_address = reinterpret_cast<uintptr_t>(port_.get(facts.module->sites_begin));
-    bool has_unpatched = false;
     const bool written = port_.edit_code(facts.module, [&](auto byte_at) {
       port_.set(loaded->code, CodeState::kOutdated);  // In case this process forks, or the tool is killed.
       const auto toggle = [&](uintptr_t address, bool wanted_on, uint8_t on_opcode, uint8_t off_opcode) {
@@ -169,7 +176,6 @@ class Switcher {
         const bool known = *byte == on_opcode || *byte == off_opcode;
         if (const uint8_t opcode = wanted_on ? on_opcode : off_opcode; known && *byte != opcode)
           *byte = opcode;
-        has_unpatched |= !known;
       };
       facts.numbers.for_each_site(sites, [&](size_t site, const abi::SiteRecord& record) {
         const bool site_on =
@@ -181,9 +187,7 @@ class Switcher {
           toggle(end - record.guard_distance, site_on, record.guard_opcode, cpu::kNoGuardOpcode);
       });
     });
-    if (!written) return;
-    port_.set(loaded->has_unpatched, has_unpatched);
-    port_.set(loaded->code, wanted);
+    if (written) port_.set(loaded->code, wanted);
   }
 
   Port& port_;

@@ -97,6 +97,32 @@ void add_patterns(const Variable& variable) {
   }
 }
 
+// Switches on each function that is off and whose enter site is `wanted`.
+template <typename Wanted>
+void add_functions(Wanted wanted) {
+  const Pause pause;
+  const Inside inside;
+  const SwitchLock locked;
+  OwnMemory memory;
+  Switcher switcher(memory, anchor);
+  switcher.for_each_module([&](LoadedModule* loaded) {
+    loaded->numbers.for_each_site(
+        switcher.sites_of(*loaded), [&](size_t site, const abi::SiteRecord& record) {
+          const bool off = (loaded->switches[Module::switch_index(site)] & Module::kSiteOff) != 0;
+          if (off && record.kind == abi::SiteKind::kEnter && wanted(loaded->base + site, record))
+            switcher.add_function(loaded, record.function);
+        });
+    return true;
+  });
+}
+
+// A module's table outlives it, so this needs no lock.
+uint8_t& bits_of_site(uint32_t site) {
+  LoadedModule* loaded = first_module();
+  while (site - loaded->base >= loaded->numbers.count()) loaded = loaded->next;
+  return loaded->switches[Module::switch_index(site - loaded->base)];
+}
+
 }  // namespace
 
 SwitchLock::SwitchLock() {
@@ -117,7 +143,6 @@ void read_switch_settings(bool on) {
 
 bool arrange_new_module(LoadedModule& loaded) {
   loaded.code = CodeState::kAllOn;
-  loaded.has_unpatched = false;
   if (switches.on && switches.rules.size() == 0 && !loaded.planned) {  // The usual start needs no plan.
     loaded.module->mode = Module::Mode::kOn;
     loaded.module->bias = loaded.module->id_bias;
@@ -147,6 +172,16 @@ void switch_off() {
   const SwitchLock locked;
   OwnMemory memory;
   if (!is_stopped()) Switcher(memory, anchor).stop(may_patch());
+}
+
+void switch_tail_callee_on(uint32_t tail_site, std::string_view name) {
+  add_functions([&](uint32_t, const abi::SiteRecord& enter) { return text_of(enter).name == name; });
+  std::atomic_ref(bits_of_site(tail_site)) &= static_cast<uint8_t>(~Module::kSiteHandsOver);
+}
+
+void switch_tail_target_on(uint32_t enter_site) {
+  if ((bits_of_site(enter_site) & Module::kSiteOff) != 0)
+    add_functions([&](uint32_t site, const abi::SiteRecord&) { return site == enter_site; });
 }
 
 void complain_of_unmatched_patterns() {

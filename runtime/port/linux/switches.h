@@ -28,6 +28,11 @@ void finish_parents_switch();
 int switch_on();
 void switch_off();
 
+// A function that is on is about to end by a tail call, and only its callee's return will tell when. Callees
+// in other modules and behind pointers are not known until then.
+void switch_tail_callee_on(uint32_t tail_site, std::string_view name);
+void switch_tail_target_on(uint32_t enter_site);
+
 void complain_of_unmatched_patterns();
 
 }  // namespace calltape::runtime

@@ -128,6 +128,14 @@ void read_thread_name(Thread& thread) {
   if (thread.current != nullptr) thread.current->header.thread_name = thread.header.thread_name;
 }
 
+// A thread is often named by the one that started it. It reads its name when it opens its gate.
+void ask_newest_threads_for_names() {
+  const Locked locked(process.mutex);
+  Thread* thread = threads.first;
+  for (int left = 256; left != 0 && thread != nullptr; --left, thread = thread->next)
+    std::atomic_ref(thread->ring.gate) = 0;
+}
+
 // Starts the thread's next chunk with `word`. Returns false if there is none to be had.
 bool switch_chunk(Thread& thread, Word word, uint64_t began) {
   bool waited = false;
@@ -185,6 +193,7 @@ Outcome open_gate(Thread& thread, uint64_t began) {
     return Outcome::kSwitchedOff;
   }
   const bool partial = switches.partial;
+  if (thread.current != nullptr) read_thread_name(thread);
   // Time passes unseen in functions that are off.
   thread.ring.pace = settings().exact || partial ? kExact : kPaced;
   thread.ring.stamp_mask = kExact;
@@ -208,6 +217,7 @@ Outcome store(Word word) {
   if (thread->parked_position != 0) {
     thread->ring.position = std::exchange(thread->parked_position, 0);
     read_thread_name(*thread);
+    ask_newest_threads_for_names();
   }
   if (const Outcome outcome = open_gate(*thread, began); outcome != Outcome::kStored) return outcome;
   return append(*thread, word, began) ? Outcome::kStored : Outcome::kFailed;

@@ -63,7 +63,7 @@ uint32_t current_thread_number();
 // current_tid(), without a system call if the thread has recorded.
 uint32_t current_tid_quickly();
 
-// The calling thread is about to change its name.
+// The calling thread is about to change its name, or another's.
 void expect_new_thread_name();
 
 // Overrides the name that the system has for the calling thread.
