@@ -66,9 +66,8 @@ std::string gap_sentence(Keeping keeping, uint64_t count, const Catalog& catalog
 
 std::string why_empty(const Catalog& catalog) {
   if (catalog.processes.empty()) {
-    return "The tape is empty, because no traced program ran. Build it with `calltape cc`; a setuid program, "
-           "or one "
-           "run with CALLTAPE=off, records nothing.";
+    return "The tape is empty, because no traced program ran. Build it with `calltape cc`; a setuid program "
+           "records nothing.";
   }
   if (std::ranges::none_of(catalog.functions, &Function::traced)) {
     return "The tape is empty, because the program has the runtime but no traced function. Compile with "

@@ -8,6 +8,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
 #include "tools/live/process_memory.h"
+#include "tools/live/recorder_snapshot.h"
 #include "tools/live/switch_process.h"
 
 namespace calltape {
@@ -59,13 +60,26 @@ int switch_all(const SwitchOptions& options, SwitchRequest::Action action) {
     if (!parse_pid(pid)) throw UsageError("'" + pid + "' is not a process id");
   }
   int status = 0;
-  for (const std::string& pid : options.pids) {
+  const auto attempt = [&status](auto work) {
     try {
-      write_output(fmt::format("process {}: {}\n", pid, describe(switch_process(*parse_pid(pid), request))));
+      work();
     } catch (const std::runtime_error& error) {
       print_error(error.what());
       status = 1;
     }
+  };
+  for (const std::string& text : options.pids) {
+    attempt([&] {
+      const pid_t named = *parse_pid(text);
+      const std::vector<pid_t> pids = processes_recorded_by(named).value_or(std::vector{named});
+      if (pids.empty())
+        throw std::runtime_error("process " + text +
+                                 " is a recorder, and no traced program runs under it now");
+      for (const pid_t pid : pids)
+        attempt([&] {
+          write_output(fmt::format("process {}: {}\n", pid, describe(switch_process(pid, request))));
+        });
+    });
   }
   return status;
 }
@@ -74,7 +88,7 @@ std::shared_ptr<SwitchOptions> declare_pids(Command& command, const char* exampl
   auto options = std::make_shared<SwitchOptions>();
   command.usage("[OPTIONS] PID...");
   command.examples(examples);
-  command.arguments("PID", options->pids, "The traced processes");
+  command.arguments("PID", options->pids, "Traced processes, or a `calltape record` for all of its own");
   return options;
 }
 

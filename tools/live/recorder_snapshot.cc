@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <filesystem>
 #include <stdexcept>
+#include <utility>
 
 #include "runtime/port/linux/session.h"
 #include "runtime/port/linux/system.h"
@@ -83,6 +85,22 @@ std::string ask(Session& session, pid_t pid) {
 }
 
 }  // namespace
+
+std::optional<std::vector<pid_t>> processes_recorded_by(pid_t pid) {
+  const std::optional<SharedSegment> segment = find_session(pid);
+  if (!segment || segment->creating_process() != pid) return std::nullopt;
+  const auto is_session = [&](const Mapping& mapping) {
+    return mapping.path.starts_with("/SYSV") && std::cmp_equal(mapping.inode, segment->id());
+  };
+  std::vector<pid_t> members;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const std::optional<pid_t> other = parse_pid(entry.path().filename());
+    if (other && other != pid && other != getpid() &&
+        std::ranges::any_of(mappings_in(entry.path()), is_session))
+      members.push_back(*other);
+  }
+  return members;
+}
 
 std::optional<std::string> snapshot_recorder(pid_t pid, const std::optional<std::string>& output) {
   const std::optional<SharedSegment> segment = find_session(pid);

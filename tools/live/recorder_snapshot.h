@@ -1,10 +1,11 @@
-// Asks `calltape record` for a snapshot.
+// Finds a running `calltape record`, and asks it for a snapshot.
 #pragma once
 
 #include <sys/types.h>
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace calltape {
 
@@ -12,5 +13,8 @@ namespace calltape {
 // neither. Otherwise returns the new tape's path, which is `output` or, without that, the recorder's choice.
 // Throws std::runtime_error with a message for the user.
 std::optional<std::string> snapshot_recorder(pid_t pid, const std::optional<std::string>& output);
+
+// The processes that `pid` records now. Nothing if it is no recorder.
+std::optional<std::vector<pid_t>> processes_recorded_by(pid_t pid);
 
 }  // namespace calltape

@@ -259,7 +259,7 @@ void KeepSlow::tell_findings(uint32_t rule) const {
     tell_user("--slow '{}': no call took longer; {} too brief to time without --exact", text,
               count_of(calls, "call") + (calls == 1 ? " was" : " were"));
   } else if (matched) {
-    tell_user("--slow '{}': no such function was called", text);
+    tell_user("--slow '{}': no call of such a function was seen", text);
   }
   if (doubtful_calls_[rule] != 0) {
     tell_user(

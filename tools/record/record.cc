@@ -230,6 +230,8 @@ class Recorder {
 
     if (!whole) tell_user("stopped while traced processes still run; they go on unrecorded");
     if (has_processes_) patterns_.tell_unmatched();
+    if ((was_off_ || options_.switches.chooses_functions()) && !options_.slow.empty())
+      tell_user("--slow saw no calls, and no time, while recording or their functions were off");
     if (error != 0) {
       tell_user("cannot write {}: {}{}", writer_.path(), std::strerror(error),
                 output_ ? fmt::format("; {} events are lost", output_->unwritten_events()) : "");
@@ -257,6 +259,8 @@ class Recorder {
       return false;
     } else if (options_.switches.all(runtime::SwitchRules::Kind::kStart) != 0) {
       tell_user("nothing was recorded: no function of --start-at was called");
+    } else if (options_.switches.chooses_functions() && !options_.off) {
+      tell_user("nothing was recorded: none of the functions that --only and --skip leave on was called");
     } else if (was_off_) {
       tell_user(
           "nothing was recorded: recording was off; `calltape on PID` or calltape_start() switches it on");

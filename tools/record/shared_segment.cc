@@ -51,6 +51,8 @@ size_t SharedSegment::size() const { return status_of(id_).shm_segsz; }
 
 uid_t SharedSegment::creator() const { return status_of(id_).shm_perm.cuid; }
 
+pid_t SharedSegment::creating_process() const { return status_of(id_).shm_cpid; }
+
 bool SharedSegment::is_shared() const { return status_of(id_).shm_nattch > 1; }
 
 }  // namespace calltape

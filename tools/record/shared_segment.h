@@ -25,6 +25,7 @@ class SharedSegment {
   [[nodiscard]] void* memory() const { return memory_; }
   [[nodiscard]] size_t size() const;
   [[nodiscard]] uid_t creator() const;
+  [[nodiscard]] pid_t creating_process() const;
   // Whether any other process has it attached.
   [[nodiscard]] bool is_shared() const;
 

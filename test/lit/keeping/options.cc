@@ -21,7 +21,7 @@
 // CHECK:      --worst and --slow-size need --slow
 // CHECK:      --ring: '4K' is too small
 // CHECK:      --only: 'a,b' has a comma
-// CHECK:      --slow 'unused>5ms': no such function was called
+// CHECK:      --slow 'unused>5ms': no call of such a function was seen
 // CHECK-NEXT: --slow 'handle>1min': no call took longer; the slowest of 1 took {{[0-9.]+ m?s}}
 // CHECK-NEXT: --slow 'Key::operator>>1ms': 1 of 1 call took longer
 // CHECK-NEXT: --slow '*twice<int>(int)>1ms': 1 of 1 call took longer

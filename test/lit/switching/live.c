@@ -21,6 +21,10 @@
 // CHECK: * -> reply 4
 // CHECK: * -> serve 2
 //
+// The recorder's id stands for its processes.
+// RUN: %calltape record --off -o %t.tape -- %t true "%calltape on \$(cut -d' ' -f4 /proc/\$PPID/stat)" | grep 'recording all'
+// RUN: %edges %t.tape | grep 'serve -> parse 1'
+//
 // A wrong request changes nothing.
 // RUN: %alone %t "! %{on} --only prase" "! %{on} --skip '[a'" 2>&1 | %exactly %s --check-prefix=WRONG
 // RUN: %edges %t.tape | grep 'serve -> parse 2'

@@ -31,10 +31,7 @@ static int by_pointer(int value) { return pointer(value); }
 static int by_library(int value) { return slow_in_library(value); }
 
 int main(void) {
-  for (int i = 0; i < 2; ++i) {
-    by_name(i);
-    by_pointer(i);
-    by_library(i);
-  }
+  volatile int sum = 0;
+  for (int i = 0; i < 2; ++i) sum += by_name(i) + by_pointer(i) + by_library(i);
 }
 #endif
