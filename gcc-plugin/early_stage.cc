@@ -89,7 +89,7 @@ void keep(cgraph_node* node) {
   const FunctionScope scope(DECL_STRUCT_FUNCTION(decl));
   gasm* marker = build_asm(instrument::kAgainMarkerText);
   gimple_asm_set_volatile(marker, true);
-  gimple_set_location(marker, DECL_SOURCE_LOCATION(decl));
+  set_asm_location(marker, DECL_SOURCE_LOCATION(decl));
   // A block of its own keeps the marker out of a loop that starts the body.
   gimple_stmt_iterator start = gsi_start_bb(split_edge(single_succ_edge(ENTRY_BLOCK_PTR_FOR_FN(cfun))));
   gsi_insert_after(&start, marker, GSI_NEW_STMT);
@@ -135,7 +135,7 @@ void hide_target(gcall* call) {
   if (TREE_CODE(pointer) == OBJ_TYPE_REF) pointer = OBJ_TYPE_REF_EXPR(pointer);
   tree hidden = create_tmp_reg(TREE_TYPE(pointer));
   gasm* barrier = build_asm("", {{"=r", hidden}}, {{"0", pointer}});
-  gimple_set_location(barrier, gimple_location(call));
+  set_asm_location(barrier, gimple_location(call));
   gimple_stmt_iterator at = gsi_for_stmt(call);
   gsi_insert_before(&at, barrier, GSI_SAME_STMT);
   gimple_call_set_fn(call, hidden);

@@ -91,7 +91,7 @@ gasm* HookBuilder::build(const instrument::Site& site, const HookOperands& opera
   // On x86 every asm statement overwrites the flags.
   gasm* hook = build_asm(instrument::hook_text(function_, site, syntax), outputs, inputs, clobbers);
   gimple_asm_set_volatile(hook, true);
-  gimple_set_location(hook, operands.location);
+  set_asm_location(hook, operands.location);
   return hook;
 }
 

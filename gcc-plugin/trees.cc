@@ -36,6 +36,14 @@ instrument::SourceLocation source_location(location_t location) {
   return {in_lto_p ? place.file : remap_debug_filename(place.file), static_cast<uint32_t>(place.line)};
 }
 
+// GCC writes the file's name before the statement's text, in quotes and without escapes.
+void set_asm_location(gasm* statement, location_t location) {
+  const char* file = expand_location(location).file;
+  const bool plain =
+      file == nullptr || std::string_view(file).find_first_of("\"\\\n") == std::string_view::npos;
+  gimple_set_location(statement, plain ? location : BUILTINS_LOCATION);
+}
+
 bool is_from_system_header(tree decl) { return expand_location(DECL_SOURCE_LOCATION(decl)).sysp; }
 
 bool has_attribute(tree decl, const char* name) {

@@ -19,6 +19,8 @@ std::string_view declared_name(tree decl);
 // Inside a macro, this is where the macro is used.
 instrument::SourceLocation source_location(location_t location);
 
+void set_asm_location(gasm* statement, location_t location);
+
 bool is_from_system_header(tree decl);
 
 bool has_attribute(tree decl, const char* name);

@@ -93,7 +93,11 @@ void KeepSlow::add_chunk(const ChunkView& chunk) {
     const bool crowded = history_bytes_ / kHistoryInCalls > options_.slow_bytes;
     const uint64_t before = held->history.bytes();
     // Those that hold most then give up most.
-    held->history.keep_bytes(std::max(newest_bytes_, crowded ? before - before / 16 : options_.slow_bytes));
+    const uint64_t limit = std::max(newest_bytes_, crowded ? before - before / 16 : options_.slow_bytes);
+    for (WorstCalls& worst : worst_) {
+      if (before > limit) worst.capture_early(history_, held);
+    }
+    held->history.keep_bytes(limit);
     history_bytes_ = back_from(history_bytes_, before - held->history.bytes());
   }
   if (chunk.state == ChunkView::State::kLast) {

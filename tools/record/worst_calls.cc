@@ -93,6 +93,19 @@ void WorstCalls::capture(const History& history, uint64_t process, uint64_t tick
   }
 }
 
+void WorstCalls::capture_early(const History& history, const ThreadPointer& thread) {
+  if (all_captured_) return;
+  for (Kept& call : calls_ | std::views::values) {
+    if (call.captured || call.events.contains(thread) || call.thread->process != thread->process ||
+        call.end_ticks >= thread->history.latest_ticks()) {
+      continue;
+    }
+    Selection events;
+    cut_events(history, call, events);
+    call.events[thread] = std::move(events[thread]);
+  }
+}
+
 uint64_t WorstCalls::earliest_begin() const {
   uint64_t earliest = UINT64_MAX;
   if (all_captured_) return earliest;

@@ -22,6 +22,8 @@ class WorstCalls {
   // Takes from the history what belongs to the calls that ended before `ticks`: those of one process, or of
   // all if that is 0.
   void capture(const History& history, uint64_t process, uint64_t ticks);
+  // The same for one thread, whose history is about to lose its oldest words.
+  void capture_early(const History& history, const ThreadPointer& thread);
   // Of the calls that have yet to be captured.
   [[nodiscard]] uint64_t earliest_begin() const;
 
