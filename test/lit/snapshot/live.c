@@ -17,6 +17,7 @@
 
 #include <calltape/calltape.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
@@ -45,6 +46,11 @@ static void* wait_for_ever(void* unused) {
 
 int main(int argc, char** argv) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  // system() blocks it in this thread only, and it would then interrupt another.
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &child, NULL);
   pthread_t thread;
   pthread_create(&thread, NULL, in_ended_thread, NULL);
   pthread_join(thread, NULL);
