@@ -9,20 +9,26 @@ function random(limit) {
 
 function formula(depth) {
   if (depth === 0) return random(2) ? 'x' : String(1 + random(9));
-  return '(' + formula(depth - 1) + ' ' + '+-*'.charAt(random(3)) + ' ' + formula(depth - 1) + ')';
+  return '(' + formula(depth - 1) + ' ' +
+      '+-*'.charAt(random(3)) + ' ' + formula(depth - 1) + ')';
 }
 
 function Parser(text) {
   this.tokens = text.match(/\d+|[x()+*-]/g);
   this.position = 0;
 }
-Parser.prototype.next = function () { return this.tokens[this.position++]; };
-Parser.prototype.parse = function () {
+Parser.prototype.next = function() {
+  return this.tokens[this.position++];
+};
+Parser.prototype.parse = function() {
   var token = this.next();
-  if (token !== '(') return function (x) { return token === 'x' ? x : parseInt(token, 10); };
+  if (token !== '(')
+    return function(x) {
+      return token === 'x' ? x : parseInt(token, 10);
+    };
   var left = this.parse(), operator = this.next(), right = this.parse();
   this.next();
-  return function (x) {
+  return function(x) {
     var a = left(x), b = right(x);
     return operator === '+' ? a + b : operator === '-' ? a - b : a * b;
   };
@@ -40,17 +46,28 @@ function formulasThatAgree(count) {
 function payroll(size) {
   var teams = ['kernel', 'tools', 'network', 'storage'], staff = [];
   for (var id = 0; id < size; id++) {
-    staff.push({id: id, name: 'user_' + random(1e6).toString(36), team: teams[random(4)], pay: random(9e5) / 100});
+    staff.push(
+        {id: id, name: 'user_' + random(1e6).toString(36), team: teams[random(4)], pay: random(9e5) / 100});
   }
   var totals = JSON.parse(JSON.stringify(staff))
-      .filter(function (person) { return /[a-m]\w$/.test(person.name); })
-      .sort(function (a, b) { return a.pay - b.pay || a.id - b.id; })
-      .reduce(function (sums, person) {
-        var team = person.team.replace(/^./, function (letter) { return letter.toUpperCase(); });
-        sums[team] = (sums[team] || 0) + person.pay;
-        return sums;
-      }, {});
-  return Object.keys(totals).map(function (team) { return team + ':' + totals[team].toFixed(2); }).join();
+                   .filter(function(person) {
+                     return /[a-m]\w$/.test(person.name);
+                   })
+                   .sort(function(a, b) {
+                     return a.pay - b.pay || a.id - b.id;
+                   })
+                   .reduce(function(sums, person) {
+                     var team = person.team.replace(/^./, function(letter) {
+                       return letter.toUpperCase();
+                     });
+                     sums[team] = (sums[team] || 0) + person.pay;
+                     return sums;
+                   }, {});
+  return Object.keys(totals)
+      .map(function(team) {
+        return team + ':' + totals[team].toFixed(2);
+      })
+      .join();
 }
 
 function editDistance(a, b) {

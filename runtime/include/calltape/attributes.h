@@ -7,18 +7,18 @@
 #define CALLTAPE_ATTRIBUTES_H
 
 #if !defined(CALLTAPE_TRACING)
-#define CALLTAPE_RULE_(rule)
+#define CALLTAPE_RULE(rule)
 #elif defined(__clang__)
-#define CALLTAPE_RULE_(rule) __attribute__((__annotate__("calltape " rule)))
+#define CALLTAPE_RULE(rule) __attribute__((__annotate__("calltape " rule)))
 #else
-#define CALLTAPE_RULE_(rule) __attribute__((__calltape__(rule)))
+#define CALLTAPE_RULE(rule) __attribute__((__calltape__(rule)))
 #endif
 
 /* As --skip: the function is not traced. */
-#define CALLTAPE_SKIP CALLTAPE_RULE_("skip")
+#define CALLTAPE_SKIP CALLTAPE_RULE("skip")
 /* As --keep: it is not inlined, so that it is traced at either level. */
-#define CALLTAPE_KEEP CALLTAPE_RULE_("keep")
+#define CALLTAPE_KEEP CALLTAPE_RULE("keep")
 /* As --values: it is kept, and its arguments and result are recorded. */
-#define CALLTAPE_VALUES CALLTAPE_RULE_("values")
+#define CALLTAPE_VALUES CALLTAPE_RULE("values")
 
 #endif

@@ -9,11 +9,12 @@
 
 #include "attributes.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #ifdef CALLTAPE_TRACING
 #ifdef __cplusplus
-#define CALLTAPE_FUNCTION(declaration, untraced) extern "C" __attribute__((__nothrow__)) declaration;
+#define CALLTAPE_FUNCTION(declaration, untraced) extern "C" declaration;
 #else
-#define CALLTAPE_FUNCTION(declaration, untraced) __attribute__((__nothrow__)) declaration;
+#define CALLTAPE_FUNCTION(declaration, untraced) declaration;
 #endif
 #elif defined __GNUC__
 #define CALLTAPE_FUNCTION(declaration, untraced) \
@@ -22,6 +23,8 @@
 #define CALLTAPE_FUNCTION(declaration, untraced) \
   static inline declaration { untraced; }
 #endif
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Switches recording on for all threads. Returns 0, or an error number: ENOSYS if the program is not traced
  * or cannot record, EACCES if its code was patched and can no longer be written. */

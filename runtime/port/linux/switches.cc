@@ -44,7 +44,7 @@ class OwnMemory {
  public:
   template <typename T>
   static const T& get(const T& variable) {
-    return variable;
+    return variable;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a variable of the runtime.
   }
   template <typename T>
   static T get(const std::atomic<T>& variable) {
