@@ -10,6 +10,7 @@ from harness.script import print_table
 from harness.shell import Failure, attempt, fresh_folder, progress, run
 
 LARGE_CALLS = 100_000_000
+TIMED = ["sh", "-c", 'exec time --format=%M "$@" >/dev/null', "sh"]
 SUMMARIES = ["pprof", "folded", "callgrind", "gmon", "dot", "html"]
 # These write every call, which takes gigabytes, so their output is thrown away.
 TIMELINES = ["perfetto", "chrome"]
@@ -39,8 +40,7 @@ def measure(calltape: Calltape, program: Program, compiler: Compiler, work: Path
 
     def cells(arguments: list[str]) -> list[str]:
         progress(" ".join(arguments))
-        outcome = attempt(["sh", "-c", 'exec time --format=%M "$@" >/dev/null', "sh", calltape.path, *arguments],
-                          folder)
+        outcome = attempt([*TIMED, calltape.path, *arguments], folder)
         if outcome.status != 0:
             raise Failure(outcome.errors)
         return [f"{outcome.seconds:.3f}", f"{int(outcome.errors.split()[-1]) / 1024:.0f}"]
@@ -50,6 +50,5 @@ def measure(calltape: Calltape, program: Program, compiler: Compiler, work: Path
     rows = [[name, *cells(small), *cells(large)]
             for (name, small), large in zip(commands("small.tape").items(), commands("large.tape").values())]
     fresh_folder(folder)
-    print_table(f"Commands on tapes of {program.name}, {compiler.c}",
-                ["command", *(text for count in counts for text in (f"seconds, {count:,} calls", "peak MiB"))],
-                rows, labels=1)
+    columns = [text for count in counts for text in (f"seconds, {count:,} calls", "peak MiB")]
+    print_table(f"Commands on tapes of {program.name}, {compiler.c}", ["command", *columns], rows, labels=1)

@@ -159,7 +159,8 @@ def make_tracer(variant: str, calltape: Calltape, work: Path) -> Tracer:
             sandbox = work / "read_only_code"
             work.mkdir(exist_ok=True)
             make_if_changed(sandbox, ["cc", READ_ONLY_CODE], [READ_ONLY_CODE])
-            return CalltapeVariant(calltape, "calltape off, unpatched", lambda _: [sandbox], {"CALLTAPE": "off"})
+            return CalltapeVariant(calltape, "calltape off, unpatched", lambda _: [sandbox],
+                                   {"CALLTAPE": "off"})
         case "uftrace":
             return Uftrace()
         case _:

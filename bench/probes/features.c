@@ -16,7 +16,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 __attribute__((noinline)) void plain(void) { sink = 1; }
 __attribute__((noinline)) void with_integer(int number) { sink = number; }
 __attribute__((noinline)) long with_numbers(long id, double weight) { return sink = id + (long)weight; }
-__attribute__((noinline)) void with_string(const char* key) { sink = *key; }
+__attribute__((noinline)) void with_string(const char* key) { sink = (unsigned char)*key; }
 
 static double now_ns(void) {
   struct timespec time;
@@ -27,7 +27,7 @@ static double now_ns(void) {
 #define TIME_IF(kind, call)                                  \
   if (strcmp(argv[1], kind) == 0) {                          \
     const double start = now_ns();                           \
-    for (int i = 0; i < kCalls; ++i) call;                   \
+    for (int i = 0; i < kCalls; ++i) (call);                 \
     return printf("%f\n", (now_ns() - start) / kCalls) <= 0; \
   }
 
