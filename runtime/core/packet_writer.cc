@@ -39,6 +39,10 @@ class Prefix {
 
 }  // namespace
 
+uint64_t image_id(Bytes sites, Bytes notes) {
+  return XXH64(sites.data(), sites.size(), XXH64(notes.data(), notes.size(), 0));
+}
+
 class PacketWriter::Field {
  public:
   Field(uint32_t number, std::optional<uint64_t> value)

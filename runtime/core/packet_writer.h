@@ -42,6 +42,9 @@ struct ImageFacts {
   bool executable = false;
 };
 
+// The id of the Image that has these records.
+uint64_t image_id(Bytes sites, Bytes notes);
+
 struct EndingFacts {
   uint32_t thread = 0;
   std::optional<uint32_t> status;

@@ -3,9 +3,6 @@
 #include <elf.h>
 #include <fmt/core.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <set>
 #include <stdexcept>
@@ -183,8 +180,8 @@ class Snapshot {
       const size_t split = image.sites.size();
       return append_bytes(records, sites, split, read) &&
              append_bytes(records, notes, image.notes.size(), read) &&
-             XXH64(records.data(), split, XXH64(records.data() + split, records.size() - split, 0)) ==
-                 image.id;
+             runtime::image_id(std::as_bytes(std::span(records)).first(split),
+                               std::as_bytes(std::span(records)).subspan(split)) == image.id;
     };
     const auto address_of = [](runtime::Bytes bytes) { return reinterpret_cast<uintptr_t>(bytes.data()); };
     const auto from_memory = [&](const runtime::ImageFacts& facts) {

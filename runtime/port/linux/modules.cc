@@ -4,9 +4,6 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -74,7 +71,7 @@ std::optional<RecordIndex> index_records(Bytes sites, const SiteNumbers& numbers
 LoadedModule* entry_for(const Module& module) {
   const Bytes sites(module.sites_begin, module.sites_end);
   const Bytes notes(module.notes_begin, module.notes_end);
-  const uint64_t image = XXH64(sites.data(), sites.size(), XXH64(notes.data(), notes.size(), 0));
+  const uint64_t image = image_id(sites, notes);
   for (LoadedModule* loaded = modules; loaded != nullptr; loaded = loaded->next) {
     if (loaded->image.id == image && loaded->module == nullptr) return loaded;
   }

@@ -94,8 +94,6 @@ class TailCallFinder {
   bool after_tail_ = false;
 };
 
-}  // namespace
-
 std::string_view fault_in_switch_pattern(std::string_view pattern) {
   if (const std::string_view fault = instrument::pattern_fault(pattern); !fault.empty()) return fault;
   if (pattern.find(',') != std::string_view::npos) return "has a comma, which separates patterns";
@@ -104,6 +102,8 @@ std::string_view fault_in_switch_pattern(std::string_view pattern) {
     return "has parameters or template arguments, but a running program knows only short names";
   return "";
 }
+
+}  // namespace
 
 std::string_view SwitchRules::add(Kind kind, std::string_view pattern) {
   if (const std::string_view fault = fault_in_switch_pattern(pattern); !fault.empty()) return fault;

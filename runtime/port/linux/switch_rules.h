@@ -10,10 +10,6 @@
 
 namespace calltape::runtime {
 
-// A pattern is shell-style, for a function's short name or, after `file:`, its source file. Returns what is
-// wrong with it, as words that can follow it in a sentence, or nothing.
-std::string_view fault_in_switch_pattern(std::string_view pattern);
-
 // Plain bytes, so that the tool can write them into a process. All zeros has no rules.
 class SwitchRules {
  public:
@@ -25,7 +21,8 @@ class SwitchRules {
     const char* pattern;
   };
 
-  // Returns what is wrong, as fault_in_switch_pattern() does.
+  // A pattern is shell-style, for a function's short name or, after `file:`, its source file. Returns what is
+  // wrong with it, as words that can follow it in a sentence, or nothing.
   std::string_view add(Kind kind, std::string_view pattern);
 
   [[nodiscard]] uint32_t size() const { return count_; }

@@ -25,7 +25,7 @@ struct Switches {
   bool partial;                      // The rules leave some functions off.
   bool starting;                     // A start is under way.
   bool patches_itself;               // The process has been able to write its own code.
-  std::atomic<uint32_t> generation;  // Raised before each start but the first.
+  std::atomic<uint32_t> generation;  // Raised just before each start.
   uint64_t off_since;                // The ticks of the latest stop or 0, plus kSomeFunctionsWereOff.
   SwitchRules::Set matched;
   SwitchRules rules;
