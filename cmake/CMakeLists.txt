@@ -8,19 +8,21 @@ write_basic_package_version_file(${PROJECT_BINARY_DIR}/${package_dir}/calltape-c
                                  COMPATIBILITY SameMinorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${package_dir}/ DESTINATION ${package_dir})
 
-function(add_pkg_config_file name compiler plugin_dir)
-  if(NOT compiler)
-    return()
-  endif()
+function(add_pkg_config_file name id)
   set(file ${PROJECT_BINARY_DIR}/lib/pkgconfig/${name}.pc)
-  get_directory_property(plugin_targets DIRECTORY ${PROJECT_SOURCE_DIR}/${plugin_dir} BUILDSYSTEM_TARGETS)
   add_custom_command(OUTPUT ${file} VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DTOOL=$<TARGET_FILE:calltape> -DCOMPILER=${compiler} -DVERSION=${PROJECT_VERSION}
+    COMMAND ${CMAKE_COMMAND} -DTOOL=$<TARGET_FILE:calltape> -DCOMPILER=${${id}_CC} -DVERSION=${PROJECT_VERSION}
             -DOUTPUT=${file} -P ${CMAKE_CURRENT_SOURCE_DIR}/write-pkg-config.cmake
-    DEPENDS calltape ${plugin_targets} write-pkg-config.cmake)
+    DEPENDS calltape plugin-${id} write-pkg-config.cmake)
   add_custom_target(${name}-pkg-config ALL DEPENDS ${file})
   install(FILES ${file} DESTINATION lib/pkgconfig)
 endfunction()
 
-add_pkg_config_file(calltape-gcc "${CALLTAPE_GCC}" gcc-plugin)
-add_pkg_config_file(calltape-clang "${CALLTAPE_CLANG}" llvm-pass)
+# The first compiler of each family also goes by the name without a version.
+foreach(id IN LISTS CALLTAPE_HOST_GCCS CALLTAPE_CLANGS)
+  add_pkg_config_file(calltape-${id} ${id})
+  string(REGEX REPLACE "-[0-9]+$" "" family ${id})
+  if(NOT TARGET calltape-${family}-pkg-config)
+    add_pkg_config_file(calltape-${family} ${id})
+  endif()
+endforeach()

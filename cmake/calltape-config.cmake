@@ -30,7 +30,10 @@ endif()
 # Sets `result` to the output of `calltape flags ARGN COMPILER`, as one option fit for a generator expression.
 function(_calltape_flags result language)
   get_target_property(tool calltape::calltape IMPORTED_LOCATION)
-  separate_arguments(compiler_arguments UNIX_COMMAND "${CMAKE_${language}_COMPILER_ARG1}")
+  separate_arguments(compiler_arguments UNIX_COMMAND "${CMAKE_${language}_COMPILER_ARG1} ${CMAKE_${language}_FLAGS}")
+  if(CMAKE_${language}_COMPILER_TARGET AND CMAKE_${language}_COMPILER_ID MATCHES "Clang")
+    list(PREPEND compiler_arguments "--target=${CMAKE_${language}_COMPILER_TARGET}")
+  endif()
   execute_process(COMMAND "${tool}" flags ${ARGN} "${CMAKE_${language}_COMPILER}" ${compiler_arguments}
                   RESULT_VARIABLE status OUTPUT_VARIABLE flags ERROR_VARIABLE problem
                   OUTPUT_STRIP_TRAILING_WHITESPACE)

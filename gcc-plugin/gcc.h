@@ -64,6 +64,7 @@ inline void add_dependency(const std::string& path) {
   if (mkdeps* dependencies = cpp_get_deps(parse_in)) deps_add_dep(dependencies, path.c_str());
 }
 
+#ifdef TARGET_X32
 inline bool target_is_supported() { return TARGET_64BIT && !TARGET_X32; }
 
 inline bool uses_intel_syntax() { return ASSEMBLER_DIALECT == ASM_INTEL; }
@@ -71,6 +72,11 @@ inline bool uses_intel_syntax() { return ASSEMBLER_DIALECT == ASM_INTEL; }
 // GCC cannot see a call inside inline assembly. It has this flag for a hidden call of its own, and the flag
 // has no other effect.
 inline void forbid_red_zone(function* fn) { fn->machine->pc_thunk_call_expanded = 1; }
+#else
+inline bool target_is_supported() { return false; }
+inline bool uses_intel_syntax() { return false; }
+inline void forbid_red_zone(function* /*fn*/) {}
+#endif
 
 // A variable that lies at the current function's canonical frame address, where its stack arguments begin.
 // __builtin_dwarf_cfa would take a register, and in a function that realigns its stack through a register

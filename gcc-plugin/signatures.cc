@@ -8,7 +8,7 @@ namespace {
 
 using instrument::scalar_layout;
 using instrument::ValueLayout;
-using Kind = ValueLayout::Kind;
+using ValueKind = ValueLayout::Kind;
 
 ValueLayout layout_of(tree type);
 
@@ -36,8 +36,9 @@ bool is_plain_char(tree type) { return TYPE_P(type) && TYPE_MAIN_VARIANT(type) =
 bool is_cxx_class(tree type) { return lang_GNU_CXX() && CLASS_TYPE_P(type); }
 
 ValueLayout integer_layout(tree type) {
-  ValueLayout layout = scalar_layout(TYPE_UNSIGNED(type) ? Kind::kUnsigned : Kind::kSigned, bits_of(type));
-  if (TREE_CODE(type) != ENUMERAL_TYPE || layout.kind == Kind::kOpaque) return layout;
+  ValueLayout layout =
+      scalar_layout(TYPE_UNSIGNED(type) ? ValueKind::kUnsigned : ValueKind::kSigned, bits_of(type));
+  if (TREE_CODE(type) != ENUMERAL_TYPE || layout.kind == ValueKind::kOpaque) return layout;
   for (tree item = TYPE_VALUES(TYPE_MAIN_VARIANT(type)); item != NULL_TREE; item = TREE_CHAIN(item)) {
     tree value =
         TREE_CODE(TREE_VALUE(item)) == CONST_DECL ? DECL_INITIAL(TREE_VALUE(item)) : TREE_VALUE(item);
@@ -77,7 +78,7 @@ void add_member(ValueLayout& record, tree field) {
 }
 
 ValueLayout record_layout(tree type) {
-  ValueLayout record = scalar_layout(Kind::kOpaque, bits_of(type));
+  ValueLayout record = scalar_layout(ValueKind::kOpaque, bits_of(type));
   if (record.bits > instrument::kMostValueBits || int_size_in_bytes(type) < 0 ||
       TYPE_REVERSE_STORAGE_ORDER(type))
     return record;
@@ -86,7 +87,7 @@ ValueLayout record_layout(tree type) {
       (!CLASS_TYPE_P(type) || LAMBDA_TYPE_P(type) || !vec_safe_is_empty(CLASSTYPE_VBASECLASSES(type)))) {
     return record;
   }
-  record.kind = Kind::kStruct;
+  record.kind = ValueKind::kStruct;
   for (tree field = TYPE_FIELDS(type); field != NULL_TREE; field = DECL_CHAIN(field)) {
     if (TREE_CODE(field) == FIELD_DECL) add_member(record, field);
   }
@@ -99,24 +100,24 @@ ValueLayout layout_of(tree type) {
   const uint64_t bits = bits_of(type);
   switch (TYPE_ATOMIC(type) ? ERROR_MARK : TREE_CODE(type)) {
     case BOOLEAN_TYPE:
-      return scalar_layout(Kind::kBool, bits);
+      return scalar_layout(ValueKind::kBool, bits);
     case INTEGER_TYPE:
     case ENUMERAL_TYPE:
-      return is_plain_char(type) ? scalar_layout(Kind::kChar, bits) : integer_layout(type);
+      return is_plain_char(type) ? scalar_layout(ValueKind::kChar, bits) : integer_layout(type);
     case REAL_TYPE:
-      return scalar_layout(DECIMAL_FLOAT_TYPE_P(type) ? Kind::kOpaque : Kind::kFloat, bits);
+      return scalar_layout(DECIMAL_FLOAT_TYPE_P(type) ? ValueKind::kOpaque : ValueKind::kFloat, bits);
     case POINTER_TYPE: {
       const bool is_text = is_plain_char(TREE_TYPE(type)) && TYPE_QUALS(TREE_TYPE(type)) == TYPE_QUAL_CONST;
-      return scalar_layout(is_text ? Kind::kText : Kind::kPointer, bits);
+      return scalar_layout(is_text ? ValueKind::kText : ValueKind::kPointer, bits);
     }
     case REFERENCE_TYPE:
-      return scalar_layout(Kind::kPointer, bits);
+      return scalar_layout(ValueKind::kPointer, bits);
     case ARRAY_TYPE:
       return instrument::array_layout(layout_of(TREE_TYPE(type)), bits);
     case RECORD_TYPE:
       return record_layout(TYPE_MAIN_VARIANT(type));
     default:
-      return scalar_layout(Kind::kOpaque, bits);
+      return scalar_layout(ValueKind::kOpaque, bits);
   }
 }
 

@@ -13,7 +13,7 @@ using clang::QualType;
 using instrument::scalar_layout;
 using instrument::ValueLayout;
 using llvm::dyn_cast;
-using Kind = ValueLayout::Kind;
+using ValueKind = ValueLayout::Kind;
 
 class Describer {
  public:
@@ -54,29 +54,29 @@ class Describer {
 
   [[nodiscard]] ValueLayout layout_of(QualType type) const {
     const uint64_t bits = bits_of(type);
-    if (bits == 0 || bits > instrument::kMostValueBits) return scalar_layout(Kind::kOpaque, bits);
-    if (type->isBooleanType()) return scalar_layout(Kind::kBool, bits);
-    if (is_plain_char(type)) return scalar_layout(Kind::kChar, bits);
+    if (bits == 0 || bits > instrument::kMostValueBits) return scalar_layout(ValueKind::kOpaque, bits);
+    if (type->isBooleanType()) return scalar_layout(ValueKind::kBool, bits);
+    if (is_plain_char(type)) return scalar_layout(ValueKind::kChar, bits);
     if (type->isIntegralOrEnumerationType() && !type->isBitIntType()) return integer_layout(type);
-    if (type->isRealFloatingType()) return scalar_layout(Kind::kFloat, bits);
+    if (type->isRealFloatingType()) return scalar_layout(ValueKind::kFloat, bits);
     if (type->isPointerType() || type->isReferenceType()) {
       const bool is_text =
           type->isPointerType() && context_.hasSameType(type->getPointeeType(), context_.CharTy.withConst());
-      return scalar_layout(is_text ? Kind::kText : Kind::kPointer, bits);
+      return scalar_layout(is_text ? ValueKind::kText : ValueKind::kPointer, bits);
     }
     if (const clang::ArrayType* array = context_.getAsConstantArrayType(type)) {
       return instrument::array_layout(layout_of(array->getElementType()), bits);
     }
     const clang::RecordDecl* record = type->getAsRecordDecl();
     return record != nullptr ? record_layout(*record->getDefinition(), bits)
-                             : scalar_layout(Kind::kOpaque, bits);
+                             : scalar_layout(ValueKind::kOpaque, bits);
   }
 
   [[nodiscard]] ValueLayout integer_layout(QualType type) const {
     ValueLayout layout = scalar_layout(
-        type->isSignedIntegerOrEnumerationType() ? Kind::kSigned : Kind::kUnsigned, bits_of(type));
+        type->isSignedIntegerOrEnumerationType() ? ValueKind::kSigned : ValueKind::kUnsigned, bits_of(type));
     const auto* enumeration = type->getAs<clang::EnumType>();
-    if (enumeration == nullptr || layout.kind == Kind::kOpaque) return layout;
+    if (enumeration == nullptr || layout.kind == ValueKind::kOpaque) return layout;
     for (const clang::EnumConstantDecl* item : enumeration->getDecl()->enumerators()) {
       layout.enumerators.push_back(
           {item->getNameAsString(), item->getInitVal().extOrTrunc(64).getZExtValue()});
@@ -85,12 +85,12 @@ class Describer {
   }
 
   [[nodiscard]] ValueLayout record_layout(const clang::RecordDecl& declaration, uint64_t bits) const {
-    ValueLayout record = scalar_layout(Kind::kOpaque, bits);
+    ValueLayout record = scalar_layout(ValueKind::kOpaque, bits);
     const auto* cxx_class = dyn_cast<clang::CXXRecordDecl>(&declaration);
     if (declaration.isUnion() || declaration.isLambda() ||
         (cxx_class != nullptr && cxx_class->getNumVBases() != 0))
       return record;
-    record.kind = Kind::kStruct;
+    record.kind = ValueKind::kStruct;
     if (cxx_class != nullptr) add_bases(record, *cxx_class);
     for (const clang::FieldDecl* field : declaration.fields()) {
       if (field->isUnnamedBitField()) continue;

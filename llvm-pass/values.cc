@@ -14,7 +14,7 @@ using instrument::Signature;
 using instrument::ValueLayout;
 using llvm::Attribute;
 using llvm::Value;
-using Kind = ValueLayout::Kind;
+using ValueKind = ValueLayout::Kind;
 
 constexpr uint32_t kRegisterBytes = 8;
 constexpr uint32_t kRegisterBits = 64;
@@ -34,8 +34,8 @@ uint32_t passed_bits(const ValueLayout& layout) { return layout.by_reference ? k
 
 // Other conventions agree with that of C only on these.
 bool is_scalar(const ValueLayout& layout) {
-  return layout.by_reference ||
-         (layout.bits <= kRegisterBits && layout.kind != Kind::kStruct && layout.kind != Kind::kOpaque);
+  return layout.by_reference || (layout.bits <= kRegisterBits && layout.kind != ValueKind::kStruct &&
+                                 layout.kind != ValueKind::kOpaque);
 }
 
 class Reader {
@@ -129,7 +129,7 @@ class Reader {
     if (pieces.empty() || llvm::any_of(passed.parts, is_unusable)) return;
     if (passed.address == nullptr && passed.parts.empty()) return;
     // Without a prototype, a float is passed as a double.
-    if (layout.kind == Kind::kFloat && passed_bits(layout) == 32 && passed.address == nullptr) {
+    if (layout.kind == ValueKind::kFloat && passed_bits(layout) == 32 && passed.address == nullptr) {
       passed.parts[0] = builder_.CreateFPTrunc(passed.parts[0], builder_.getFloatTy());
     }
     for (const instrument::Piece& piece : pieces) {

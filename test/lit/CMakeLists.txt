@@ -1,24 +1,72 @@
-# The tests here run under lit, in one suite for each compiler and optimisation mode. See lit.cfg.py.
+# The tests here run under lit, in suites: each is a compiler in an optimisation mode. See lit.cfg.py.
 #
-#   BUILD/test/lit/lit -sv BUILD/test/lit                            everything
-#   BUILD/test/lit/lit -av BUILD/test/lit/clang-lto/compile/foo.c    one test in one configuration
+#   BUILD/test/lit/lit -sv BUILD/test/lit                            what the table below chooses
+#   BUILD/test/lit/lit -sv BUILD/test/lit -D all                     every test with every compiler of this machine
+#   BUILD/test/lit/lit -av BUILD/test/lit/clang-lto/compile/foo.c    one test in one suite
+
+# The main compilers run every test in every mode, as the suites gcc-MODE and clang-MODE.
+function(choose_main_compiler result preferred)
+  set(ids ${ARGN})
+  if(preferred IN_LIST ids)
+    list(PREPEND ids ${preferred})
+  endif()
+  list(POP_FRONT ids first)
+  set(${result} "${first}" PARENT_SCOPE)
+endfunction()
+choose_main_compiler(main_gcc gcc-12 ${CALLTAPE_HOST_GCCS})
+choose_main_compiler(main_clang clang-19 ${CALLTAPE_CLANGS})
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # Any version of lit and FileCheck will do. The newest is the likeliest to come with a matching lld.
 file(GLOB llvm_roots /usr/lib/llvm-*)
 list(SORT llvm_roots COMPARE NATURAL ORDER DESCENDING)
-find_program(CALLTAPE_FILECHECK FileCheck HINTS ${CALLTAPE_LLVM_ROOT} ${llvm_roots} PATH_SUFFIXES bin)
+find_program(CALLTAPE_FILECHECK FileCheck HINTS ${${main_clang}_HEADERS}/.. ${llvm_roots} PATH_SUFFIXES bin)
 find_program(CALLTAPE_LIT NAMES lit.py lit NAMES_PER_DIR
-             HINTS ${CALLTAPE_LLVM_ROOT} ${llvm_roots} PATH_SUFFIXES build/utils/lit bin)
+             HINTS ${${main_clang}_HEADERS}/.. ${llvm_roots} PATH_SUFFIXES build/utils/lit bin)
 if(NOT CALLTAPE_FILECHECK OR NOT CALLTAPE_LIT)
   message(FATAL_ERROR "The tests need lit and FileCheck: install llvm-19-tools, or any other llvm-N-tools")
 endif()
 
-foreach(compiler gcc clang)
-  foreach(mode O0 O2 lto)
-    configure_file(lit.site.cfg.py.in ${compiler}-${mode}/lit.site.cfg.py @ONLY)
-  endforeach()
+# add_suite(NAME COMPILER MODE [FOLDERS folder...]): COMPILER is an id from cmake/compilers.cmake, and the suite is
+# left out if it has no plugin. The folders are those that run without `-D all`; the default is all of them.
+function(add_suite name id mode)
+  cmake_parse_arguments(PARSE_ARGV 3 suite "" "" "FOLDERS")
+  if(NOT ${id}_CC)
+    return()
+  endif()
+  string(REGEX MATCH "gcc|clang" family ${id})
+  set(cc ${${id}_CC})
+  set(cxx ${${id}_CXX})
+  set(major ${${id}_MAJOR})
+  set(gcc ${${main_gcc}_CC})
+  set(clang ${${main_clang}_CC})
+  set(${family} ${cc})
+  configure_file(lit.site.cfg.py.in ${name}/lit.site.cfg.py @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY suites ${name})
+endfunction()
+
+# The table of suites.
+set(other_compilers ${CALLTAPE_HOST_GCCS} ${CALLTAPE_CLANGS})
+list(REMOVE_ITEM other_compilers "${main_gcc}" "${main_clang}")
+foreach(mode O0 O2 lto)
+  add_suite(gcc-${mode} "${main_gcc}" ${mode})
+  add_suite(clang-${mode} "${main_clang}" ${mode})
+endforeach()
+foreach(id IN LISTS other_compilers)
+  add_suite(${id}-O0 ${id} O0 FOLDERS none)
+  add_suite(${id}-O2 ${id} O2 FOLDERS none)
+  add_suite(${id}-lto ${id} lto FOLDERS none)
+endforeach()
+
+# lit runs whatever suites it finds, so those of an earlier configuration must go.
+get_property(suites DIRECTORY PROPERTY suites)
+file(GLOB site_files RELATIVE ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/*/lit.site.cfg.py)
+foreach(site_file IN LISTS site_files)
+  cmake_path(GET site_file PARENT_PATH name)
+  if(NOT name IN_LIST suites)
+    file(REMOVE_RECURSE ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  endif()
 endforeach()
 file(CONFIGURE OUTPUT lit.site.cfg.py CONTENT [[
 # Holds no tests itself: lit finds the suites in the folders below.

@@ -1,7 +1,8 @@
-"""One lit suite: a compiler (gcc, clang) in one mode (-O0, -O2, -O2 with LTO).
+"""One lit suite: a compiler in one mode (-O0, -O2, -O2 with LTO).
 
-A test runs in all six suites. Those under gcc/ and clang/ run once, with
-that compiler at -O2. Files under Inputs/ are not tests.
+CMakeLists.txt has the table of suites. A test runs in all that have its
+folder. Those under gcc/ and clang/ run only with such a compiler, at -O2.
+Files under Inputs/ are not tests.
 
 Features, for REQUIRES, UNSUPPORTED and %if:
   gcc, clang        the suite's compiler
@@ -23,7 +24,8 @@ Substitutions:
   %plain_cc, %plain_cxx   the same, untraced
   %compiler, %opt         the bare C compiler; the mode's flags
   %cxx_compiler           the bare C++ compiler
-  %gcc, %clang            each bare C compiler, whatever the suite
+  %major                  the compiler's major version
+  %gcc, %clang            a bare C compiler of each kind, whatever the suite
   %parts                  the folder of the plugins and the runtime
   %source_dir, %build_dir, %python, %cmake
 FileCheck, not, count and split-file are on the PATH.
@@ -41,19 +43,16 @@ lit_config = globals()["lit_config"]
 
 MODE_FLAGS = {"O0": "-O0", "O2": "-O2", "lto": "-O2 -flto"}
 
-usable = [name for name, paths in config.compilers.items()
-          if all(shutil.which(path) for path in paths)]
-if config.compiler not in usable:
-    if os.environ.get("CI"):
-        lit_config.fatal(f"the build has no plugin for {config.compiler}")
-    config.unsupported = True
+usable = [name for name, path in config.compilers.items() if path]
 
-config.name = f"{config.compiler}-{config.mode}"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".c", ".cc", ".test"]
 config.excludes = ["Inputs"] + [
     name for name in config.compilers
     if (name, "O2") != (config.compiler, config.mode)]
+if any(config.folders) and "all" not in lit_config.params:
+    config.excludes += set(os.listdir(config.test_source_root)).difference(
+        config.folders)
 
 path = os.pathsep.join([str(Path(config.filecheck).resolve().parent),
                         config.environment["PATH"]])
@@ -63,11 +62,12 @@ features = {
     config.compiler: True,
     "optimized": config.mode != "O0",
     "lto": config.mode == "lto",
-    "once": [config.compiler] == usable[:1] and config.mode == "O2",
+    "once": config.name == f"{usable[0]}-O2" if usable else False,
     "both-compilers": len(usable) == len(config.compilers),
     "gold": shutil.which("ld.gold", path=path),
     # lld cannot load GCC's LTO plugin.
-    "lld": shutil.which("ld.lld", path=path) and config.name != "gcc-lto",
+    "lld": shutil.which("ld.lld", path=path)
+    and (config.compiler, config.mode) != ("gcc", "lto"),
     "chromium": shutil.which("chromium", path=path) or os.environ.get("CI"),
     "avx": "avx" in Path("/proc/cpuinfo").read_text().split(),
 }
@@ -75,7 +75,7 @@ config.available_features.update(
     name for name, present in features.items() if present)
 
 calltape = shlex.quote(f"{config.build_dir}/bin/calltape")
-cc, cxx = map(shlex.quote, config.compilers[config.compiler])
+cc, cxx = map(shlex.quote, (config.cc, config.cxx))
 flags = MODE_FLAGS[config.mode]
 substitutions = {
     "calltape": calltape,
@@ -94,9 +94,10 @@ substitutions = {
     "plain_cxx": f"{cxx} {flags}",
     "compiler": cc,
     "cxx_compiler": cxx,
+    "major": str(config.major),
     "opt": flags,
-    "gcc": shlex.quote(config.compilers["gcc"][0]),
-    "clang": shlex.quote(config.compilers["clang"][0]),
+    "gcc": shlex.quote(config.compilers["gcc"]),
+    "clang": shlex.quote(config.compilers["clang"]),
     "parts": shlex.quote(config.parts_dir),
     "source_dir": shlex.quote(config.source_dir),
     "build_dir": shlex.quote(config.build_dir),

@@ -1,6 +1,7 @@
 add_library(calltape_driver STATIC
-  command_line.cc compiler.cc driver.cc flags.cc options.cc process.cc words.cc)
-target_compile_definitions(calltape_driver PRIVATE CALLTAPE_PARTS_DIR="${CALLTAPE_PARTS_DIR}")
+  command_line.cc compiler.cc driver.cc flags.cc options.cc parts.cc process.cc words.cc)
+target_compile_definitions(calltape_driver PRIVATE
+  CALLTAPE_PARTS_DIR="${CALLTAPE_PARTS_DIR}" CALLTAPE_HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
 target_link_libraries(calltape_driver PUBLIC calltape_instrument PRIVATE absl::strings fmt::fmt)
 
 # -lcalltape_static_pie is a pair of linker scripts; static_pie.S says why.

@@ -40,6 +40,11 @@ bool takes_value(std::string_view option) {
   // clang-format on
 }
 
+bool chooses_target(std::string_view option) {
+  return option.starts_with("--target=") || option.starts_with("--config=") ||
+         is_one_of(option, {"-m16", "-m32", "-mx32", "-m64", "-mbig-endian", "-mlittle-endian"});
+}
+
 bool is_header(const std::string& input, std::string_view language) {
   if (language != "none") return language.ends_with("-header");
   return is_one_of(std::filesystem::path(input).extension().native(),
@@ -48,7 +53,8 @@ bool is_header(const std::string& input, std::string_view language) {
 
 struct SortedArguments {
   Words compiler_options;  // Without their separate values.
-  Words linker_options;    // Without leading dashes, since the linker takes one or two, and without `=VALUE`.
+  Words target_options;
+  Words linker_options;  // Without leading dashes, since the linker takes one or two, and without `=VALUE`.
   bool has_header = false;
   bool has_other_input = false;
 };
@@ -78,6 +84,10 @@ SortedArguments sort_arguments(const Words& words) {
       add_linker_words(sorted, absl::StrSplit(word.substr(4), ','));
     } else if (word == "-Xlinker") {
       add_linker_words(sorted, {value});
+    } else if (word == "-target" || word == "--config") {
+      append(sorted.target_options, {word, value});
+    } else if (chooses_target(word)) {
+      sorted.target_options.push_back(word);
     } else {
       sorted.compiler_options.push_back(word);
     }
@@ -117,6 +127,10 @@ Job classify(const Words& arguments) {
   if (has_any(compiler, {"-static", "--static", "-static-pie", "--static-pie"}))
     return Job::kStaticExecutable;
   return has_any(linker, {"version-script", "exclude-libs"}) ? Job::kHidingExecutable : Job::kExecutable;
+}
+
+Words target_options(const Words& arguments) {
+  return sort_arguments(expand_response_files(arguments)).target_options;
 }
 
 }  // namespace calltape::driver

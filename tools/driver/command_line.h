@@ -27,4 +27,7 @@ enum class Job : uint8_t {
 // Looks into response files, the linker's too.
 Job classify(const Words& arguments);
 
+// The arguments that can change what the compiler's target is, such as --target= and -m32, in their order.
+Words target_options(const Words& arguments);
+
 }  // namespace calltape::driver

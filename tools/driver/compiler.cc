@@ -1,11 +1,14 @@
 #include "tools/driver/compiler.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <stdexcept>
 #include <string_view>
 
+#include "tools/driver/command_line.h"
 #include "tools/driver/process.h"
 
 namespace calltape::driver {
@@ -17,6 +20,30 @@ std::string_view text_after(std::string_view text, std::string_view label) {
   if (start == std::string_view::npos) return {};
   text.remove_prefix(start + label.size());
   return text.substr(0, text.find('\n'));
+}
+
+std::string plain_processor(const std::string& name) {
+  if (name == "amd64") return "x86_64";
+  if (name == "arm64") return "aarch64";
+  if (name == "sparcv9") return "sparc64";
+  if (name == "hppa1.1" || name == "hppa2.0") return "hppa";
+  if (!name.starts_with("arm") && !name.starts_with("thumb")) return name;
+  return name.find("eb") == std::string::npos ? "arm" : "armeb";
+}
+
+// GCC names the same target whatever these options say.
+void refuse_other_variants(const Compiler& compiler, const Words& options) {
+  const auto refuse_if_last = [&](const Words& variants, const std::string& usual) {
+    const auto last = std::find_if(options.rbegin(), options.rend(), [&](const std::string& option) {
+      return option == usual || std::ranges::count(variants, option) != 0;
+    });
+    if (last == options.rend() || *last == usual) return;
+    throw std::runtime_error(fmt::format("cannot trace code built with {0}: the runtime for {1} is for {2}",
+                                         *last, plain_triple(compiler.target), usual));
+  };
+  refuse_if_last({"-m16", "-m32", "-mx32"}, "-m64");
+  if (compiler.target.starts_with("arm-") || compiler.target.starts_with("aarch64-"))
+    refuse_if_last({"-mbig-endian"}, "-mlittle-endian");
 }
 
 }  // namespace
@@ -34,8 +61,22 @@ std::optional<Compiler> parse_version_banner(const std::string& banner) {
   return compiler;
 }
 
-Compiler identify(const Words& command) {
+std::string plain_triple(const std::string& triple) {
+  const Words fields = absl::StrSplit(triple, '-');
+  const auto system = std::find(fields.begin() + 1, fields.end(), "linux");
+  const std::string processor = plain_processor(fields.front());
+  if (system == fields.end()) {
+    const bool is_bare = fields.back().starts_with("eabi") || fields.back() == "elf";
+    // One runtime serves both ways of passing floats.
+    return is_bare ? fmt::format("{}-none-{}", processor, fields.back().substr(0, 4)) : triple;
+  }
+  return fmt::format("{}-linux-{}", processor, system + 1 == fields.end() ? "gnu" : fields.back());
+}
+
+Compiler identify(const Words& command, const Words& arguments) {
+  const Words options = target_options(arguments);
   Words question = command;
+  append(question, options);
   question.emplace_back("-v");
   const std::string banner = output_of(question);
   std::optional<Compiler> compiler = parse_version_banner(banner);
@@ -45,6 +86,7 @@ Compiler identify(const Words& command) {
                                          banner.empty() ? "(nothing)" : banner.substr(0, banner.find('\n'))));
   }
   compiler->name = command.back();
+  if (compiler->family == Family::kGcc) refuse_other_variants(*compiler, options);
   return *compiler;
 }
 

@@ -8,6 +8,7 @@
 #include "tools/driver/compiler.h"
 #include "tools/driver/flags.h"
 #include "tools/driver/options.h"
+#include "tools/driver/parts.h"
 #include "tools/driver/process.h"
 
 namespace calltape {
@@ -22,13 +23,14 @@ Options:
 Examples:
   calltape cc gcc -O2 -flto main.c -o app
   calltape cc --level binary --skip 'file:vendor/*' clang++-19 -O2 -c server.cc
+  calltape cc aarch64-linux-gnu-gcc-12 -O2 main.c -o app
   make CC="calltape cc --rules $PWD/trace.rules ccache gcc"
 )";
 
 constexpr const char* kFlagsHelp =
     R"(Print the flags that trace a build. The one line serves compiling and linking.
 
-Usage: calltape flags [OPTIONS] COMPILER
+Usage: calltape flags [OPTIONS] COMPILER [--target=TRIPLE]
 
 Options:
   --plugin-only    Leave out the runtime, for a command that does not link.
@@ -71,10 +73,10 @@ int run_compiler(const std::vector<std::string>& arguments) {
   const Job job = classify(compiler_arguments);
   if (job != Job::kQuery) {
     const std::filesystem::path parts = parts_folder();
-    const Compiler compiler = identify(command);
+    const Compiler compiler = identify(command, compiler_arguments);
     Words flags = plugin_flags(parts, compiler, options.selection);
     append(flags, api_flags(parts));
-    append(flags, runtime_flags(parts, job));
+    append(flags, runtime_flags(target_folder(parts, compiler), job));
     // Before the user's words, where no -x, -Bstatic or --whole-archive is in force yet.
     append(command, allowed_unused(compiler, flags));
   }
@@ -91,10 +93,11 @@ int print_flags(const std::vector<std::string>& arguments) {
   }
 
   const std::filesystem::path parts = parts_folder();
-  const Compiler compiler = identify(split_command(options.command).compiler);
+  const auto [command, compiler_arguments] = split_command(options.command);
+  const Compiler compiler = identify(command, compiler_arguments);
   Words flags = plugin_flags(parts, compiler, options.selection);
   append(flags, api_flags(parts));
-  if (!options.plugin_only) append(flags, runtime_flags_for_any_link(parts));
+  if (!options.plugin_only) append(flags, runtime_flags_for_any_link(target_folder(parts, compiler)));
   fmt::print("{}\n", shell_line(allowed_unused(compiler, flags)));
   return 0;
 }

@@ -3,25 +3,15 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <set>
 #include <stdexcept>
 #include <string_view>
+
+#include "tools/driver/parts.h"
 
 namespace calltape::driver {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct FamilyNames {
-  std::string_view title;
-  std::string_view c_command;
-  std::string_view cxx_command;
-  std::string_view plugin_prefix;  // The major version follows it.
-};
-
-// Indexed by Family.
-constexpr std::array kFamilies = {FamilyNames{"GCC", "gcc", "g++", "calltape_gcc"},
-                                  FamilyNames{"Clang", "clang", "clang++", "calltape_llvm"}};
 
 // Takes the hooks out of their archive even when it comes before the objects that call them.
 constexpr const char* kRequireHooks = "-Wl,-u,__calltape_event";
@@ -40,41 +30,8 @@ constexpr auto kRewrittenFunctions = std::to_array<std::string_view>(
      "vsnprintf",     "puts",          "putchar",       "fputs",    "fwrite",        "__printf_chk",
      "__fprintf_chk", "__vprintf_chk", "__vfprintf_chk"});
 
-// Their usual commands, such as gcc-12. Offers the C++ command to someone who asked for one.
-std::set<std::string> supported_compilers(const fs::path& parts, bool cxx) {
-  std::set<std::string> compilers;
-  std::error_code error;
-  for (const fs::path& file : fs::directory_iterator(parts, error)) {
-    const std::string stem = file.stem();
-    for (const FamilyNames& family : kFamilies) {
-      if (file.extension() != ".so" || !stem.starts_with(family.plugin_prefix)) continue;
-      compilers.insert(fmt::format("{}-{}", cxx ? family.cxx_command : family.c_command,
-                                   stem.substr(family.plugin_prefix.size())));
-    }
-  }
-  return compilers;
-}
-
-fs::path find_plugin(const fs::path& parts, const Compiler& compiler) {
-  if (!compiler.target.starts_with("x86_64-")) {
-    throw std::runtime_error(fmt::format("'{}' compiles for {}, and calltape traces only x86-64 programs",
-                                         compiler.name, compiler.target));
-  }
-  const FamilyNames& family = kFamilies.at(static_cast<size_t>(compiler.family));
-  fs::path plugin = parts / fmt::format("{}{}.so", family.plugin_prefix, compiler.major);
-  if (fs::exists(plugin)) return plugin;
-
-  const auto supported = supported_compilers(parts, compiler.name.find("++") != std::string::npos);
-  const std::string advice =
-      supported.empty()
-          ? "It has no plugins at all; build calltape with the compiler's plugin headers installed"
-          : fmt::format("Use {}", fmt::join(supported, " or "));
-  throw std::runtime_error(fmt::format("'{}' is {} {}, and {} has no plugin for it. {}", compiler.name,
-                                       family.title, compiler.major, parts.native(), advice));
-}
-
-std::string library(const fs::path& parts, std::string_view name) {
-  const fs::path path = parts / name;
+std::string library(const fs::path& folder, std::string_view name) {
+  const fs::path path = folder / name;
   if (!fs::exists(path)) {
     throw std::runtime_error(fmt::format("{} is missing; build or install all of calltape", path.native()));
   }
@@ -121,15 +78,15 @@ Words allowed_unused(const Compiler& compiler, Words flags) {
   return flags;
 }
 
-Words runtime_flags(const fs::path& parts, Job job) {
+Words runtime_flags(const fs::path& folder, Job job) {
   if (job == Job::kQuery || job == Job::kCompile) return {};
 
-  Words flags = {kRequireHooks, library(parts, "libcalltape_module.a")};
+  Words flags = {kRequireHooks, library(folder, "libcalltape_module.a")};
   if (job == Job::kSharedObject || job == Job::kHidingExecutable) {
-    append(flags, {library(parts, "libcalltape_runtime.so"), "-Xlinker", "-rpath=" + parts.native()});
+    append(flags, {library(folder, "libcalltape_runtime.so"), "-Xlinker", "-rpath=" + folder.native()});
     return flags;
   }
-  flags.push_back(library(parts, "libcalltape_runtime.a"));
+  flags.push_back(library(folder, "libcalltape_runtime.a"));
   if (job == Job::kExecutable) {
     for (const char* symbol : kRecorderSymbols)
       flags.push_back(fmt::format("-Wl,--export-dynamic-symbol={}", symbol));
@@ -137,16 +94,14 @@ Words runtime_flags(const fs::path& parts, Job job) {
   return flags;
 }
 
-Words runtime_flags_for_any_link(const fs::path& parts) {
-  // The linker takes the shared runtime or the static one, as the link requires. For the last two flags, see
-  // static_pie.S.
-  return {kRequireHooks,
-          "-L" + parts.native(),
-          "-lcalltape_module",
-          "-lcalltape_runtime",
-          "-Wl,-rpath," + parts.native(),
-          "-lcalltape_static_pie",
-          "-Wl,--wrap=_dl_relocate_static_pie"};
+Words runtime_flags_for_any_link(const fs::path& folder) {
+  // The linker takes the shared runtime or the static one, as the link requires.
+  Words flags = {kRequireHooks, "-L" + folder.native(), "-lcalltape_module", "-lcalltape_runtime",
+                 "-Wl,-rpath," + folder.native()};
+  // See static_pie.S.
+  if (fs::exists(folder / "libcalltape_static_pie.a"))
+    append(flags, {"-lcalltape_static_pie", "-Wl,--wrap=_dl_relocate_static_pie"});
+  return flags;
 }
 
 }  // namespace calltape::driver

@@ -1,4 +1,4 @@
-// The flags that load the plugin and link the runtime. `parts` is the folder that holds both.
+// The flags that load the plugin and link the runtime. For `parts` and a target's `folder`, see parts.h.
 #pragma once
 
 #include <filesystem>
@@ -23,9 +23,9 @@ Words api_flags(const std::filesystem::path& parts);
 Words allowed_unused(const Compiler& compiler, Words flags);
 
 // The best way to link the runtime for a known job. Nothing if the job is not a final link.
-Words runtime_flags(const std::filesystem::path& parts, Job job);
+Words runtime_flags(const std::filesystem::path& folder, Job job);
 
 // A way that suits every link, before or after the objects, and that a compile ignores.
-Words runtime_flags_for_any_link(const std::filesystem::path& parts);
+Words runtime_flags_for_any_link(const std::filesystem::path& folder);
 
 }  // namespace calltape::driver

@@ -1,6 +1,6 @@
 // The one shared object is a front-end plugin, a pass plugin, or both, and hooks each function once.
 //
-// DEFINE: %{plugin} = $(echo %parts/calltape_llvm*.so)
+// DEFINE: %{plugin} = %parts/calltape_llvm%major.so
 // DEFINE: %{compile} = %plain_cc -Werror -S %s -o -
 // RUN: %{compile} -fplugin=%{plugin} | FileCheck %s --check-prefixes=CHECK,SOURCE
 // RUN: %{compile} -fplugin=%{plugin} -fpass-plugin=%{plugin} -fplugin=%{plugin} -fpass-plugin=%{plugin} \

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <stdexcept>
 
+#include "tools/driver/parts.h"
+
 namespace calltape::driver {
 namespace {
 
@@ -21,9 +23,10 @@ using testing::ThrowsMessage;
 class Flags : public testing::Test {
  protected:
   void SetUp() override {
-    std::filesystem::create_directories(parts);
-    for (const char* name : {"calltape_gcc12.so", "calltape_llvm19.so", "libcalltape_module.a",
-                             "libcalltape_runtime.a", "libcalltape_runtime.so"}) {
+    std::filesystem::create_directories(parts / "arm-linux-gnueabihf");
+    for (const char* name :
+         {"calltape_gcc12.so", "calltape_llvm19.so", "arm-linux-gnueabihf/calltape_gcc12.so",
+          "libcalltape_module.a", "libcalltape_runtime.a", "libcalltape_runtime.so"}) {
       std::ofstream(parts / name).close();
     }
   }
@@ -77,12 +80,38 @@ TEST_F(Flags, OfferTheCompilersThatHaveAPlugin) {
                   AllOf(HasSubstr("'clang' is Clang 14"), HasSubstr("Use clang-19 or gcc-12"))));
   std::filesystem::remove(parts / "calltape_llvm19.so");
   EXPECT_THAT(asking_for({Family::kClang, 19, "x86_64-pc-linux-gnu", "clang++-19"}),
-              ThrowsMessage<std::runtime_error>(EndsWith("Use g++-12")));
+              ThrowsMessage<std::runtime_error>(HasSubstr("Use g++-12; or install")));
+  EXPECT_THAT(asking_for({Family::kGcc, 11, "arm-linux-gnueabihf", "gcc"}),
+              ThrowsMessage<std::runtime_error>(AllOf(HasSubstr("Use arm-linux-gnueabihf-gcc-12;"),
+                                                      HasSubstr("gcc-11-plugin-dev-arm-linux-gnueabihf"))));
 }
 
-TEST_F(Flags, RefuseAnotherProcessor) {
-  EXPECT_THAT(asking_for({Family::kGcc, 12, "aarch64-linux-gnu", "gcc"}),
-              ThrowsMessage<std::runtime_error>(HasSubstr("compiles for aarch64-linux-gnu")));
+TEST_F(Flags, PickThePartsByTarget) {
+  const std::filesystem::path arm = parts / "arm-linux-gnueabihf";
+  EXPECT_EQ(find_plugin(parts, {Family::kGcc, 12, "arm-none-linux-gnueabihf", "gcc"}),
+            arm / "calltape_gcc12.so");
+  const Compiler clang = {Family::kClang, 19, "thumbv7a-unknown-linux-gnueabihf", "clang"};
+  EXPECT_EQ(find_plugin(parts, clang), parts / "calltape_llvm19.so");
+  EXPECT_EQ(target_folder(parts, clang), arm);
+  EXPECT_EQ(target_folder(parts, {Family::kGcc, 12, "x86_64-redhat-linux", "gcc"}), parts);
+}
+
+TEST_F(Flags, RefuseATargetThatHasNoRuntime) {
+  for (const std::string target : {"aarch64-linux-gnu", "arm-linux-gnueabi", "armeb-linux-gnueabihf",
+                                   "i386-linux-gnu", "x86_64-linux-gnux32", "x86_64-w64-mingw32"}) {
+    EXPECT_THAT(asking_for({Family::kClang, 19, target, "clang"}),
+                ThrowsMessage<std::runtime_error>(AllOf(HasSubstr("compiles for " + target),
+                                                        HasSubstr("this machine, arm-linux-gnueabihf."))));
+  }
+}
+
+TEST(Triple, HasOneSpelling) {
+  EXPECT_EQ(plain_triple("aarch64-unknown-linux-gnu"), "aarch64-linux-gnu");
+  EXPECT_EQ(plain_triple("sparcv9-unknown-linux-gnu"), "sparc64-linux-gnu");
+  EXPECT_EQ(plain_triple("x86_64-suse-linux"), "x86_64-linux-gnu");
+  EXPECT_EQ(plain_triple("thumbv7em-unknown-none-eabihf"), "arm-none-eabi");
+  EXPECT_EQ(plain_triple("arm-none-eabi"), "arm-none-eabi");
+  EXPECT_EQ(plain_triple("avr"), "avr");
 }
 
 TEST_F(Flags, PickTheRuntimeByJob) {
