@@ -24,11 +24,13 @@ struct Ring {
   uint32_t gate;  // kChunkBytes, or 0 to bring the thread's next word to the runtime. Others may write 0.
 };
 static_assert(static_cast<int>(Tag::kValue) == CALLTAPE_VALUE_TAG);
+#ifdef __LP64__  // Only such processors have assembly hooks.
 static_assert(offsetof(Ring, position) == CALLTAPE_RING_POSITION);
 static_assert(offsetof(Ring, stamp_mask) == CALLTAPE_RING_STAMP_MASK);
 static_assert(offsetof(Ring, pace) == CALLTAPE_RING_PACE);
 static_assert(offsetof(Ring, budget) == CALLTAPE_RING_BUDGET);
 static_assert(offsetof(Ring, gate) == CALLTAPE_RING_GATE);
+#endif
 
 inline constexpr uint32_t kWordsPerStamp = 128;
 inline constexpr uint32_t kPaced = (kWordsPerStamp - 1) * sizeof(Word);
@@ -108,7 +110,7 @@ class Hooks {
   static uintptr_t put(Word word) {
     const uintptr_t slot = Port::reserve(Port::ring());
     if ((slot & __atomic_load_n(&Port::ring().gate, __ATOMIC_RELAXED)) != 0) {
-      *reinterpret_cast<volatile Word*>(slot) = word;
+      store_word(slot, word);
     } else {
       Port::put_slowly(word, slot);
     }

@@ -113,7 +113,10 @@ void PacketWriter::image(const ImageFacts& facts) {
              {3, facts.sites.size()},
              {5, facts.sites, facts.notes},
              {6, facts.sites_address},
-             {7, facts.executable}});
+             {7, facts.executable},
+             {8, static_cast<uint16_t>(facts.processor.machine)},
+             {9, facts.processor.pointer_bytes},
+             {10, facts.processor.big_endian}});
 }
 
 void PacketWriter::load(uint64_t process, uint64_t image, uint32_t base) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "runtime/core/chunk.h"
+#include "runtime/core/processor.h"
 #include "runtime/core/records.h"
 
 namespace calltape::runtime {
@@ -40,6 +41,7 @@ struct ImageFacts {
   Bytes notes;
   uint64_t sites_address = 0;
   bool executable = false;
+  Processor processor = kThisProcessor;
 };
 
 // The id of the Image that has these records.
@@ -64,6 +66,7 @@ class PacketWriter {
   void load(uint64_t process, uint64_t image, uint32_t base);
   void target(uint64_t process, uint32_t index, std::string_view object, uint64_t fingerprint,
               uint64_t address, std::string_view name);
+  // The words are as they lie in a chunk.
   void events(uint64_t process, const ChunkHeader& header, std::span<const Word> words);
   void ending(uint64_t process, const EndingFacts& facts);
   // Takes the ticks, plus kSomeFunctionsWereOff. Writes nothing for 0.

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "runtime/core/processor.h"
+
 namespace calltape::runtime {
 
 using Word = uint64_t;
@@ -29,9 +31,21 @@ inline constexpr uint64_t kTickMask = ~uint64_t{0} >> kTagBits;
 // Frame addresses are multiples of 8, and events hold them in that unit.
 inline constexpr unsigned kFrameShift = 3;
 
+// A word is little-endian in its slot, as on a tape. Where it takes two stores, the low half comes last: that
+// is never 0, so it tells whether the word is whole.
+inline void store_word(uintptr_t slot, Word word) {
+  if constexpr (sizeof slot == sizeof word) {
+    *reinterpret_cast<volatile Word*>(slot) = little(word);
+  } else {
+    using Half [[gnu::may_alias]] = volatile uint32_t;
+    reinterpret_cast<Half*>(slot)[1] = little(static_cast<uint32_t>(word >> 32));
+    reinterpret_cast<Half*>(slot)[0] = little(static_cast<uint32_t>(word));
+  }
+}
+
 constexpr Tag tag_of(Word word) { return static_cast<Tag>(word & kTagMask); }
 
-constexpr Word event_word(uint32_t site, uintptr_t frame) { return Word{frame >> kFrameShift} << 32 | site; }
+constexpr Word event_word(uint32_t site, uint64_t frame) { return frame >> kFrameShift << 32 | site; }
 constexpr bool is_event(Word word) { return word != 0 && tag_of(word) == Tag::kEvent; }
 constexpr uint32_t site_of(Word word) { return static_cast<uint32_t>(word); }
 constexpr uint32_t frame_of(Word word) { return static_cast<uint32_t>(word >> 32); }

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/core/processor.h"
+
 namespace calltape {
 
 using FunctionId = uint32_t;
@@ -89,6 +91,7 @@ struct Module {
   uint32_t functions = 0;
   uint32_t sites = 0;
   bool executable = false;
+  runtime::Processor processor = {};
 };
 
 // An ordinary function that could not be kept from being inlined, so its count may be too low.

@@ -233,6 +233,7 @@ Sites::FunctionsByKey Sites::add_functions(const ImageEntry& image, uint32_t mod
     function.module = module;
     if (record.code != 0)
       function.address = image.sites_address + offset + offsetof(SiteRecord, code) + record.code;
+    if (image.processor.machine == runtime::Machine::kArm) function.address &= ~uint64_t{1};  // Means Thumb.
   });
   if (!whole) {
     catalog_.problems.push_back("Some of " + image.path +
@@ -255,7 +256,8 @@ void Sites::add_sites(uint64_t id, const ImageEntry& image, const FunctionsByKey
     if (!signatures.empty()) attach_signature(signatures, record.function, decoded.sites.back());
   });
   catalog_.modules.push_back({image.path, static_cast<uint32_t>(functions.size()),
-                              static_cast<uint32_t>(decoded.sites.size()), image.executable});
+                              static_cast<uint32_t>(decoded.sites.size()), image.executable,
+                              image.processor});
 }
 
 Sites::Signatures Sites::add_signatures(const ImageEntry& image) {

@@ -11,6 +11,7 @@
 #include "tools/cli/endings.h"
 #include "tools/cli/query.h"
 #include "tools/cli/slow_calls.h"
+#include "tools/tape/processor_names.h"
 
 namespace calltape {
 namespace {
@@ -125,6 +126,9 @@ void write_json(const Query& query, const Totals& totals) {
     json.field("functions", module.functions);
     json.field("sites", module.sites);
     json.field("executable", module.executable);
+    json.field("processor", name_of(module.processor.machine));
+    json.field("pointer_bytes", uint32_t{module.processor.pointer_bytes});
+    json.field("big_endian", module.processor.big_endian);
     json.end_object();
   }
   json.end_array();
@@ -238,8 +242,9 @@ void print_text(const Query& query, const Totals& totals) {
   print_threads(query, totals, out);
   print_heading(query, count_of(catalog.modules.size(), "module"), out);
   for (const Module& module : catalog.modules) {
-    out += fmt::format("  {}: {}, {}\n", printable(module.path), count_of(module.functions, "function"),
-                       count_of(module.sites, "site"));
+    out +=
+        fmt::format("  {}: {}, {}, for {}\n", printable(module.path), count_of(module.functions, "function"),
+                    count_of(module.sites, "site"), describe(module.processor));
   }
   if (!catalog.left_inline.empty()) {
     print_heading(query,

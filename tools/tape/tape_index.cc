@@ -199,6 +199,11 @@ class Indexer {
     ImageEntry entry{image.path(),          std::vector<uint64_t>(size / sizeof(uint64_t) + 1),
                      image.sites_size(),    size,
                      image.sites_address(), image.executable()};
+    if (image.pointer_bytes() != 0) {
+      if (image.pointer_bytes() != 4 && image.pointer_bytes() != 8) return false;
+      entry.processor = {static_cast<runtime::Machine>(image.machine()),
+                         static_cast<uint8_t>(image.pointer_bytes()), image.big_endian()};
+    }
     if (!expand(image.records(), image.raw_size(),
                 std::as_writable_bytes(std::span(entry.records)).first(size))) {
       return false;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "proto/calltape.pb.h"
+#include "runtime/core/processor.h"
 #include "tools/tape/tape_reader.h"
 
 namespace calltape {
@@ -50,6 +51,7 @@ struct ImageEntry {
   uint64_t total_bytes;
   uint64_t sites_address;
   bool executable;
+  runtime::Processor processor = {};
 };
 
 // What one writer wrote to one file.
