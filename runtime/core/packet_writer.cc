@@ -165,6 +165,33 @@ void PacketWriter::loss(LossCause cause, uint64_t events) {
   if (events != 0) packet(9, {{1, static_cast<uint64_t>(cause)}, {2, events}});
 }
 
+void PacketWriter::mapping(uint64_t process, const MappingFacts& facts) {
+  packet(16, {Field::id(1, process),
+              {2, facts.begin},
+              {3, facts.end},
+              {4, facts.file_offset},
+              {5, facts.path},
+              {6, facts.build_id},
+              {7, facts.image}});
+}
+
+void PacketWriter::stack(uint64_t process, const StackFacts& facts) {
+  packet(17, {Field::id(1, process),
+              {2, facts.tid},
+              {3, facts.thread_name},
+              {4, facts.processor},
+              {5, std::as_bytes(facts.registers)},
+              {6, facts.known_registers},
+              {7, facts.ticks},
+              {8, facts.crashed},
+              {9, facts.fault_address},
+              {10, facts.running}});
+}
+
+void PacketWriter::stack_copy(uint64_t process, uint32_t tid, uint64_t address, Bytes contents) {
+  packet(18, {Field::id(1, process), {2, tid}, {3, address}, {4, contents}});
+}
+
 void PacketWriter::trailer() { packet(10, {{1, packets_}}); }
 
 }  // namespace calltape::runtime

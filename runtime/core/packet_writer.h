@@ -55,6 +55,27 @@ struct EndingFacts {
   bool running = false;
 };
 
+struct MappingFacts {
+  uint64_t begin;
+  uint64_t end;
+  uint64_t file_offset;
+  std::string_view path;
+  Bytes build_id;
+  Bytes image;
+};
+
+struct StackFacts {
+  uint32_t tid = 0;
+  std::string_view thread_name;
+  uint16_t processor = 0;
+  std::span<const uint64_t> registers;  // Little-endian.
+  uint64_t known_registers = 0;
+  uint64_t ticks = 0;
+  bool crashed = false;
+  std::optional<uint64_t> fault_address;
+  bool running = false;
+};
+
 // Each function writes the packet that it is named after.
 class PacketWriter {
  public:
@@ -72,6 +93,9 @@ class PacketWriter {
   // Takes the ticks, plus kSomeFunctionsWereOff. Writes nothing for 0.
   void switched_off(uint64_t process, uint64_t off_since);
   void loss(LossCause cause, uint64_t events);
+  void mapping(uint64_t process, const MappingFacts& facts);
+  void stack(uint64_t process, const StackFacts& facts);
+  void stack_copy(uint64_t process, uint32_t tid, uint64_t address, Bytes contents);
 
  protected:
   ~PacketWriter() = default;

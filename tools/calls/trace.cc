@@ -7,6 +7,7 @@
 
 #include "tools/calls/clock.h"
 #include "tools/calls/problems.h"
+#include "tools/calls/saved_stacks.h"
 #include "tools/calls/sites.h"
 #include "tools/calls/thread_reader.h"
 #include "tools/tape/tape_index.h"
@@ -316,6 +317,12 @@ Trace::Trace(const std::vector<std::string>& paths) : reader_(std::make_unique<R
 Trace::~Trace() = default;
 
 const Catalog& Trace::catalog() const { return reader_->catalog; }
+
+SavedStacks Trace::saved_stacks(ProcessId process) const {
+  const ProcessEntry& entry = reader_->index.processes[process];
+  return read_saved_stacks(*reader_->index.parts[entry.part].file, entry.stack_packets,
+                           reader_->scale_of(process));
+}
 
 void Trace::read(CallSink& sink, const ReadOptions& options) { Reading(*reader_, sink, options).run(); }
 

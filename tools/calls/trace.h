@@ -10,6 +10,8 @@
 
 namespace calltape {
 
+struct SavedStacks;
+
 struct ReadOptions {
   // Direct calls into untraced code become calls of their own. Otherwise their time is the caller's own time.
   bool library_calls = false;
@@ -31,6 +33,9 @@ class Trace {
   // Streams all calls. May be called again, and then gives the same calls with the same serials.
   // An exception from the sink stops the reading and is passed on.
   void read(CallSink& sink, const ReadOptions& options = {});
+
+  // Reads what was saved of a process at a crash or a snapshot. See saved_stacks.h.
+  [[nodiscard]] SavedStacks saved_stacks(ProcessId process) const;
 
  private:
   class Reader;

@@ -14,6 +14,7 @@ void declare_replay(Command& command);
 void declare_graph(Command& command);
 void declare_explain(Command& command);
 void declare_diff(Command& command);
+void declare_stack(Command& command);
 void declare_info(Command& command);
 void declare_export(Command& command);
 

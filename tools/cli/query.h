@@ -24,6 +24,7 @@ class Query {
   static void run(const ViewOptions& options, Untraced untraced, const std::function<void(Query&)>& view);
 
   [[nodiscard]] const Catalog& catalog() const { return trace_.catalog(); }
+  [[nodiscard]] const Trace& trace() const { return trace_; }
   [[nodiscard]] const DisplayNames& names() const { return names_; }
   [[nodiscard]] const Painter& painter() const { return painter_; }
   [[nodiscard]] const Selection& selection() const { return selection_; }

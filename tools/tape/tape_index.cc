@@ -137,6 +137,13 @@ class Indexer {
       case proto::Packet::kLoss:
         index_.losses[packet.loss().cause()] += packet.loss().events();
         return true;
+      case proto::Packet::kMapping:
+      case proto::Packet::kStack:
+      case proto::Packet::kStackCopy:
+        if (ProcessEntry* entry = process(packet.mapping().process() | packet.stack().process() |
+                                          packet.stack_copy().process()))
+          entry->stack_packets.push_back(offset);
+        return true;
       default:
         add_to_process(packet);
         return true;
@@ -176,7 +183,12 @@ class Indexer {
     } else if (packet.has_load()) {
       change(packet.load().process(), [&](ProcessEntry& entry) { entry.loads.push_back(packet.load()); });
     } else if (packet.has_ending()) {
-      change(packet.ending().process(), [&](ProcessEntry& entry) { entry.ending = packet.ending(); });
+      change(packet.ending().process(), [&](ProcessEntry& entry) {
+        // The recorder learns the signal too, but not which thread got it.
+        const bool known =
+            entry.ending && entry.ending->signal() != 0 && entry.ending->signal() == packet.ending().signal();
+        if (!known) entry.ending = packet.ending();
+      });
     } else if (packet.has_slow_call()) {
       change(packet.slow_call().process(),
              [&](ProcessEntry& entry) { entry.slow_calls.push_back(packet.slow_call()); });

@@ -42,6 +42,7 @@ struct ProcessEntry {
   std::optional<proto::Ending> ending;
   std::vector<proto::SlowCall> slow_calls = {};
   std::optional<proto::SwitchedOff> switched_off = std::nullopt;
+  std::vector<uint64_t> stack_packets = {};  // The offsets of its Mapping, Stack and StackCopy packets.
 };
 
 struct ImageEntry {
