@@ -30,6 +30,7 @@ struct Function {
   bool chosen = false;      // Not traced, but built with --calls.
   bool calls_out = false;   // It has an indirect call, or one into untraced code that is stamped and returns.
   bool called_from_afar = false;  // It is traced, and a caller in another file could not know that.
+  bool only_sampled = false;      // Only samples know it. Such functions come last.
   // What --values records of it: the names of its arguments and their fields, as `id`, `point.x` and
   // `return`.
   std::vector<std::string> value_names = {};
@@ -112,6 +113,18 @@ struct SlowCall {
   uint64_t over_limit = 0;  // How many calls broke the rule in all, kept or not.
 };
 
+// How the tapes were sampled. The numbers are of the whole runs, whatever the tapes kept of them.
+struct Sampling {
+  int64_t period_ns = 0;  // The longest of all tapes, or 0 if none was sampled.
+  bool has_samples = false;
+  bool sees_kernel = true;
+  bool incomplete = false;  // Some of the tapes were not sampled, or had to drop their oldest samples.
+  uint64_t lost = 0;
+  int64_t on_cpu_ns = 0;          // Of the traced programs.
+  int64_t sampled_ns = 0;         // How much of that has samples.
+  int64_t other_programs_ns = 0;  // The samples of descendants that have no traced code.
+};
+
 // All that tapes say apart from calls. The tables are whole before the first call and ids index them.
 struct Catalog {
   std::vector<Function> functions;  // Also those that were never called.
@@ -121,6 +134,7 @@ struct Catalog {
   std::vector<Module> modules;
   std::vector<LeftInline> left_inline;
   std::vector<SlowCall> slow_calls;  // Longest first.
+  Sampling sampling;
   uint32_t format_version = 0;
   uint64_t tape_bytes = 0;
   int64_t start_unix_ns = 0;  // The wall clock at time 0.
@@ -208,6 +222,21 @@ struct Call {
   [[nodiscard]] bool is_over() const { return end != End::kJumped && end != End::kSuspended; }
 };
 
+// Where a thread was at a moment when it ran.
+struct CpuSample {
+  struct Frame {
+    FunctionId function;
+    uint32_t depth;  // That of its open call, or kNone.
+  };
+
+  ThreadId thread = 0;
+  int64_t time_ns = 0;
+  int64_t cpu_ns = 0;     // The time that it stands for.
+  bool in_hooks = false;  // Or in the runtime. The last frame called those, if there is any.
+  // Outermost first: the open calls, with the untraced functions between and inside them.
+  std::vector<Frame> frames;
+};
+
 // On each thread open() and close() nest properly, time never runs backwards, and all is closed in the end.
 // Threads are interleaved in the order of their stamps. A Call is valid only during the callback.
 class CallSink {
@@ -233,6 +262,9 @@ class CallSink {
   virtual void mark(ThreadId /*thread*/, int64_t /*time_ns*/, std::string_view /*text*/) {}
   virtual void counter(ThreadId /*thread*/, int64_t /*time_ns*/, std::string_view /*name*/,
                        double /*value*/) {}
+  // Samples come only if this is true, each while its calls are open or soon after.
+  [[nodiscard]] virtual bool takes_samples() const { return false; }
+  virtual void sample(const CpuSample& /*sample*/) {}
   // The thread has no more events, so what a sink keeps for it can go.
   virtual void thread_ended(ThreadId /*thread*/) {}
 };
