@@ -70,6 +70,7 @@ Decision decide(cgraph_node* node, const Selection& selection) {
   facts.ordinary = !decision.mark.library && !DECL_DECLARED_INLINE_P(source) && !DECL_ARTIFICIAL(source) &&
                    !is_template_instance(source);
   decision.treatment = selection.treatment(facts);
+  decision.mark.list_flags = selection.list_flags(facts);
   decision.said_short = selection.says_short(facts);
   decision.values = source == node->decl && selection.wants_values(facts);
   // This body is only for inlining, and there may be no other.

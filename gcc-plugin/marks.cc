@@ -51,7 +51,7 @@ void set_trace_mark(tree decl, const TraceMark& mark) {
       decl, kTraceAttribute,
       build_arguments({build_text(mark.name), build_text(mark.location.file), size_int(mark.location.line),
                        size_int(mark.library), size_int(mark.deleting_destructor), build_text(mark.signature),
-                       build_text(mark.calls)}));
+                       build_text(mark.calls), size_int(mark.list_flags)}));
 }
 
 std::optional<TraceMark> trace_mark(tree decl) {
@@ -66,6 +66,7 @@ std::optional<TraceMark> trace_mark(tree decl) {
   mark.deleting_destructor = !integer_zerop(next(arguments));
   mark.signature = TREE_STRING_POINTER(next(arguments));
   mark.calls = TREE_STRING_POINTER(next(arguments));
+  mark.list_flags = tree_to_uhwi(next(arguments));
   return mark;
 }
 

@@ -16,6 +16,7 @@ struct TraceMark {
   bool deleting_destructor = false;
   std::string signature = {};  // Encoded, if its values are recorded.
   std::string calls = {};  // The `calls` rules, as in a rules file, for calls that the optimiser makes up.
+  uint8_t list_flags = 0;
 };
 
 void set_trace_mark(tree decl, const TraceMark& mark);

@@ -64,9 +64,10 @@ class BlockReader {
 
  private:
   void read_call(gcall* call) {
-    const bool gets_hooks = is_traced(current_function_decl);
-    if (gets_hooks &&
-        !instrument::may_make_tail_calls(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(current_function_decl))))
+    const std::optional<TraceMark> mark = trace_mark(current_function_decl);
+    const bool gets_hooks = mark.has_value();
+    if (gets_hooks && !instrument::may_make_tail_calls(
+                          IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(current_function_decl)), mark->list_flags))
       gimple_call_set_tail(call, false);
     CallDescription description = describe_call(call, selection_);
     model_.size += description.size;
@@ -125,7 +126,8 @@ Model build_model(const TraceMark& mark) {
                     .library = mark.library,
                     .dynamic_stack = cfun->calls_alloca != 0,
                     .blocks = {},
-                    .signature = mark.signature};
+                    .signature = mark.signature,
+                    .list_flags = mark.list_flags};
   instrument::Selection selection;
   selection.parse(mark.calls, "");
 

@@ -37,6 +37,12 @@ enum class SiteKind : uint8_t {
 // Flags of a kEnter record.
 inline constexpr uint8_t kLibraryFunction = 1;  // Defined in a system header.
 inline constexpr uint8_t kShortName = 2;        // A third string holds the short name, which is not `name`.
+// These come from the lists of a trace linker's configuration.
+inline constexpr uint8_t kListed = 4;          // It is among the traces, and so makes no tail calls.
+inline constexpr uint8_t kTrigger = 8;         // Its call starts the recording.
+inline constexpr uint8_t kAwaitsTrigger = 16;  // It was built with triggers, so recording starts off.
+inline constexpr uint8_t kDisabled = 32;       // It starts off, while others are on.
+inline constexpr uint8_t kMissesCalls = 64;    // It is a wrapper, and some calls of its function bypass it.
 // Flags of a kOut record.
 inline constexpr uint8_t kNoReturn = 1;
 inline constexpr uint8_t kAssembly = 2;   // Not a call but inline assembly that may block or switch stacks.

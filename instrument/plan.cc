@@ -101,7 +101,7 @@ class Planner {
       : function_(function), blocks_(function.blocks), body_repeats_(body_may_repeat(blocks_)) {}
 
   Plan run() && {
-    const uint8_t flags = function_.library ? abi::kLibraryFunction : 0;
+    const uint8_t flags = (function_.library ? abi::kLibraryFunction : 0) | function_.list_flags;
     plan_.enter = {Hook::kEvent, SiteKind::kEnter, flags, function_.name, function_.location};
     plan_.enter.signature = function_.signature;
     plan_.blocks.resize(blocks_.size());

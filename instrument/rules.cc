@@ -12,17 +12,6 @@ namespace {
 constexpr auto kSpellings = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"\xEF\xBB\xBF", ""}, {"\r\n", "\n"}, {"\r", "\n"}, {"\t", " "}, {"\xC2\xA0", " "}});
 
-std::string plainly_spelled(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    const auto* found =
-        std::ranges::find_if(kSpellings, [&](const auto& pair) { return text.starts_with(pair.first); });
-    plain += found != kSpellings.end() ? found->second : text.substr(0, 1);
-    text.remove_prefix(found != kSpellings.end() ? found->first.size() : 1);
-  }
-  return plain;
-}
-
 // A # within a word belongs to it, as in `{lambda()#1}`.
 std::string without_comment(const std::string& line) { return line.substr(0, (" " + line).find(" #")); }
 
@@ -39,6 +28,17 @@ std::string trimmed(std::string text) {
 }
 
 }  // namespace
+
+std::string plainly_spelled(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const auto* found =
+        std::ranges::find_if(kSpellings, [&](const auto& pair) { return text.starts_with(pair.first); });
+    plain += found != kSpellings.end() ? found->second : text.substr(0, 1);
+    text.remove_prefix(found != kSpellings.end() ? found->first.size() : 1);
+  }
+  return plain;
+}
 
 Rules split_rules(std::string_view text) {
   Rules rules;

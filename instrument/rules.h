@@ -15,6 +15,9 @@ struct Rule {
 };
 using Rules = std::vector<Rule>;
 
+// The text without byte order marks, with \n to end its lines, and with plain spaces.
+std::string plainly_spelled(std::string_view text);
+
 // The rule on each line. That of a blank line or a comment has no key.
 Rules split_rules(std::string_view text);
 

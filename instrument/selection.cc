@@ -8,6 +8,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "instrument/abi.h"
 #include "instrument/names.h"
 
 namespace calltape::instrument {
@@ -15,6 +16,10 @@ namespace {
 
 constexpr auto kPatternKeys =
     std::to_array<std::string_view>({"only", "skip", "skip-short", "keep", "calls", "values"});
+
+// Each list, with the keys that it stands for.
+constexpr auto kLists = std::to_array<std::array<std::string_view, 3>>(
+    {{"traces", "only", "keep"}, {"signatures", "only", "values"}, {"triggers"}, {"disabled"}, {"partial"}});
 
 // `explain` tells locks apart by their addresses.
 constexpr auto kLockPrefixes = std::to_array<std::string_view>(
@@ -41,6 +46,17 @@ bool selects(std::string_view pattern, std::string_view name, std::string_view f
 }  // namespace
 
 std::optional<std::string> Selection::set(std::string_view key, std::string_view value) {
+  for (const auto& keys : kLists) {
+    if (key != keys.front()) continue;
+    std::istringstream names{std::string(value)};
+    for (std::string name; std::getline(names, name, ',');) {
+      for (const std::string_view implied : keys) {
+        if (!implied.empty()) lists_[std::string(implied)].insert(name);
+      }
+    }
+    rules_.push_back({std::string(key), std::string(value)});
+    return std::nullopt;
+  }
   if (key != "rules" && key != "depends") return add(key, value);
   if (value.empty()) return "option '" + std::string(key) + "' needs a file";
   files_.emplace_back(value);
@@ -93,12 +109,26 @@ std::optional<std::string> Selection::parse(std::string_view text, std::string_v
 }
 
 bool Selection::has(std::string_view key) const {
-  return std::ranges::find(rules_, key, &Rule::key) != rules_.end();
+  return lists_.contains(key) || std::ranges::find(rules_, key, &Rule::key) != rules_.end();
+}
+
+bool Selection::is_listed(std::string_view key, const FunctionFacts& function) const {
+  const auto list = lists_.find(key);
+  return list != lists_.end() && (list->second.contains(std::string(function.linkage_name)) ||
+                                  list->second.contains(short_name(demangle(function.linkage_name))));
+}
+
+uint8_t Selection::list_flags(const FunctionFacts& function) const {
+  return (is_listed("only", function) ? abi::kListed : 0) |
+         (is_listed("triggers", function) ? abi::kTrigger : 0) |
+         (lists_.contains("triggers") ? abi::kAwaitsTrigger : 0) |
+         (is_listed("disabled", function) ? abi::kDisabled : 0) |
+         (is_listed("partial", function) ? abi::kMissesCalls : 0);
 }
 
 bool Selection::applies(std::string_view key, const FunctionFacts& function, std::string_view name) const {
   return std::ranges::find(function.attributes, key) != function.attributes.end() ||
-         std::ranges::any_of(rules_, [&](const Rule& rule) {
+         is_listed(key, function) || std::ranges::any_of(rules_, [&](const Rule& rule) {
            return rule.key == key && selects(rule.value, name, function.file);
          });
 }

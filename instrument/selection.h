@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +42,11 @@ class Selection {
   // Takes one option: a rule (`level`, `only`, `skip`, `skip-short`, `keep`, `calls`, `values`), `rules` with
   // a file of them, or `depends` with a file whose rules are given one by one. Returns what is wrong, if
   // anything.
+  //
+  // The launcher passes a trace linker's configuration on as lists of names, with commas between them:
+  //   traces       these are kept, and count as `only`
+  //   signatures   the same, with `values`
+  //   triggers, disabled, partial   these get abi::kTrigger, kDisabled and kMissesCalls
   std::optional<std::string> set(std::string_view key, std::string_view value);
 
   // Takes the text of a rules file. A problem starts with `file_name` and the line.
@@ -50,6 +57,8 @@ class Selection {
   // Whether the function is skipped with a promise that it is short, so that calls of it are brief.
   [[nodiscard]] bool says_short(const FunctionFacts& function) const;
   [[nodiscard]] bool wants_values(const FunctionFacts& function) const;
+  // Those of an enter record that come from the lists.
+  [[nodiscard]] uint8_t list_flags(const FunctionFacts& function) const;
   // Nothing unless `calls` chooses the callee.
   [[nodiscard]] std::optional<CalleeChoice> choice(const FunctionFacts& callee) const;
 
@@ -63,12 +72,15 @@ class Selection {
  private:
   std::optional<std::string> add(std::string_view key, std::string_view value);
   std::optional<std::string> read(const std::string& path);
+  [[nodiscard]] bool is_listed(std::string_view key, const FunctionFacts& function) const;
   // `name` is the function's, demangled.
   [[nodiscard]] bool applies(std::string_view key, const FunctionFacts& function,
                              std::string_view name) const;
 
   Level level_ = Level::kSource;
   Rules rules_;
+  std::map<std::string, std::set<std::string>, std::less<>>
+      lists_;  // By their keys, and by those they imply.
   std::vector<std::string> files_;
 };
 

@@ -66,6 +66,7 @@ class Modeller {
     result_.model.name = source.name + part_suffix(function_.getName());
     result_.model.location = source.location;
     result_.model.library = source.library;
+    result_.model.list_flags = list_flags(function_);
     if (result_.model.name == source.name) result_.model.signature = signature(function_);
     llvm::DenseMap<const llvm::BasicBlock*, uint32_t> numbers;
     for (llvm::BasicBlock& block : function_) numbers.try_emplace(&block, numbers.size());

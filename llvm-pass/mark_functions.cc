@@ -186,6 +186,7 @@ class Marker {
       return set_stage(function, Stage::kSkipped);
     }
     set_stage(function, Stage::kTraced);
+    set_list_flags(function, selection_.list_flags(facts));
     // Such a function often takes a pointer so that it can be specialised for the target.
     if (function.hasFnAttribute(Attribute::AlwaysInline)) {
       if (treatment == Treatment::kKeep) leave_inline(function, abi::InlineReason::kAlwaysInline);

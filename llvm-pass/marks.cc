@@ -17,6 +17,7 @@ using llvm::Attribute;
 
 constexpr llvm::StringLiteral kStage = "calltape-stage";
 constexpr llvm::StringLiteral kShort = "calltape-short";
+constexpr llvm::StringLiteral kListFlags = "calltape-list-flags";
 constexpr llvm::StringLiteral kName = "calltape-name";
 constexpr llvm::StringLiteral kLocation = "calltape-location";
 constexpr llvm::StringLiteral kLibrary = "calltape-library";
@@ -52,6 +53,16 @@ void set_stage(llvm::Function& function, Stage stage) {
 bool is_said_short(const llvm::Function& function) { return function.hasFnAttribute(kShort); }
 
 void set_said_short(llvm::Function& function) { function.addFnAttr(kShort); }
+
+uint8_t list_flags(const llvm::Function& function) {
+  uint8_t flags = 0;
+  llvm::to_integer(function.getFnAttribute(kListFlags).getValueAsString(), flags);
+  return flags;
+}
+
+void set_list_flags(llvm::Function& function, uint8_t flags) {
+  if (flags != 0) function.addFnAttr(kListFlags, std::to_string(flags));
+}
 
 Identity identity(const llvm::Function& function) {
   return {function.getFnAttribute(kName).getValueAsString().str(),

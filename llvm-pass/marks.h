@@ -36,6 +36,10 @@ void set_stage(llvm::Function& function, Stage stage);
 bool is_said_short(const llvm::Function& function);
 void set_said_short(llvm::Function& function);
 
+// See Selection::list_flags().
+uint8_t list_flags(const llvm::Function& function);
+void set_list_flags(llvm::Function& function, uint8_t flags);
+
 // The source function that a traced function stands for.
 struct Identity {
   std::string name;

@@ -32,10 +32,18 @@ Option keep_option("calltape-keep", llvm::cl::desc("Do not inline the functions 
 Option calls_option("calltape-calls", llvm::cl::desc("Record calls to the untraced functions that match"));
 Option values_option("calltape-values", llvm::cl::desc("Record the values of the functions that match"));
 Option rules_option("calltape-rules", llvm::cl::desc("Read calltape's rules from a file"));
-constexpr std::array kOptions = {std::addressof(level_option), std::addressof(only_option),
-                                 std::addressof(skip_option),  std::addressof(keep_option),
-                                 std::addressof(calls_option), std::addressof(values_option),
-                                 std::addressof(rules_option), std::addressof(skip_short_option)};
+// The lists of a trace linker's configuration.
+Option traces_option("calltape-traces", llvm::cl::Hidden);
+Option signatures_option("calltape-signatures", llvm::cl::Hidden);
+Option triggers_option("calltape-triggers", llvm::cl::Hidden);
+Option disabled_option("calltape-disabled", llvm::cl::Hidden);
+Option partial_option("calltape-partial", llvm::cl::Hidden);
+constexpr std::array kOptions = {
+    std::addressof(level_option),      std::addressof(only_option),       std::addressof(skip_option),
+    std::addressof(keep_option),       std::addressof(calls_option),      std::addressof(values_option),
+    std::addressof(rules_option),      std::addressof(skip_short_option), std::addressof(traces_option),
+    std::addressof(signatures_option), std::addressof(triggers_option),   std::addressof(disabled_option),
+    std::addressof(partial_option)};
 
 struct Options {
   instrument::Selection selection;

@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "instrument/plan.h"
+#include "llvm-pass/marks.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -34,8 +35,8 @@ std::vector<const llvm::Value*> stack_arguments(const llvm::CallBase& call) {
 }
 
 bool may_make_tail_calls(const llvm::Function& function) {
-  return instrument::may_make_tail_calls(function.getName()) && !function.hasOptNone() &&
-         !function.getFnAttribute("disable-tail-calls").getValueAsBool();
+  return instrument::may_make_tail_calls(function.getName(), list_flags(function)) &&
+         !function.hasOptNone() && !function.getFnAttribute("disable-tail-calls").getValueAsBool();
 }
 
 // Before a ThinLTO link at -O1, no pass has marked tail calls yet. Without variables on the stack, one will.
