@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(
   cmake ninja-build g++ gcc-12-plugin-dev pkg-config python3
   libabsl-dev libcli11-dev libfmt-dev libprotobuf-dev protobuf-compiler libxxhash-dev libzstd-dev
-  rapidjson-dev zlib1g-dev
+  libdw-dev libzydis-dev libzycore-dev rapidjson-dev zlib1g-dev
 )
 
 # install_missing PACKAGE...: needs root or sudo only if something is missing.

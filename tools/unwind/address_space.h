@@ -83,6 +83,7 @@ class AddressSpace {
   struct Place {
     Binary* binary;
     uint64_t address;
+    bool is_offset = false;  // In the file, which is missing, so that the link-time address is not known.
   };
 
   AddressSpace(Binaries& binaries, Processor processor) : binaries_(&binaries), processor_(processor) {}

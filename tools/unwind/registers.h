@@ -9,7 +9,7 @@
 
 namespace calltape::unwind {
 
-// ELF's e_machine. Any other value may be cast to this: its stacks stop at the first frame, and say why.
+// ELF's e_machine. Any other value may be cast to this: its stacks have no frames, and say why.
 enum class Processor : uint16_t { kArm = 40, kX64 = 62, kAarch64 = 183 };
 
 // Numbered as in DWARF:

@@ -75,6 +75,8 @@ struct Stack {
       frames;  // Innermost first. Those of calltape's hooks are there too: see Symbol::in_runtime.
   Stop stop = Stop::kComplete;
   std::string reason;  // Why it stops, as a phrase without a capital or full stop. Empty if it is complete.
+  // Likewise, why each frame of Method::kAnchor could not be reached from the one inside it.
+  std::vector<std::string> gaps;
 };
 
 struct Thread {

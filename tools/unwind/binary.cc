@@ -1,0 +1,122 @@
+#include "tools/unwind/binary.h"
+
+#include <elfutils/libdwelf.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "tools/unwind/cfi.h"
+#include "tools/unwind/find_files.h"
+
+namespace calltape::unwind {
+namespace {
+
+bool is_runtime(std::string_view function, std::string_view path) {
+  for (const char* prefix :
+       {"__calltape_", "_ZN8calltape", "_ZNK8calltape", "_ZZN8calltape", "XXH_INLINE_"}) {
+    if (function.starts_with(prefix)) return true;
+  }
+  return path.ends_with("/libcalltape_runtime.so");
+}
+
+}  // namespace
+
+Binary::Binary(Mapping mapping, Processor processor, const SearchPaths& paths)
+    : mapping_(std::move(mapping)), processor_(processor), paths_(paths) {}
+
+Binary::~Binary() = default;
+
+bool Binary::has_file() const {
+  if (!mapping_.image.empty() || path() == "[vdso]") return true;
+  return !path().empty() && !path().starts_with('[') && !path().starts_with("//anon") &&
+         !path().starts_with("/memfd:");
+}
+
+ElfFile* Binary::file() {
+  if (!file_) file_ = has_file() ? find_binary(mapping_, processor_, paths_, problem_) : nullptr;
+  return file_->get();
+}
+
+ElfFile* Binary::debug_file() {
+  if (!debug_file_) {
+    const bool needed = file() == nullptr || file()->section(".debug_info") == nullptr;
+    const std::string& build_id = file() != nullptr ? file()->build_id() : mapping_.build_id;
+    debug_file_ = needed ? find_debug_file(build_id, path(), file(), paths_) : nullptr;
+  }
+  return debug_file_->get();
+}
+
+const SymbolTable& Binary::symbols() {
+  if (!symbols_)
+    symbols_.emplace(file(), file() != nullptr && file()->section(".symtab") ? nullptr : debug_file());
+  return *symbols_;
+}
+
+Symbol Binary::symbol_at(uint64_t address) {
+  const auto [entry, added] = named_.try_emplace(address);
+  if (added) {
+    const SymbolTable::Function* function = symbols().find(address);
+    const std::string_view name = function != nullptr ? function->name : "";
+    entry->second = {name, path(), address,
+                     function != nullptr ? function->begin : unnamed_function_at(address),
+                     is_runtime(name, path())};
+  }
+  return entry->second;
+}
+
+uint64_t Binary::unnamed_function_at(uint64_t address) {
+  if (file() == nullptr || abi_of(processor_) == nullptr) return 0;
+  if (!eh_frame_functions_) eh_frame_functions_ = eh_frame_functions(*file());
+  const auto after = std::ranges::upper_bound(*eh_frame_functions_, address);
+  if (after == eh_frame_functions_->begin()) return 0;
+  const std::optional<Rule> rule = dwarf_rule(address);
+  return rule && rule->method == Method::kEhFrame ? after[-1] : 0;
+}
+
+std::vector<SourceFrame> Binary::source_at(uint64_t address) {
+  if (!source_lines_) {
+    ElfFile* source = debug_file() != nullptr ? debug_file() : file();
+    Dwarf* dwarf = source != nullptr ? source->dwarf() : nullptr;
+    if (dwarf == nullptr) return {};
+    const char* name = nullptr;
+    const void* id = nullptr;
+    if (const ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id); size > 0) {
+      shared_debug_file_ =
+          find_debug_file(std::string(static_cast<const char*>(id), size), name, nullptr, paths_);
+      if (shared_debug_file_) dwarf_setalt(dwarf, shared_debug_file_->dwarf());
+    }
+    source_lines_.emplace(dwarf);
+  }
+  return source_lines_->at(address);
+}
+
+const Rule* Binary::rule_at(uint64_t pc, bool interrupted) {
+  const auto [entry, added] = rules_.try_emplace(std::pair(pc, interrupted));
+  if (added && file() != nullptr) entry->second = find_rule(pc, interrupted);
+  return entry->second ? &*entry->second : nullptr;
+}
+
+std::optional<Rule> Binary::dwarf_rule(uint64_t address) {
+  const Abi& abi = *abi_of(processor_);
+  if (!std::exchange(tried_eh_frame_, true)) eh_frame_.reset(dwarf_getcfi_elf(file()->elf()));
+  if (auto rule = cfi_rule(eh_frame_.get(), address, abi, Method::kEhFrame)) return rule;
+  for (ElfFile* source : {file(), debug_file()}) {
+    if (source == nullptr || source->section(".debug_frame") == nullptr) continue;
+    if (auto rule = cfi_rule(dwarf_getcfi(source->dwarf()), address, abi, Method::kDebugFrame)) return rule;
+  }
+  return std::nullopt;
+}
+
+std::optional<Rule> Binary::find_rule(uint64_t pc, bool interrupted) {
+  const uint64_t address = (processor_ == Processor::kArm ? pc & ~uint64_t{1} : pc) - (interrupted ? 0 : 1);
+  if (!file()->is_code(address)) return std::nullopt;
+  return dwarf_rule(address);
+}
+
+ReturnSite Binary::return_site(uint64_t pc) {
+  const auto [entry, added] = return_sites_.try_emplace(pc);
+  if (added && file() != nullptr) entry->second = inspect_return_site(*file(), pc);
+  return entry->second;
+}
+
+}  // namespace calltape::unwind

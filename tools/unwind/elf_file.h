@@ -1,0 +1,81 @@
+// One ELF file, which may be damaged. Addresses are those of link time.
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/live/descriptor.h"
+#include "tools/unwind/registers.h"
+
+namespace calltape::unwind {
+
+class ElfFile {
+ public:
+  struct Section {
+    std::string_view name;
+    Elf_Scn* handle;
+    GElf_Shdr header;
+
+    [[nodiscard]] bool holds(uint64_t address) const { return address - header.sh_addr < header.sh_size; }
+  };
+
+  struct Range {
+    uint64_t begin;
+    uint64_t size;
+  };
+
+  // These give null if it is no ELF file. `error` is then an errno, or 0 if the file could be read.
+  static std::unique_ptr<ElfFile> open(const std::string& path, int& error);
+  static std::unique_ptr<ElfFile> from_image(std::string image);
+
+  [[nodiscard]] Elf* elf() const { return elf_.get(); }
+  [[nodiscard]] Processor processor() const { return static_cast<Processor>(header_.e_machine); }
+  [[nodiscard]] uint64_t entry_point() const { return header_.e_entry; }
+  [[nodiscard]] const std::string& build_id() const { return build_id_; }
+
+  // Only those that have contents in this file.
+  [[nodiscard]] const Section* section(std::string_view name) const;
+  [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
+  [[nodiscard]] const GElf_Phdr* segment(uint32_t type) const;
+
+  // False for a separate debug file, and for one that is cut short.
+  [[nodiscard]] bool has_code() const;
+  [[nodiscard]] bool is_code(uint64_t address) const;
+  [[nodiscard]] std::vector<Range> code_ranges() const;
+  [[nodiscard]] std::optional<uint64_t> address_of_offset(uint64_t offset) const;
+
+  // As many of the bytes as the address's segment has.
+  [[nodiscard]] std::string read(uint64_t address, uint64_t size) const;
+  // A little-endian number of up to 8 bytes.
+  [[nodiscard]] std::optional<uint64_t> number_at(uint64_t address, unsigned size) const;
+
+  // Null if it has none. The first call may have to decompress all of it.
+  Dwarf* dwarf();
+
+ private:
+  ElfFile() = default;
+  bool read_headers();
+  [[nodiscard]] const GElf_Phdr* loaded_segment(uint64_t address) const;
+
+  // The file is read and not mapped, so that it does no harm when another program truncates it.
+  std::optional<Descriptor> descriptor_;
+  std::string image_;
+  uint64_t size_ = 0;
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
+  std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_{nullptr, dwarf_end};
+  bool tried_dwarf_ = false;
+  GElf_Ehdr header_{};
+  std::vector<GElf_Phdr> segments_;
+  std::vector<Section> sections_;
+  std::string build_id_;
+};
+
+}  // namespace calltape::unwind
