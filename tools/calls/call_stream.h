@@ -34,6 +34,7 @@ struct Function {
   // What --values records of it: the names of its arguments and their fields, as `id`, `point.x` and
   // `return`.
   std::vector<std::string> value_names = {};
+  uint64_t hook_address = 0;  // As `address`, but just after its first hook, where it has made its frame.
 
   // Whether views count its calls even without --library-calls.
   [[nodiscard]] bool is_counted() const { return traced || chosen; }

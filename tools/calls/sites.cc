@@ -233,6 +233,7 @@ Sites::FunctionsByKey Sites::add_functions(const ImageEntry& image, uint32_t mod
     function.module = module;
     if (record.code != 0)
       function.address = image.sites_address + offset + offsetof(SiteRecord, code) + record.code;
+    if (record.hook != 0) function.hook_address = image.sites_address + runtime::hook_end(record, offset);
     if (image.processor.machine == runtime::Machine::kArm) function.address &= ~uint64_t{1};  // Means Thumb.
   });
   if (!whole) {
