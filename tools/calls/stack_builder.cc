@@ -263,7 +263,11 @@ void StackBuilder::enter_from_outside(FunctionId function, uint32_t address, Mom
              !context_.lookahead.was_skipped(suspect(frame), address, future);
     };
     const auto is_replaced = [&] {
-      return frame->call.address == address && has_returned(frame, address) && end != End::kJumped;
+      if (frame->call.address != address || end == End::kJumped) return false;
+      // A chain of tail calls ends without an event only if its last function does.
+      Frame* last = frame;
+      while (last != top_ && last->state == State::kTailRefused) ++last;
+      return last->leaving && has_returned(frame, address);
     };
     while (frame != bottom() && !is_replaced() && (top_->is_switching() || !can_call())) --frame;
     unwind_to(frame, end, now);

@@ -107,6 +107,22 @@ TEST(Stacks, AHandlerOnAHigherStackClosesNothing) {
             "main( handler( )? g( ) )");
 }
 
+TEST(Stacks, AChainOfTailCallsIsNotOverWhileItsLastFunctionWaits) {
+  // `parse` throws, `library` catches, and its next callback happens to lie where g and h did.
+  EXPECT_EQ(tree(ScriptedTape()
+                     .enter("main", 0)
+                     .out("main", 0, "library")
+                     .enter("f", 800)
+                     .enter("g", 1600)
+                     .tail("g", 1600, "h")
+                     .enter("h", 1600)
+                     .out("h", 1600, "parse")
+                     .call("next", 1600)
+                     .back("main", 0)
+                     .exit("main", 0)),
+            "main( f@library( g( >h( )s )s )s next@library( ) )");
+}
+
 TEST(Stacks, ExceptionsAndJumpsCloseTheFramesThatTheySkip) {
   const auto leave_by = [](const std::string& callee, uint8_t flags) {
     return tree(ScriptedTape()
