@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <initializer_list>
 #include <string_view>
@@ -131,6 +132,48 @@ Job classify(const Words& arguments) {
 
 Words target_options(const Words& arguments) {
   return sort_arguments(expand_response_files(arguments)).target_options;
+}
+
+Words options_for_plain_c(const Words& arguments) {
+  static constexpr auto kKept = std::to_array<std::string_view>({"-m",
+                                                                 "-f",
+                                                                 "-g",
+                                                                 "-i",
+                                                                 "-B",
+                                                                 "-D",
+                                                                 "-I",
+                                                                 "-U",
+                                                                 "-Wa,",
+                                                                 "-Wp,",
+                                                                 "-Xassembler",
+                                                                 "-Xclang",
+                                                                 "-Xpreprocessor",
+                                                                 "-nostdinc",
+                                                                 "-pthread",
+                                                                 "-qrtems",
+                                                                 "-resource-dir",
+                                                                 "-specs",
+                                                                 "-std=",
+                                                                 "-target",
+                                                                 "--config",
+                                                                 "--gcc-",
+                                                                 "--specs",
+                                                                 "--sysroot",
+                                                                 "--target"});
+  static constexpr auto kDropped = std::to_array<std::string_view>(
+      {"-flto", "-ffat-lto", "-fwhole-program", "-fvirtual-function", "-fsanitize", "-fprofile", "-fcoverage",
+       "-ftest-coverage", "-finstrument", "-fxray", "-fkeep", "-fpie", "-fPIE", "-gsplit-dwarf", "-std=c++",
+       "-std=gnu++"});
+  const Words words = expand_response_files(arguments);
+  Words options;
+  for (auto word = words.begin(); word != words.end();) {
+    const auto begins_word = [&](std::string_view prefix) { return word->starts_with(prefix); };
+    const auto end = word + (takes_value(*word) && word + 1 != words.end() ? 2 : 1);
+    if (std::ranges::any_of(kKept, begins_word) && std::ranges::none_of(kDropped, begins_word))
+      options.insert(options.end(), word, end);
+    word = end;
+  }
+  return options;
 }
 
 }  // namespace calltape::driver

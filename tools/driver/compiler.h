@@ -16,6 +16,8 @@ struct Compiler {
   int major = 0;
   std::string target;  // x86_64-linux-gnu
   std::string name;    // As the user gave it.
+
+  [[nodiscard]] bool is_bare_metal() const { return target.find("linux") == std::string::npos; }
 };
 
 // Reads the output of `COMPILER -v`. Leaves `name` empty.

@@ -7,6 +7,7 @@
 #include "tools/driver/command_line.h"
 #include "tools/driver/compiler.h"
 #include "tools/driver/flags.h"
+#include "tools/driver/linker/wrapping_link.h"
 #include "tools/driver/options.h"
 #include "tools/driver/parts.h"
 #include "tools/driver/process.h"
@@ -50,6 +51,9 @@ constexpr const char* kSelectionHelp =
   --calls PAT      Record calls to these functions of untraced code, such as malloc or read.
   --values PAT     Record the arguments and results of these functions. Implies --keep.
   --rules FILE     Read the options above from lines such as `skip PAT`; # starts a comment.
+                   A FILE.ini is a configuration of the RTEMS trace linker. `calltape cc` then wraps the
+                   functions in it that were not rebuilt.
+  --rules-path DIR Look here for the files that an INI file includes.
   -h, --help       Show this help.
 
 PAT is a shell pattern for a function's name (parse_*, net::Queue::*), or file:PAT for its source file.
@@ -57,6 +61,18 @@ PAT is a shell pattern for a function's name (parse_*, net::Queue::*), or file:P
 
 std::filesystem::path parts_folder() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / CALLTAPE_PARTS_DIR;
+}
+
+instrument::Selection selection_for(const driver::Compiler& compiler, const driver::Options& options) {
+  instrument::Selection selection = options.selection;
+  for (const driver::Tracer& tracer : options.tracers)
+    select_functions(tracer, !compiler.is_bare_metal(), selection);
+  return selection;
+}
+
+// Only where a link is meant, since a build has one of those for many compiles.
+void print_notes_on_rules(const driver::Options& options) {
+  for (const driver::Tracer& tracer : options.tracers) driver::print_notes(tracer.notes);
 }
 
 }  // namespace
@@ -74,9 +90,16 @@ int run_compiler(const std::vector<std::string>& arguments) {
   if (job != Job::kQuery) {
     const std::filesystem::path parts = parts_folder();
     const Compiler compiler = identify(command, compiler_arguments);
-    Words flags = plugin_flags(parts, compiler, options.selection);
+    const instrument::Selection selection = selection_for(compiler, options);
+    Words flags = plugin_flags(parts, compiler, selection);
     append(flags, api_flags(parts));
     append(flags, runtime_flags(target_folder(parts, compiler), job));
+    if (job != Job::kCompile && !options.tracers.empty()) {
+      print_notes_on_rules(options);
+      return link_with_wrappers(
+          {parts, compiler, job, command, allowed_unused(compiler, flags), compiler_arguments},
+          options.tracers, selection);
+    }
     // Before the user's words, where no -x, -Bstatic or --whole-archive is in force yet.
     append(command, allowed_unused(compiler, flags));
   }
@@ -95,9 +118,14 @@ int print_flags(const std::vector<std::string>& arguments) {
   const std::filesystem::path parts = parts_folder();
   const auto [command, compiler_arguments] = split_command(options.command);
   const Compiler compiler = identify(command, compiler_arguments);
-  Words flags = plugin_flags(parts, compiler, options.selection);
+  Words flags = plugin_flags(parts, compiler, selection_for(compiler, options));
   append(flags, api_flags(parts));
-  if (!options.plugin_only) append(flags, runtime_flags_for_any_link(target_folder(parts, compiler)));
+  if (!options.plugin_only) {
+    append(flags, runtime_flags_for_any_link(target_folder(parts, compiler)));
+    print_notes_on_rules(options);
+    if (!options.tracers.empty())
+      print_notes({"flags trace only what is rebuilt; link with `calltape cc` to wrap the rest"});
+  }
   fmt::print("{}\n", shell_line(allowed_unused(compiler, flags)));
   return 0;
 }

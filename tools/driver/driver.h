@@ -7,8 +7,8 @@
 
 namespace calltape {
 
-// Replaces this process with the compiler, given the plugin and, if it links, the runtime. Returns only after
-// --help.
+// Replaces this process with the compiler, given the plugin and, if it links, the runtime. Returns the status
+// to exit with only after --help, or a link that needs more than one step.
 int run_compiler(const std::vector<std::string>& arguments);
 
 // Prints the flags on one line. Returns the status to exit with.

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "instrument/abi.h"
+
 #include "tools/driver/parts.h"
 
 namespace calltape::driver {
@@ -60,7 +62,8 @@ Words plugin_flags(const fs::path& parts, const Compiler& compiler, const instru
   }
 
   for (const std::string_view name : kRewrittenFunctions) {
-    if (selection.choice({.linkage_name = name, .file = ""}))
+    const instrument::FunctionFacts function{.linkage_name = name, .file = ""};
+    if (selection.choice(function) || (selection.list_flags(function) & abi::kListed) != 0)
       flags.push_back(fmt::format("-fno-builtin-{}", name));
   }
   return flags;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "instrument/selection.h"
+#include "tools/driver/linker/tracer.h"
 #include "tools/driver/words.h"
 
 namespace calltape::driver {
@@ -14,6 +15,8 @@ struct Options {
   bool help = false;
   bool plugin_only = false;
   instrument::Selection selection;
+  std::vector<Tracer>
+      tracers;    // From INI files. They are not yet in the selection, which depends on the target.
   Words command;  // The compiler and its arguments. Empty only with `help`.
 };
 

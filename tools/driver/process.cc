@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <string_view>
 #include <system_error>
 #include <vector>
@@ -43,29 +44,52 @@ std::string read_to_end(int descriptor) {
   }
 }
 
+// Returns the child's id, or an error number that is negated. An `output` of -1 leaves it ours.
+pid_t spawn(const Words& command, char* const* environment, const std::string& input, int output) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (output >= 0) {
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  }
+  if (!input.empty()) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input.c_str(), O_RDONLY, 0);
+  // We may have blocked signals, so as to clean up after the child.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, command.front().c_str(), &actions, &attributes,
+                                 c_strings(command).data(), environment);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return error != 0 ? -error : child;
+}
+
+int status_of(const Words& command, pid_t child) {
+  if (child < 0) throw cannot_run(command, -child);
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 }  // namespace
 
-std::string output_of(const Words& command) {
+Outcome outcome_of(const Words& command, const std::string& input) {
   std::array<int, 2> pipe_ends{};
   if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) throw cannot_run(command, errno);
   const auto [read_end, write_end] = pipe_ends;
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, write_end, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, write_end, STDERR_FILENO);
-  // Our own stdin may hold the source to compile.
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, command.front().c_str(), &actions, nullptr,
-                                 c_strings(command).data(), c_strings(environment_in_c_locale()).data());
-  posix_spawn_file_actions_destroy(&actions);
+  const pid_t child = spawn(command, c_strings(environment_in_c_locale()).data(), input, write_end);
   close(write_end);
   std::string output = read_to_end(read_end);
   close(read_end);
-  if (error != 0) throw cannot_run(command, error);
-  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-  return output;
+  return {status_of(command, child), std::move(output)};
+}
+
+int run(const Words& command, const std::string& input) {
+  return status_of(command, spawn(command, environ, input, -1));
 }
 
 void replace_process(const Words& command) {

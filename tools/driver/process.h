@@ -7,11 +7,22 @@
 
 namespace calltape::driver {
 
-// What a command writes to stdout and stderr in the C locale, whatever its status. Throws if it cannot be
-// run.
-std::string output_of(const Words& command);
+// All of these throw if the command cannot be run. A status is 128+N for signal N.
 
-// Throws if the command cannot be run.
+struct Outcome {
+  int status = 0;
+  std::string output;  // Both stdout and stderr.
+};
+
+// Runs a command in the C locale. Our own stdin may hold the source to compile, so it gets `input`.
+Outcome outcome_of(const Words& command, const std::string& input = "/dev/null");
+
+inline std::string output_of(const Words& command) { return outcome_of(command).output; }
+
+// Runs a command with our environment and output, and our stdin unless `input` names a file. Returns its
+// status.
+int run(const Words& command, const std::string& input = "");
+
 [[noreturn]] void replace_process(const Words& command);
 
 }  // namespace calltape::driver

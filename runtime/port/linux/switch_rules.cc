@@ -127,8 +127,11 @@ SwitchRules::Set SwitchRules::all(Kind kind) const {
 
 SwitchRules::Set SwitchRules::matching(const SiteRecord& enter) const {
   Set set = 0;
-  for (uint32_t index = 0; index < count_; ++index)
-    set |= Set{matches((*this)[index].pattern, enter)} << index;
+  for (uint32_t index = 0; index < count_; ++index) {
+    const auto [kind, pattern] = (*this)[index];
+    const uint8_t flag = kind == Kind::kStart ? abi::kTrigger : abi::kDisabled;
+    set |= Set{pattern == kBuiltIn ? (enter.flags & flag) != 0 : matches(pattern, enter)} << index;
+  }
   return set;
 }
 

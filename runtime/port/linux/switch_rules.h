@@ -16,6 +16,9 @@ class SwitchRules {
   enum class Kind : uint8_t { kOnly = 1, kSkip, kStart, kStop };
   using Set = uint64_t;  // A bit for each rule, by its index.
 
+  // As a kStart or kSkip rule, matches the functions that were built with abi::kTrigger or abi::kDisabled.
+  static constexpr std::string_view kBuiltIn = "[built in]";
+
   struct Rule {
     Kind kind;
     const char* pattern;

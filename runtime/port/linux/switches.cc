@@ -97,6 +97,29 @@ void add_patterns(const Variable& variable) {
   }
 }
 
+// The flags of enter records that may still make a rule. The environment's patterns take their place.
+uint8_t awaited_flags = 0;
+
+// The first module that was built with triggers, or with enables, makes them rules of the process.
+void take_built_in_rules(const Module& module) {
+  uint8_t flags = 0;
+  for_each_record({module.sites_begin, module.sites_end}, [&](size_t, const abi::SiteRecord& record) {
+    if (record.kind == abi::SiteKind::kEnter) flags |= record.flags & awaited_flags;
+  });
+  if (flags == 0) return;
+  awaited_flags &= ~flags;
+  static constinit SwitchRules rules{};  // Too large for some stacks.
+  rules = switches.rules;
+  if ((flags & abi::kDisabled) != 0) rules.add(Kind::kSkip, SwitchRules::kBuiltIn);
+  const bool waits =
+      (flags & abi::kAwaitsTrigger) != 0 && rules.add(Kind::kStart, SwitchRules::kBuiltIn).empty();
+  const bool on = switches.on && !waits;
+  OwnMemory memory;
+  Switcher switcher(memory, anchor);
+  switcher.replace_rules(rules);
+  on ? static_cast<void>(switcher.start(true)) : switcher.stop(true);
+}
+
 // Switches on each function that is off and whose enter site is `wanted`.
 template <typename Wanted>
 void add_functions(Wanted wanted) {
@@ -134,6 +157,8 @@ SwitchLock::SwitchLock() {
 
 void read_switch_settings(bool on) {
   for (const Variable& variable : kVariables) add_patterns(variable);
+  awaited_flags = (switches.rules.all(Kind::kOnly) == 0 ? abi::kDisabled : 0) |
+                  (on && switches.rules.all(Kind::kStart) == 0 ? abi::kAwaitsTrigger : 0);
   start_ticks = cpu::ticks();
   switches.partial = switches.rules.chooses_functions();
   switches.generation = switches.partial ? 1 : 0;
@@ -143,6 +168,7 @@ void read_switch_settings(bool on) {
 
 bool arrange_new_module(LoadedModule& loaded) {
   loaded.code = CodeState::kAllOn;
+  take_built_in_rules(*loaded.module);
   if (switches.on && switches.rules.size() == 0 && !loaded.planned) {  // The usual start needs no plan.
     loaded.module->mode = Module::Mode::kOn;
     loaded.module->bias = loaded.module->id_bias;
@@ -187,7 +213,11 @@ void switch_tail_target_on(uint32_t enter_site) {
 void complain_of_unmatched_patterns() {
   for (uint32_t index = 0; index < switches.rules.size() && process.parent == 0; ++index) {
     const SwitchRules::Rule rule = switches.rules[index];
-    if ((switches.matched >> index & 1) == 0) {
+    if ((switches.matched >> index & 1) != 0) continue;
+    if (rule.pattern == SwitchRules::kBuiltIn) {
+      complain(
+          {"recording never started, because the program has none of the triggers that it was built with"});
+    } else {
       complain({std::ranges::find(kVariables, rule.kind, &Variable::kind)->name, ": the pattern '",
                 rule.pattern, "' matched no traced function"});
     }

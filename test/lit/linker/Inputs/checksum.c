@@ -1,0 +1,3 @@
+#include "store.h"
+
+unsigned checksum(const char* text) { return (unsigned)text[0]; }

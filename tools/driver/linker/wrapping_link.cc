@@ -1,0 +1,145 @@
+#include "tools/driver/linker/wrapping_link.h"
+
+#include <fmt/format.h>
+#include <fmt/os.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+
+#include "tools/driver/flags.h"
+#include "tools/driver/linker/wrap_plan.h"
+#include "tools/driver/linker/wrapper_source.h"
+#include "tools/driver/process.h"
+
+namespace calltape::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A private folder. An interrupt ends the compiler at once, and this process when the folder is gone.
+class Workplace {
+ public:
+  Workplace() {
+    std::string name = fs::temp_directory_path() / "calltape-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr)
+      throw std::system_error(errno, std::generic_category(), "cannot create " + name);
+    path_ = name;
+    sigset_t endings;
+    sigemptyset(&endings);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) sigaddset(&endings, signal);
+    pthread_sigmask(SIG_BLOCK, &endings, &mask_);
+  }
+  ~Workplace() {
+    std::error_code error;
+    fs::remove_all(path_, error);
+    pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+  }
+  Workplace(const Workplace&) = delete;
+  Workplace& operator=(const Workplace&) = delete;
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+  sigset_t mask_{};
+};
+
+Words joined(std::initializer_list<Words> lists) {
+  Words words;
+  for (const Words& list : lists) append(words, list);
+  return words;
+}
+
+// Flags that come before the user's, who may know better.
+Words wrapper_defaults(const WrappingLink& link) {
+  Words flags = {"-ffunction-sections", "-iquote", "."};
+  // An exception or a thread's cancellation may pass through a wrapper. Firmware in C has neither.
+  if (!link.compiler.is_bare_metal() || link.compiler.name.find("++") != std::string::npos)
+    flags.emplace_back("-fexceptions");
+  if (!link.compiler.is_bare_metal()) flags.emplace_back("-fPIC");
+  return flags;
+}
+
+// Returns the object file.
+fs::path compile_wrappers(const WrappingLink& link, const Tracer& tracer, const Words& names,
+                          const instrument::Selection& selection, const fs::path& stem) {
+  const std::string source = stem.native() + ".c";
+  const std::string object = stem.native() + ".o";
+  fmt::output_file(source).print("{}", wrapper_source(tracer, names, link.job == Job::kSharedObject));
+
+  Words command = joined({{link.command.back()},
+                          plugin_flags(link.parts, link.compiler, selection),
+                          api_flags(link.parts),
+                          wrapper_defaults(link),
+                          options_for_plain_c(joined({tracer.cflags, link.arguments}))});
+  for (const fs::path file : tracer.files) append(command, {"-idirafter", file.parent_path() / "."});
+  append(command, {"-O2", "-w", "-fno-builtin", "-fdebug-prefix-map=" + stem.parent_path().native() + "=.",
+                   "-c", "-x", "c", source, "-o", object});
+  if (const Outcome outcome = outcome_of(command); outcome.status != 0) {
+    throw std::runtime_error(
+        fmt::format("the wrappers for {} do not compile. Check its signatures and headers, and give the link "
+                    "the -I and -D "
+                    "flags that they need, or put those in its option 'cflags'.\n{}",
+                    tracer.files.front(), outcome.output));
+  }
+  return object;
+}
+
+// The compiler's words that bring the wrappers in.
+Words make_wrappers(const WrappingLink& link, const std::vector<Tracer>& tracers, const WrapPlan& plan,
+                    const fs::path& folder) {
+  // Only the lists: the user's other rules might trace what the headers define, or skip a wrapper by its
+  // file.
+  instrument::Selection selection;
+  for (const Tracer& tracer : tracers) select_functions(tracer, /*can_switch=*/true, selection);
+  if (!plan.partial.empty()) selection.set("partial", fmt::format("{}", fmt::join(plan.partial, ",")));
+
+  Words words;
+  Words wrapped;
+  for (size_t index = 0; index < tracers.size(); ++index) {
+    const Words& names = plan.wrapped[index];
+    if (names.empty()) continue;
+    words.push_back(compile_wrappers(link, tracers[index], names, selection,
+                                     folder / fmt::format("calltape-wrappers{}", index)));
+    append(wrapped, names);
+  }
+  return joined({words, linker_option_for_each("--wrap", wrapped, folder),
+                 linker_option_for_each("--export-dynamic-symbol", plan.exported, folder)});
+}
+
+}  // namespace
+
+int link_with_wrappers(const WrappingLink& link, const std::vector<Tracer>& tracers,
+                       const instrument::Selection& selection) {
+  // Both links must get the source that is on standard input.
+  const bool reads_input =
+      std::ranges::count(link.arguments, "-") + std::ranges::count(link.arguments, "/dev/stdin") != 0;
+  const std::string input_text = reads_input ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : "";
+  const Workplace workplace;
+  const std::string input = workplace.path() / "input";
+  fmt::output_file(input).print("{}", input_text);
+
+  const Words plain_link = joined({link.command, link.flags, link.arguments});
+  const LinkSurvey survey = survey_link(plain_link, symbols_to_survey(tracers), workplace.path(), input);
+  if (survey.failure) {
+    // The compiler says what is wrong, in the user's language and about the user's files.
+    if (const int status = run(plain_link, input); status != 0) return status;
+    throw std::runtime_error("cannot tell which functions need wrappers, because a trial link failed:\n" +
+                             *survey.failure);
+  }
+
+  const WrapPlan plan = plan_wrappers(tracers, selection, survey, link.job == Job::kSharedObject);
+  const Words wrappers = make_wrappers(link, tracers, plan, workplace.path());
+  print_notes(plan.notes);
+  // The wrappers come first, so that every archive is searched for what they call.
+  return run(joined({link.command, wrappers, link.flags, link.arguments}), input);
+}
+
+void print_notes(const Words& notes) {
+  for (const std::string& note : notes) fmt::print(stderr, "calltape: note: {}\n", note);
+}
+
+}  // namespace calltape::driver
