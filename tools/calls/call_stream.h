@@ -58,7 +58,8 @@ struct Ending {
   };
   Kind kind = Kind::kUnknown;
   std::optional<int> code;
-  ThreadId thread = kNone;  // The one that ended the process if known, else the one with the last event.
+  ThreadId thread = kNone;       // The one that ended the process if known, else the one with the last event.
+  std::string fatal_error = {};  // What firmware died of. The kind is then kSignal, without a code.
 };
 
 // Which events a tape was meant to keep, and so why it has gaps.

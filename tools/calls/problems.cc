@@ -36,6 +36,17 @@ std::string loss_sentence(proto::Loss::Cause cause, uint64_t count, const Catalo
           count);
     case proto::Loss::LATE:
       return fmt::format("{} events are lost: signal handlers had interrupted them for too long.", count);
+    case proto::Loss::FIRMWARE_RING:
+      return fmt::format(
+          "{} events are lost: the firmware's ring was full before they were sent. A larger CALLTAPE_RINGS "
+          "keeps more.",
+          count);
+    case proto::Loss::DUMP_DAMAGED:
+      return fmt::format("The firmware's dump was damaged or cut short, so counts may be too low{}.",
+                         count != 0 ? fmt::format(": at least {} events are lost", count) : "");
+    case proto::Loss::UNMASKED:
+      return fmt::format("{} events are lost: a handler that cannot be masked had interrupted a hook.",
+                         count);
     default:
       return fmt::format("{} events are lost.", count);
   }

@@ -41,6 +41,10 @@ void TapeWriter::begin() {
     first_error_ = ftruncate(descriptor_, 0) != 0 ? errno : 0;
     size_ = 0;
   }
+  begin_part();
+}
+
+void TapeWriter::begin_part() {
   proto::Packet packet;
   packet.mutable_header()->set_magic(std::string(runtime::kTapeMagic));
   packet.mutable_header()->set_version(runtime::kTapeVersion);

@@ -22,6 +22,8 @@ class TapeWriter {
 
   // Empties the file, makes it private to its owner and writes the header.
   void begin();
+  // Writes the header of a further part.
+  void begin_part();
 
   // Makes this file start as a copy of the first packets of another tape.
   void begin_as_copy(const std::string& path, uint64_t size, uint64_t packets);
