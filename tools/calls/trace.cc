@@ -8,6 +8,7 @@
 #include "tools/calls/clock.h"
 #include "tools/calls/problems.h"
 #include "tools/calls/saved_stacks.h"
+#include "tools/calls/schedule.h"
 #include "tools/calls/sites.h"
 #include "tools/calls/thread_reader.h"
 #include "tools/tape/tape_index.h"
@@ -39,6 +40,7 @@ struct Tapes {
     catalog.format_version = index.version;
     for (const TapeReader& file : index.files) catalog.tape_bytes += file.size();
     scales = make_tick_scales(index, catalog);
+    schedule = Schedule(index, scales);
     opening_problems = catalog.problems.size();
 
     for (const ProcessEntry& process : index.processes)
@@ -97,6 +99,7 @@ struct Tapes {
   TapeIndex index;
   Sites sites;
   std::vector<TickScale> scales;
+  Schedule schedule;
   size_t opening_problems = 0;
   absl::flat_hash_map<uint64_t, ProcessId> process_ids;
   absl::flat_hash_map<std::pair<ProcessId, uint32_t>, ThreadId> thread_ids;
@@ -317,6 +320,8 @@ Trace::Trace(const std::vector<std::string>& paths) : reader_(std::make_unique<R
 Trace::~Trace() = default;
 
 const Catalog& Trace::catalog() const { return reader_->catalog; }
+
+const Schedule& Trace::schedule() const { return reader_->schedule; }
 
 SavedStacks Trace::saved_stacks(ProcessId process) const {
   const ProcessEntry& entry = reader_->index.processes[process];

@@ -11,6 +11,7 @@
 namespace calltape {
 
 struct SavedStacks;
+class Schedule;
 
 struct ReadOptions {
   // Direct calls into untraced code become calls of their own. Otherwise their time is the caller's own time.
@@ -29,6 +30,7 @@ class Trace {
   Trace& operator=(const Trace&) = delete;
 
   [[nodiscard]] const Catalog& catalog() const;
+  [[nodiscard]] const Schedule& schedule() const;
 
   // Streams all calls. May be called again, and then gives the same calls with the same serials.
   // An exception from the sink stops the reading and is passed on.

@@ -134,6 +134,8 @@ class Indexer {
         return add_image(packet.image());
       case proto::Packet::kEvents:
         return add_events(offset, packet.events());
+      case proto::Packet::kScheduling:
+        return add_scheduling(offset, packet.scheduling());
       case proto::Packet::kLoss:
         index_.losses[packet.loss().cause()] += packet.loss().events();
         return true;
@@ -199,6 +201,14 @@ class Indexer {
       change(packet.target().process(),
              [&](ProcessEntry& entry) { entry.targets[packet.target().index()] = packet.target(); });
     }
+  }
+
+  bool add_scheduling(uint64_t offset, const proto::Scheduling& changes) {
+    if (changes.steps().empty()) return true;
+    std::vector<SchedulingPlace>& places = index_.scheduling[{index_.parts.size() - 1, changes.tid()}];
+    const uint64_t ticks = changes.steps(0) & runtime::kTickMask;
+    places.push_back({places.empty() ? ticks : std::max(ticks, places.back().first_ticks), offset});
+    return true;
   }
 
   bool add_image(const proto::Image& image) {

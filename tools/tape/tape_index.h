@@ -21,6 +21,11 @@ struct PacketPlace {
   uint64_t offset;
 };
 
+struct SchedulingPlace {
+  uint64_t first_ticks;
+  uint64_t offset;
+};
+
 struct ThreadEntry {
   uint32_t process;  // An index into TapeIndex::processes.
   uint32_t number;
@@ -69,6 +74,8 @@ struct TapeIndex {
   std::vector<ThreadEntry> threads;
   std::map<uint64_t, ImageEntry> images;
   std::map<proto::Loss::Cause, uint64_t> losses;
+  // By part and tid, each in order.
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, std::vector<SchedulingPlace>> scheduling;
   uint64_t event_bytes = 0;  // Uncompressed.
   uint32_t version = 0;
   bool repeats_processes = false;
