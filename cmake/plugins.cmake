@@ -22,6 +22,7 @@ function(add_plugins prefix)
     # Nothing of the compiler is linked: it provides all that when it loads the plugin.
     add_library(plugin-${id} MODULE ${CMAKE_CURRENT_BINARY_DIR}/plugin.cc)
     target_include_directories(plugin-${id} SYSTEM PRIVATE ${${id}_HEADERS})
+    target_compile_definitions(plugin-${id} PRIVATE CALLTAPE_TRIPLE="${${id}_TARGET}")
     target_link_libraries(plugin-${id} PRIVATE calltape_instrument)
     set_target_properties(plugin-${id} PROPERTIES
       PREFIX ""
@@ -35,4 +36,5 @@ function(add_plugins prefix)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
   add_library(${prefix}_sources OBJECT EXCLUDE_FROM_ALL ${sources})
   target_include_directories(${prefix}_sources SYSTEM PRIVATE ${${ARGV1}_HEADERS})
+  target_compile_definitions(${prefix}_sources PRIVATE CALLTAPE_TRIPLE="${${ARGV1}_TARGET}")
 endfunction()

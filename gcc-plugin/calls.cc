@@ -16,8 +16,9 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
   return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-// Errs towards true.
-bool may_pass_on_stack(const gcall* call) {
+// Errs towards true. Other processors do not push arguments: the frame has room for them.
+bool may_push_arguments(const gcall* call) {
+  if (target().convention() != instrument::Convention::kX86_64) return false;
   constexpr int kIntegerRegisters = 6;
   constexpr int kVectorRegisters = 8;
   if (lookup_attribute("ms_abi", TYPE_ATTRIBUTES(gimple_call_fntype(call))) != NULL_TREE) return true;
@@ -42,7 +43,7 @@ CallDescription with_operation(const gcall* call, Kind kind, std::string_view na
                            .location = source_location(gimple_location(call)),
                            .tail = gimple_call_tail_p(call),
                            .no_return = gimple_call_noreturn_p(call),
-                           .stack_arguments = may_pass_on_stack(call)};
+                           .stack_arguments = may_push_arguments(call)};
   return description;
 }
 

@@ -10,7 +10,7 @@
 #include "gcc-plugin/signatures.h"
 #include "gcc-plugin/trees.h"
 #include "gcc-plugin/values.h"
-#include "instrument/hook_text.h"
+#include "instrument/record_text.h"
 
 namespace calltape::gcc_plugin {
 namespace {
@@ -176,7 +176,8 @@ tree make_table_read_volatile(tree* node, int* /*walk_subtrees*/, void* /*user*/
 }
 
 void list_as_left_inline(const TraceMark& mark, abi::InlineReason reason) {
-  symtab->finalize_toplevel_asm(build_text(instrument::left_inline_text(mark.name, mark.location, reason)));
+  symtab->finalize_toplevel_asm(
+      build_text(instrument::left_inline_text(target(), mark.name, mark.location, reason)));
 }
 
 }  // namespace
@@ -186,7 +187,9 @@ void adjust_compiler_options(const Selection& selection) {
   flag_declone_ctor_dtor = 0;
   if (selection.level() == Level::kSource) flag_devirtualize = flag_devirtualize_speculatively = 0;
   // It would drop a `new` together with its `delete`.
-  if (selection.choice({"_Znwm", ""}) || selection.choice({"_Znam", ""})) flag_allocation_dce = 0;
+  if (std::ranges::any_of(std::array{"_Znwm", "_Znam", "_Znwj", "_Znaj"},
+                          [&](const char* name) { return selection.choice({name, ""}).has_value(); }))
+    flag_allocation_dce = 0;
 }
 
 void protect_table_calls(tree decl) {

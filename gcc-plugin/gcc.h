@@ -46,6 +46,7 @@
 #include <toplev.h>
 #include <tree-cfg.h>
 #include <tree-cfgcleanup.h>
+#include <tree-into-ssa.h>
 #include <varasm.h>
 // clang-format on
 
@@ -64,16 +65,20 @@ inline void add_dependency(const std::string& path) {
   if (mkdeps* dependencies = cpp_get_deps(parse_in)) deps_add_dep(dependencies, path.c_str());
 }
 
-#ifdef TARGET_X32
-inline bool target_is_supported() { return TARGET_64BIT && !TARGET_X32; }
+// The characters that stand for themselves in an asm template only after a percent sign.
+#ifdef ASSEMBLER_DIALECT
+inline constexpr std::string_view kEscapedInAsm = "%{|}";
+#else
+inline constexpr std::string_view kEscapedInAsm = "%";
+#endif
 
+#ifdef TARGET_X32
 inline bool uses_intel_syntax() { return ASSEMBLER_DIALECT == ASM_INTEL; }
 
 // GCC cannot see a call inside inline assembly. It has this flag for a hidden call of its own, and the flag
 // has no other effect.
 inline void forbid_red_zone(function* fn) { fn->machine->pc_thunk_call_expanded = 1; }
 #else
-inline bool target_is_supported() { return false; }
 inline bool uses_intel_syntax() { return false; }
 inline void forbid_red_zone(function* /*fn*/) {}
 #endif

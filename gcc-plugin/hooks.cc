@@ -26,11 +26,30 @@ std::map<int, tree> find_register_variables() {
   return variables;
 }
 
+bool overwrites(const instrument::Site& site, int number) {
+  const auto is_that_register = [number](std::string_view name) {
+    return decode_reg_name(std::string(name).c_str()) == number;
+  };
+  switch (target().convention()) {
+    case instrument::Convention::kX86_64:
+      return std::ranges::any_of(instrument::hook_clobbers(site.hook), is_that_register) ||
+             (site.hook == instrument::Hook::kIndirect && is_that_register("rax"));
+    case instrument::Convention::kAarch64:
+      return std::ranges::any_of(instrument::kAarch64Registers, is_that_register);
+    case instrument::Convention::kPortable:
+      return number >= 0 && fixed_regs[number] == 0;
+  }
+  gcc_unreachable();
+}
+
 }  // namespace
 
 HookBuilder::HookBuilder(const instrument::FunctionModel& function)
-    : function_(function), frame_(build_frame_variable()), register_variables_(find_register_variables()) {
-  syntax_.escaped = "%{|}";
+    : function_(function),
+      calls_(function),
+      frame_(build_frame_variable()),
+      register_variables_(find_register_variables()) {
+  syntax_.escaped = kEscapedInAsm;
   syntax_.escape = '%';
   syntax_.function = symbol_name(current_function_decl);
   syntax_.unique = "%=";
@@ -40,32 +59,29 @@ HookBuilder::HookBuilder(const instrument::FunctionModel& function)
   }
 }
 
-// GCC does not protect `register long r10 asm("r10")` from an asm statement that overwrites r10.
-void HookBuilder::append(gimple_seq& statements, const instrument::Site& site,
-                         const HookOperands& operands) const {
-  std::vector<std::string_view> overwritten = instrument::hook_clobbers(site.hook);
-  if (operands.token != NULL_TREE) overwritten.emplace_back("rax");
+// GCC does not protect `register long r10 asm("r10")` from a hook that overwrites r10.
+void HookBuilder::append(gimple_seq& statements, const instrument::Site& site, const HookOperands& operands) {
   gimple_seq restore = nullptr;
   for (const auto& [number, variable] : register_variables_) {
-    const auto is_its_register = [number](std::string_view name) {
-      return decode_reg_name(std::string(name).c_str()) == number;
-    };
-    if (std::ranges::none_of(overwritten, is_its_register) || !is_gimple_reg_type(TREE_TYPE(variable)))
-      continue;
+    if (!overwrites(site, number) || !is_gimple_reg_type(TREE_TYPE(variable))) continue;
     tree saved = make_ssa_name(TREE_TYPE(variable));
     gimple_seq_add_stmt_without_update(&statements, gimple_build_assign(saved, variable));
     gimple_seq_add_stmt_without_update(&restore, gimple_build_assign(variable, saved));
   }
-  gimple_seq_add_stmt_without_update(&statements, build(site, operands));
+  syntax_.callee = operands.callee;
+  if (target().convention() == instrument::Convention::kX86_64) {
+    gimple_seq_add_stmt_without_update(&statements, build_x86(site, operands));
+  } else {
+    calls_.append(statements, site, syntax_, operands);
+  }
   gimple_seq_add_seq_without_update(&statements, restore);
 }
 
-gasm* HookBuilder::build(const instrument::Site& site, const HookOperands& operands) const {
+gasm* HookBuilder::build_x86(const instrument::Site& site, const HookOperands& operands) const {
   std::vector<AsmOperand> outputs;
   std::vector<AsmOperand> inputs;
   std::vector<std::string_view> clobbers = instrument::hook_clobbers(site.hook);
-  instrument::AsmSyntax syntax = syntax_;
-  syntax.callee = operands.callee;
+  instrument::X86Syntax syntax = syntax_;
   switch (instrument::hook_value(site.hook)) {
     case HookValue::kNone:
       break;
@@ -89,7 +105,7 @@ gasm* HookBuilder::build(const instrument::Site& site, const HookOperands& opera
   inputs.push_back({"m", frame_});
 
   // On x86 every asm statement overwrites the flags.
-  gasm* hook = build_asm(instrument::hook_text(function_, site, syntax), outputs, inputs, clobbers);
+  gasm* hook = build_asm(instrument::hook_text(target(), function_, site, syntax), outputs, inputs, clobbers);
   gimple_asm_set_volatile(hook, true);
   set_asm_location(hook, operands.location);
   return hook;

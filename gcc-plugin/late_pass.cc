@@ -76,9 +76,9 @@ class Instrumenter {
  public:
   explicit Instrumenter(const TraceMark& mark)
       : model_(build_model(mark)),
-        plan_(instrument::make_plan(model_.function)),
+        plan_(instrument::make_plan(target(), model_.function)),
         hooks_(model_.function),
-        work_(plan_.counts_work ? create_tmp_reg(uint64_type_node, "work") : NULL_TREE) {}
+        work_(plan_.counts_work ? create_tmp_reg(pointer_sized_int_node, "work") : NULL_TREE) {}
 
   void run() {
     for (size_t b = 0; b < model_.blocks.size(); ++b) {
@@ -87,7 +87,7 @@ class Instrumenter {
         instrument(model_.function.blocks[b].operations[i], block, anchors[i], plan_.blocks[b].operations[i]);
       }
       if (const uint32_t work = plan_.blocks[b].work; work != 0) {
-        insert_on_entry(block, [&] { return add_work(build_int_cst(uint64_type_node, work)); });
+        insert_on_entry(block, [&] { return add_work(build_int_cst(pointer_sized_int_node, work)); });
       }
     }
     if (!model_.function.signature.empty()) lower_value_markers(hooks_);
@@ -96,13 +96,14 @@ class Instrumenter {
                   {.callee = "", .location = DECL_SOURCE_LOCATION(current_function_decl)});
     clear_work(enter);
     insert_at_start(split_edge(single_succ_edge(ENTRY_BLOCK_PTR_FOR_FN(cfun))), enter);
+    hooks_.finish();
   }
 
  private:
   void instrument(const instrument::Operation& operation, basic_block block, const Anchor& anchor,
                   const instrument::OperationPlan& plan) {
     const Kind kind = operation.kind;
-    tree token = kind == Kind::kIndirectCall ? create_tmp_reg(ptr_type_node, "token") : NULL_TREE;
+    tree token = kind == Kind::kIndirectCall ? create_tmp_reg(pointer_sized_int_node, "token") : NULL_TREE;
     const auto before = [&] {
       gimple_seq statements = nullptr;
       if (kind == Kind::kReturn)
@@ -124,14 +125,14 @@ class Instrumenter {
     if (!plan.before.empty()) insert_before(anchor.first, before);
     if (plan.after)
       anchor.last != nullptr ? insert_after(anchor.last, after) : insert_at_start(block, after());
-    if (kind == Kind::kBulk) count_bytes(anchor);
+    if (kind == Kind::kBulk && plan_.counts_work) count_bytes(anchor);
     if (kind == Kind::kAgainMarker) {
       gimple_stmt_iterator marker = gsi_for_stmt(anchor.first);
       gsi_remove(&marker, true);
     }
   }
 
-  void append_hook(gimple_seq& statements, const Site& site, const Anchor& anchor, tree token) const {
+  void append_hook(gimple_seq& statements, const Site& site, const Anchor& anchor, tree token) {
     HookOperands operands{
         .callee = anchor.symbol,
         .location = anchor.first != nullptr ? gimple_location(anchor.first) : UNKNOWN_LOCATION};
@@ -148,8 +149,8 @@ class Instrumenter {
   void count_bytes(const Anchor& call) const {
     const auto build = [&] {
       gimple_seq statements = nullptr;
-      tree bytes = make_ssa_name(uint64_type_node);
-      tree work = make_ssa_name(uint64_type_node);
+      tree bytes = make_ssa_name(pointer_sized_int_node);
+      tree work = make_ssa_name(pointer_sized_int_node);
       add(statements, gimple_build_assign(bytes, NOP_EXPR, call.length));
       add(statements, gimple_build_assign(work, RSHIFT_EXPR, bytes,
                                           build_int_cst(integer_type_node, instrument::kBulkShift)));
@@ -166,12 +167,13 @@ class Instrumenter {
   }
 
   void clear_work(gimple_seq& statements) const {
-    if (work_ != NULL_TREE) add(statements, gimple_build_assign(work_, build_zero_cst(uint64_type_node)));
+    if (work_ != NULL_TREE)
+      add(statements, gimple_build_assign(work_, build_zero_cst(pointer_sized_int_node)));
   }
 
   const Model model_;
   const instrument::Plan plan_;
-  const HookBuilder hooks_;
+  HookBuilder hooks_;
   tree work_;  // A plain variable until the pass ends and GCC rewrites it into SSA form.
 };
 
@@ -199,6 +201,7 @@ class LatePass : public gimple_opt_pass {
     free_dominance_info(CDI_DOMINATORS);
     forbid_red_zone(fn);
     Instrumenter(*mark).run();
+    mark_virtual_operands_for_renaming(fn);
     return TODO_update_ssa;
   }
 };

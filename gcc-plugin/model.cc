@@ -3,8 +3,8 @@
 #include "gcc-plugin/calls.h"
 #include "gcc-plugin/trees.h"
 #include "gcc-plugin/values.h"
-#include "instrument/hook_text.h"
 #include "instrument/names.h"
+#include "instrument/record_text.h"
 
 namespace calltape::gcc_plugin {
 namespace {
@@ -86,7 +86,7 @@ class BlockReader {
     for (gimple_stmt_iterator next = at; !gsi_end_p(next); gsi_next_nondebug(&next)) {
       const auto* assembly = dyn_cast<gasm*>(gsi_stmt(next));
       if (assembly == nullptr || is_again_marker(assembly) || is_value_marker(assembly)) break;
-      may_block |= instrument::may_block(gimple_asm_string(assembly));
+      may_block |= instrument::may_block(target(), gimple_asm_string(assembly));
       ++model_.size;
       at = next;
     }

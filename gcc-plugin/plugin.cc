@@ -49,11 +49,7 @@ bool read_options(std::string_view plugin_name) {
   return valid;
 }
 
-void check_target(void* /*event*/, void* /*user*/) {
-  if (!target_is_supported()) {
-    fatal_error(UNKNOWN_LOCATION, "calltape: this plugin supports only x86-64 with 64-bit pointers");
-  }
-}
+void check_target(void* /*event*/, void* /*user*/) { target(); }
 
 void register_attributes(void* /*event*/, void* /*user*/) { register_rule_attribute(); }
 

@@ -92,7 +92,7 @@ ValueLayout record_layout(tree type) {
     if (TREE_CODE(field) == FIELD_DECL) add_member(record, field);
   }
   if (!is_cxx_class(type) || !is_in_namespace_std(type)) return record;
-  return instrument::standard_layout(std::move(record), declared_name(TYPE_NAME(type)),
+  return instrument::standard_layout(target(), std::move(record), declared_name(TYPE_NAME(type)),
                                      is_template_of_char(type));
 }
 
@@ -126,7 +126,7 @@ ValueLayout passed_layout(tree type, std::string_view name) {
   tree referent = TREE_TYPE(type);
   tree qualified = strip_array_types(referent);
   const bool an_input = (TYPE_READONLY(qualified) || TYPE_REF_IS_RVALUE(type)) && !TYPE_VOLATILE(qualified);
-  return instrument::named(instrument::reference_layout(layout_of(referent), an_input), name,
+  return instrument::named(instrument::reference_layout(target(), layout_of(referent), an_input), name,
                            type_name(type));
 }
 
@@ -170,10 +170,12 @@ instrument::Signature signature_of(tree function_decl) {
     if (name == "__closure") name = "this";
     // The source writes `int* restrict p` and `const int n` for the function's sake, not the caller's.
     if (POINTER_TYPE_P(type) || !TYPE_ATOMIC(type)) type = build_qualified_type(type, TYPE_UNQUALIFIED);
-    signature.arguments.push_back(passed_layout(type, name));
+    signature.arguments.push_back(instrument::as_little_endian(target(), passed_layout(type, name)));
   }
   tree result = TREE_TYPE(TREE_TYPE(function_decl));
-  if (!VOID_TYPE_P(result)) signature.result = passed_layout(result, "");
+  // On ARM, constructors and destructors return `this` behind the source's back.
+  if (!VOID_TYPE_P(result) && !DECL_CXX_CONSTRUCTOR_P(function_decl) && !DECL_CXX_DESTRUCTOR_P(function_decl))
+    signature.result = instrument::as_little_endian(target(), passed_layout(result, ""));
   signature.variadic = stdarg_p(TREE_TYPE(function_decl));
   return signature;
 }

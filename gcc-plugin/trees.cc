@@ -14,6 +14,16 @@ vec<tree, va_gc>* build_operands(const std::vector<AsmOperand>& operands) {
 
 }  // namespace
 
+const instrument::Target& target() {
+  static const std::optional<instrument::Target> found =
+      instrument::find_target(CALLTAPE_TRIPLE, POINTER_SIZE, BYTES_BIG_ENDIAN);
+  if (!found) {
+    fatal_error(UNKNOWN_LOCATION, "calltape: %s",
+                instrument::unsupported_target_message(CALLTAPE_TRIPLE, POINTER_SIZE).c_str());
+  }
+  return *found;
+}
+
 std::string_view symbol_name(tree decl) {
   tree name = DECL_ASSEMBLER_NAME(decl);
   while (IDENTIFIER_TRANSPARENT_ALIAS(name)) name = TREE_CHAIN(name);
@@ -68,6 +78,13 @@ tree build_text(std::string_view text) {
   tree string = build_string(terminated.size() + 1, terminated.c_str());
   TREE_TYPE(string) = build_array_type_nelts(char_type_node, terminated.size() + 1);
   return string;
+}
+
+tree compute(gimple_seq& statements, tree expression) {
+  gimple_seq added = nullptr;
+  tree value = force_gimple_operand(expression, &added, /*simple=*/true, NULL_TREE);
+  gimple_seq_add_seq_without_update(&statements, added);
+  return value;
 }
 
 gasm* build_asm(std::string_view text, const std::vector<AsmOperand>& outputs,

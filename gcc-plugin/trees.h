@@ -6,6 +6,9 @@
 
 namespace calltape::gcc_plugin {
 
+// What GCC compiles for, once it has read its options. An unsupported target is a fatal error.
+const instrument::Target& target();
+
 // The name that the assembler knows `decl` by.
 std::string_view symbol_name(tree decl);
 
@@ -30,6 +33,9 @@ void add_attribute(tree decl, const char* name, tree arguments = NULL_TREE);
 cgraph_node* body_of(tree decl);
 
 tree build_text(std::string_view text);
+
+// Appends the statements that compute a GENERIC expression, and returns its value.
+tree compute(gimple_seq& statements, tree expression);
 
 struct AsmOperand {
   std::string_view constraint;

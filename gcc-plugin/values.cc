@@ -20,15 +20,19 @@ tree unsigned_type(uint64_t bytes) {
   return build_nonstandard_integer_type(bytes * BITS_PER_UNIT, /*unsignedp=*/1);
 }
 
+// GIMPLE does not extend a pointer.
+tree widened(tree value) {
+  if (POINTER_TYPE_P(TREE_TYPE(value))) value = fold_convert(pointer_sized_int_node, value);
+  return fold_convert(uint64_type_node, value);
+}
+
 // An argument or result, as the function or the call has it.
 class Passed {
  public:
   Passed(tree value, const ValueLayout& layout)
       : value_(value),
-        is_object_(!layout.by_reference &&
-                   (layout.kind == ValueLayout::Kind::kStruct ||
-                    (layout.kind == ValueLayout::Kind::kText && layout.text != abi::Capture::kCString))),
-        bytes_(layout.by_reference ? UNITS_PER_WORD : layout.bits / BITS_PER_UNIT),
+        is_object_(instrument::is_passed_object(layout)),
+        bytes_(layout.by_reference ? POINTER_SIZE_UNITS : layout.bits / BITS_PER_UNIT),
         is_float_(!layout.by_reference && layout.kind == ValueLayout::Kind::kFloat) {}
 
   // False where a call does not agree with its callee's declaration.
@@ -43,10 +47,9 @@ class Passed {
   // A GENERIC expression of 64 bits, or null.
   [[nodiscard]] tree operand(const PieceOperand& operand) const {
     if (operand.base == PieceOperand::Base::kZero) return word(operand.addend);
-    tree base = operand.base == PieceOperand::Base::kBytes ? read(operand.offset, operand.size) : address();
+    tree base = operand.base == PieceOperand::Base::kBytes ? read(operand) : address();
     if (base == NULL_TREE) return NULL_TREE;
-    return fold_build2(PLUS_EXPR, uint64_type_node, fold_convert(uint64_type_node, base),
-                       word(operand.addend));
+    return fold_build2(PLUS_EXPR, uint64_type_node, widened(base), word(operand.addend));
   }
 
  private:
@@ -58,7 +61,7 @@ class Passed {
     return TREE_ADDRESSABLE(TREE_TYPE(value_)) ? build_fold_addr_expr(unshare_expr(value_)) : NULL_TREE;
   }
 
-  [[nodiscard]] tree read(uint32_t offset, uint32_t size) const {
+  [[nodiscard]] tree read(const PieceOperand& operand) const {
     tree value = unshare_expr(value_);
     if (is_hidden_pointer()) {
       tree any_alias = build_pointer_type_for_mode(char_type_node, ptr_mode, /*can_alias_all=*/true);
@@ -66,12 +69,13 @@ class Passed {
       value = build2(MEM_REF, bytes, value, build_int_cst(any_alias, 0));
     }
     if (is_object_) {
-      return build3(BIT_FIELD_REF, unsigned_type(size), value, bitsize_int(size * BITS_PER_UNIT),
-                    bitsize_int(offset * BITS_PER_UNIT));
+      return build3(BIT_FIELD_REF, unsigned_type(operand.size), value,
+                    bitsize_int(operand.size * BITS_PER_UNIT),
+                    bitsize_int(operand.stored_offset(target(), bytes_) * BITS_PER_UNIT));
     }
     if (is_float_) value = fold_build1(VIEW_CONVERT_EXPR, unsigned_type(bytes_), value);
-    return fold_build2(RSHIFT_EXPR, uint64_type_node, fold_convert(uint64_type_node, value),
-                       word(uint64_t{offset} * BITS_PER_UNIT));
+    return fold_build2(RSHIFT_EXPR, uint64_type_node, widened(value),
+                       word(uint64_t{operand.offset} * BITS_PER_UNIT));
   }
 
   tree value_;
@@ -80,19 +84,12 @@ class Passed {
   bool is_float_;
 };
 
-tree compute(gimple_seq& statements, tree expression) {
-  gimple_seq added = nullptr;
-  tree value = force_gimple_operand(expression, &added, /*simple=*/true, NULL_TREE);
-  gimple_seq_add_seq_without_update(&statements, added);
-  return value;
-}
-
 // Calls `use(piece, value, size)` once the operands of each piece have been appended to `statements`.
 template <typename Use>
 void take_apart(gimple_seq& statements, tree value, const ValueLayout& layout, uint32_t index, Use use) {
   const Passed passed(value, layout);
   if (!passed.has_its_type()) return;
-  for (const Piece& piece : instrument::pieces(layout, index)) {
+  for (const Piece& piece : instrument::pieces(target(), layout, index)) {
     tree first = passed.operand(piece.value);
     if (first == NULL_TREE) continue;
     first = compute(statements, first);
@@ -100,8 +97,8 @@ void take_apart(gimple_seq& statements, tree value, const ValueLayout& layout, u
   }
 }
 
-void record(gimple_seq& statements, const HookBuilder& hooks, tree value, const ValueLayout& layout,
-            uint32_t index, std::string_view callee) {
+void record(gimple_seq& statements, HookBuilder& hooks, tree value, const ValueLayout& layout, uint32_t index,
+            std::string_view callee) {
   take_apart(statements, value, layout, index, [&](const Piece& piece, tree first, tree size) {
     hooks.append(statements, instrument::value_site(piece.capture, piece.place, callee),
                  {.value = first, .size = size, .callee = ""});
@@ -143,7 +140,7 @@ bool is_value_marker(const gimple* statement) {
   return assembly != nullptr && gimple_asm_string(assembly) == kValueMarkerText;
 }
 
-void lower_value_markers(const HookBuilder& hooks) {
+void lower_value_markers(HookBuilder& hooks) {
   basic_block block = nullptr;
   FOR_EACH_BB_FN(block, cfun) {
     for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at);) {
@@ -165,8 +162,8 @@ void lower_value_markers(const HookBuilder& hooks) {
   }
 }
 
-void record_result(gimple_seq& statements, const HookBuilder& hooks,
-                   const instrument::FunctionModel& function, const greturn* exit) {
+void record_result(gimple_seq& statements, HookBuilder& hooks, const instrument::FunctionModel& function,
+                   const greturn* exit) {
   const std::optional<instrument::Signature> signature = instrument::decode_signature(function.signature);
   tree value = gimple_return_retval(exit);
   if (signature && signature->result && value != NULL_TREE && !is_undefined(value)) {
@@ -174,7 +171,7 @@ void record_result(gimple_seq& statements, const HookBuilder& hooks,
   }
 }
 
-void record_callee_arguments(gimple_seq& statements, const HookBuilder& hooks,
+void record_callee_arguments(gimple_seq& statements, HookBuilder& hooks,
                              const instrument::Operation& operation, const gcall* call) {
   const std::optional<instrument::Signature> signature = instrument::decode_signature(operation.signature);
   if (!signature) return;
@@ -187,8 +184,8 @@ void record_callee_arguments(gimple_seq& statements, const HookBuilder& hooks,
   }
 }
 
-void record_callee_result(gimple_seq& statements, const HookBuilder& hooks,
-                          const instrument::Operation& operation, gcall* call) {
+void record_callee_result(gimple_seq& statements, HookBuilder& hooks, const instrument::Operation& operation,
+                          gcall* call) {
   const std::optional<instrument::Signature> signature = instrument::decode_signature(operation.signature);
   if (!signature || !signature->result) return;
   tree type = gimple_call_return_type(call);

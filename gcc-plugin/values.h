@@ -16,14 +16,14 @@ void mark_arguments(cgraph_node* node, const instrument::Signature& signature);
 bool is_value_marker(const gimple* statement);
 
 // Turns the markers of the current function into hooks.
-void lower_value_markers(const HookBuilder& hooks);
+void lower_value_markers(HookBuilder& hooks);
 
 // These append nothing if the function or the operation has no signature.
-void record_result(gimple_seq& statements, const HookBuilder& hooks,
-                   const instrument::FunctionModel& function, const greturn* exit);
-void record_callee_arguments(gimple_seq& statements, const HookBuilder& hooks,
+void record_result(gimple_seq& statements, HookBuilder& hooks, const instrument::FunctionModel& function,
+                   const greturn* exit);
+void record_callee_arguments(gimple_seq& statements, HookBuilder& hooks,
                              const instrument::Operation& operation, const gcall* call);
-void record_callee_result(gimple_seq& statements, const HookBuilder& hooks,
-                          const instrument::Operation& operation, gcall* call);
+void record_callee_result(gimple_seq& statements, HookBuilder& hooks, const instrument::Operation& operation,
+                          gcall* call);
 
 }  // namespace calltape::gcc_plugin

@@ -78,17 +78,11 @@ constexpr std::array kTinyPrefixes = {
     "_ZSt28_Rb_tree_rebalance_for_erase"sv, "_ZNSt8__detail15_List_node_base"sv};
 
 // All forms of operator new and delete start with these.
-constexpr std::array kAllocatorPrefixes = {"_Znwm"sv, "_Znam"sv, "_ZdlPv"sv, "_ZdaPv"sv};
+constexpr std::array kAllocatorPrefixes = {"_Znwm"sv, "_Znam"sv,  "_Znwj"sv,
+                                           "_Znaj"sv, "_ZdlPv"sv, "_ZdaPv"sv};
 
 constexpr uint32_t kTinySize = 10;
 constexpr uint32_t kMathSize = 40;
-
-// Mnemonics that enter the kernel, wait, repeat, or leave the statement, and names of the stack pointer.
-constexpr std::array kBlockingWords = {
-    "syscall"sv, "sysenter"sv, "int"sv,  "hlt"sv,  "pause"sv, "mwait"sv, "umwait"sv, "tpause"sv,
-    "cpuid"sv,   "rep"sv,      "repe"sv, "repz"sv, "repne"sv, "repnz"sv, "loop"sv,   "call"sv,
-    "callq"sv,   "jmp"sv,      "jmpq"sv, "ret"sv,  "retq"sv,  "rsp"sv,   "vmcall"sv, "vmmcall"sv,
-};
 
 template <typename List>
 bool contains(const List& list, std::string_view name) {
@@ -131,14 +125,14 @@ bool is_brief(std::string_view linkage_name) {
          starts_with_any(linkage_name, kAllocatorPrefixes);
 }
 
-bool may_block(std::string_view assembly) {
+bool may_block(const Target& target, std::string_view assembly) {
   std::string word;
   for (size_t at = 0; at <= assembly.size(); ++at) {
     if (at < assembly.size() && is_word_character(assembly[at])) {
       word += static_cast<char>(std::tolower(static_cast<unsigned char>(assembly[at])));
       continue;
     }
-    if (contains(kBlockingWords, word) || is_backward_label(word)) return true;
+    if (lists(target.processor->blocking_words, word) || is_backward_label(word)) return true;
     word.clear();
   }
   return false;

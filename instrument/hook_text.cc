@@ -1,84 +1,13 @@
 #include "instrument/hook_text.h"
 
-#include <cctype>
-#include <cstddef>
-
-#include "instrument/names.h"
-
 namespace calltape::instrument {
 namespace {
-
-// Less work than this is not worth a call into the runtime: the events around it pace the clock well enough.
-constexpr int kSmallestCharge = 32;
 
 // The short jumps that guard a hook's call.
 enum class Guard : uint8_t { kNone = 0, kSkipIfEqual = 0x74, kSkipIfBelow = 0x72 };
 
 // A hook in a larger frame loads the frame address itself.
 constexpr int kLargestKnownFrame = 512;
-
-// FNV-1a.
-uint64_t hash(std::string_view text) {
-  uint64_t value = 0xcbf29ce484222325;
-  for (const char byte : text) value = (value ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return value;
-}
-
-uint64_t function_key(std::string_view name, const SourceLocation& location) {
-  return hash(std::string(name) + '\n' + location.file + '\n' + std::to_string(location.line));
-}
-
-// A string literal in which neither the assembler nor a compiler's template syntax finds anything special.
-std::string quoted(std::string_view text) {
-  std::string literal = "\"";
-  for (const char character : text) {
-    const auto byte = static_cast<unsigned char>(character);
-    if (std::isalnum(byte) != 0 ||
-        std::string_view("_./-+>:()[] ").find(character) != std::string_view::npos) {
-      literal += character;
-    } else {
-      literal += '\\';
-      for (const int shift : {6, 3, 0}) literal += static_cast<char>('0' + ((byte >> shift) & 7));
-    }
-  }
-  return literal + '"';
-}
-
-struct Record {
-  abi::SiteKind kind;
-  uint8_t flags;
-  uint64_t function;
-  std::string_view name;
-  std::string_view file;
-  uint32_t line;
-  std::string code;                  // A symbol, or empty.
-  std::string hook = {};             // The same.
-  std::string frame_offset = "0";    // An expression.
-  std::string guard_distance = "0";  // The same.
-  Guard guard = Guard::kNone;
-  std::string short_name = {};
-};
-
-std::string relative(const std::string& symbol) { return symbol.empty() ? "0" : symbol + "-."; }
-
-// The directives for one abi::SiteRecord.
-std::string record_text(const Record& record) {
-  const bool has_text = !record.name.empty() || !record.file.empty();
-  const size_t used = sizeof(abi::SiteRecord) + (has_text ? record.name.size() + record.file.size() + 2 : 0) +
-                      (record.short_name.empty() ? 0 : record.short_name.size() + 1);
-  const size_t size = (used + abi::kRecordAlignment - 1) / abi::kRecordAlignment * abi::kRecordAlignment;
-  const uint32_t tag = static_cast<uint32_t>(record.kind) | record.flags << 8 | abi::kVersion << 16;
-  std::string text = "\t.long " + std::to_string(size) + "," + std::to_string(tag) + "," +
-                     std::to_string(record.function & UINT32_MAX) + "," +
-                     std::to_string(record.function >> 32) + "," + std::to_string(record.line) + "," +
-                     relative(record.code) + "," + relative(record.hook) + "\n\t.short " +
-                     record.frame_offset + "\n\t.byte " + record.guard_distance + "," +
-                     std::to_string(static_cast<int>(record.guard)) + "\n";
-  if (has_text)
-    text += "\t.asciz " + quoted(record.name) + "," + quoted(record.file) +
-            (record.short_name.empty() ? "" : "," + quoted(record.short_name)) + "\n\t.balign 8\n";
-  return text;
-}
 
 std::string_view routine(Hook hook) {
   switch (hook) {
@@ -108,8 +37,8 @@ std::string_view routine(Hook hook) {
 
 class HookWriter {
  public:
-  HookWriter(const FunctionModel& function, const Site& site, const AsmSyntax& syntax)
-      : function_(function), site_(site), syntax_(syntax) {}
+  HookWriter(const Target& target, const FunctionModel& function, const Site& site, const X86Syntax& syntax)
+      : target_(target), function_(function), site_(site), syntax_(syntax) {}
 
   [[nodiscard]] std::string text() const {
     const std::string end = label("end") + ":\n" + record();
@@ -120,27 +49,16 @@ class HookWriter {
   }
 
  private:
-  [[nodiscard]] std::string literal(std::string_view text) const {
-    std::string escaped;
-    for (const char character : text) {
-      if (syntax_.escaped.find(character) != std::string_view::npos) escaped += syntax_.escape;
-      escaped += character;
-    }
-    return escaped;
-  }
+  [[nodiscard]] std::string literal(std::string_view text) const { return syntax_.literal(text); }
 
   [[nodiscard]] std::string in_att(const std::string& text) const {
     return syntax_.begin_att.empty() ? text
                                      : "\t" + syntax_.begin_att + "\n" + text + "\t" + syntax_.end_att + "\n";
   }
 
-  [[nodiscard]] std::string label(std::string_view role) const {
-    return ".Lcalltape_" + std::string(role) + syntax_.unique;
-  }
+  [[nodiscard]] std::string label(std::string_view role) const { return syntax_.label(role); }
 
-  [[nodiscard]] std::string callee_state() const {
-    return ".Lcalltape_callee" + std::to_string(hash(site_.name));
-  }
+  [[nodiscard]] std::string callee_state() const { return ".Lcalltape_callee" + name_hash(site_.name); }
 
   // Compares the callee's state with kTraced, and defines the state if no earlier hook has.
   [[nodiscard]] std::string test_callee() const {
@@ -221,61 +139,19 @@ class HookWriter {
            "\t.endif\n";
   }
 
-  // "ao?" ties the record to the function's section and group, so the linker keeps or drops them together.
   [[nodiscard]] std::string record() const {
-    const bool enter = site_.kind == abi::SiteKind::kEnter;
-    const bool own_file = enter || site_.location.file != function_.location.file;
-    Record record{site_.kind,
-                  site_.flags,
-                  function_key(function_.name, function_.location),
-                  site_.kind == abi::SiteKind::kBack ? std::string_view() : site_.name,
-                  own_file ? site_.location.file : std::string_view(),
-                  site_.location.line,
-                  "",
-                  label("end")};
+    HookPlace place{label("end"), label("end") + "-1"};
     if (site_.kind != abi::SiteKind::kValue && syntax_.begin_att.empty())
-      record.frame_offset = ".Lcalltape_frame";
-    record.guard = guard();
-    if (record.guard != Guard::kNone) record.guard_distance = label("end") + "-" + label("guard");
-    std::string text;
-    std::string function = syntax_.function;
-    if (function.starts_with('"')) {
-      // GNU as cannot tie a section to a quoted name.
-      function = ".Lcalltape_function" + std::to_string(hash(function));
-      text = "\t.set " + function + "," + literal(syntax_.function) + "\n";
-    }
-    std::string relocation;
-    if (enter) {
-      // The runtime has no demangler, and needs this to switch functions on and off by pattern.
-      if (std::string name = short_name(demangle(site_.name)); name != site_.name) {
-        record.short_name = std::move(name);
-        record.flags |= abi::kShortName;
-      }
-      // A local alias, since a shared object cannot refer to a symbol that may be interposed.
-      record.code = label("code");
-      text += "\t.set " + record.code + "," + function + "\n";
-      // gold keeps the records only if the code refers to them.
-      text += "\t.reloc " + label("end") + "-1,R_X86_64_NONE," + label("site") + "\n";
-    } else if (site_.hook == Hook::kCheckedOut) {
-      // GNU as does not take `callee@PLT-.`.
-      relocation = "\t.reloc " + label("site") + "+" + std::to_string(offsetof(abi::SiteRecord, code)) +
-                   ",R_X86_64_PLT32," + syntax_.callee + "\n";
-    }
-    return text + "\t.pushsection " + abi::kSitesSection + ",\"ao?\",@progbits," + function +
-           "\n\t.balign 8\n" + label("site") + ":\n" + record_text(record) + relocation + signature_record() +
-           "\t.popsection\n";
+      place.frame_offset = ".Lcalltape_frame";
+    place.guard_opcode = static_cast<uint8_t>(guard());
+    if (guard() != Guard::kNone) place.guard_distance = label("end") + "-" + label("guard");
+    return site_record_text(target_, function_, site_, syntax_, place);
   }
 
-  [[nodiscard]] std::string signature_record() const {
-    if (site_.signature.empty()) return "";
-    const uint8_t flags = site_.kind == abi::SiteKind::kEnter ? 0 : abi::kOfCallee;
-    return record_text({abi::SiteKind::kSignature, flags, function_key(function_.name, function_.location),
-                        site_.name, site_.signature, 0, ""});
-  }
-
+  const Target& target_;
   const FunctionModel& function_;
   const Site& site_;
-  const AsmSyntax& syntax_;
+  const X86Syntax& syntax_;
 };
 
 }  // namespace
@@ -301,21 +177,9 @@ std::vector<std::string_view> hook_clobbers(Hook hook) {
   }
 }
 
-std::string hook_text(const FunctionModel& function, const Site& site, const AsmSyntax& syntax) {
-  return HookWriter(function, site, syntax).text();
-}
-
-std::string left_inline_text(std::string_view name, const SourceLocation& location,
-                             abi::InlineReason reason) {
-  const Record record{abi::SiteKind::kLeftInline,
-                      static_cast<uint8_t>(reason),
-                      function_key(name, location),
-                      name,
-                      location.file,
-                      location.line,
-                      ""};
-  return "\t.pushsection " + std::string(abi::kNotesSection) + ",\"aR\",@progbits\n\t.balign 8\n" +
-         record_text(record) + "\t.popsection\n";
+std::string hook_text(const Target& target, const FunctionModel& function, const Site& site,
+                      const X86Syntax& syntax) {
+  return HookWriter(target, function, site, syntax).text();
 }
 
 }  // namespace calltape::instrument

@@ -1,5 +1,4 @@
-// The inline assembly of a hook on x86-64. Each statement calls a hidden routine of the runtime and defines
-// its own site record, so that the record is copied, moved and discarded with the code.
+// The inline assembly of a hook on x86-64. Each statement calls a hidden routine of the runtime.
 #pragma once
 
 #include <cstdint>
@@ -7,22 +6,16 @@
 #include <string_view>
 #include <vector>
 
-#include "instrument/plan.h"
+#include "instrument/record_text.h"
 
 namespace calltape::instrument {
 
-// How one compiler spells the parts of an asm template that it fills in.
-struct AsmSyntax {
-  std::string_view escaped;  // Characters that need `escape` before them to stand for themselves.
-  char escape;               // '%' or '$'.
-  std::string load_frame;    // An instruction that puts the canonical frame address in r10.
-  std::string function;      // The symbol of the function that holds the hook.
-  std::string callee;        // The callee's symbol without @PLT. For Hook::kCheckedOut.
-  std::string value;         // The 64-bit register of HookValue::kAnyRegister.
-  std::string size;          // The second one of HookValue::kTwoRegisters.
-  std::string unique;        // Expands to a number that no other asm statement of the unit has.
-  std::string begin_att;     // Switches the assembler to AT&T syntax after load_frame, if it is not in it.
-  std::string end_att;       // Switches it back.
+struct X86Syntax : AsmSyntax {
+  std::string load_frame = {};  // An instruction that puts the canonical frame address in r10.
+  std::string value = {};       // The 64-bit register of HookValue::kAnyRegister.
+  std::string size = {};        // The second one of HookValue::kTwoRegisters.
+  std::string begin_att = {};   // Switches the assembler to AT&T syntax after load_frame, if it is not in it.
+  std::string end_att = {};     // Switches it back.
 };
 
 // The value that a hook takes. All but kWord and kMemory also take the frame address.
@@ -39,12 +32,7 @@ HookValue hook_value(Hook hook);
 std::vector<std::string_view> hook_clobbers(Hook hook);
 
 // The template of a volatile asm statement for one site.
-std::string hook_text(const FunctionModel& function, const Site& site, const AsmSyntax& syntax);
-
-// Top-level assembly, with no escapes, that lists an ordinary function as left to the optimiser.
-std::string left_inline_text(std::string_view name, const SourceLocation& location, abi::InlineReason reason);
-
-// The template of the early pass's marker: a volatile asm statement with no operands and no instructions.
-inline constexpr std::string_view kAgainMarkerText = "# calltape: body";
+std::string hook_text(const Target& target, const FunctionModel& function, const Site& site,
+                      const X86Syntax& syntax);
 
 }  // namespace calltape::instrument

@@ -335,7 +335,17 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const FunctionModel& function) { return Planner(function).run(); }
+Plan make_plan(const Target& target, const FunctionModel& function) {
+  Plan plan = Planner(function).run();
+  if (!target.bare_metal) return plan;
+  plan.counts_work = false;
+  for (BlockPlan& block : plan.blocks) {
+    block.work = 0;
+    for (OperationPlan& hooks : block.operations)
+      std::erase_if(hooks.before, [](const Site& site) { return site.kind == SiteKind::kCharge; });
+  }
+  return plan;
+}
 
 std::optional<ShortBody> short_body(const FunctionModel& function) {
   bool has_loop = false;

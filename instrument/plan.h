@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "instrument/abi.h"
+#include "instrument/target.h"
 
 namespace calltape::instrument {
 
@@ -59,7 +60,7 @@ struct FunctionModel {
   uint8_t list_flags = 0;      // See Selection::list_flags().
 };
 
-// How a site calls into the runtime. hook_text.h gives the operands of each.
+// How a site calls into the runtime. hook_text.h and hook_call.h give the operands of each.
 enum class Hook : uint8_t {
   kEvent,         // Records, and reads the clock only when it is due.
   kExit,          // The same, but spares the register of the return value.
@@ -96,16 +97,19 @@ struct BlockPlan {
   std::vector<OperationPlan> operations;
 };
 
-// The work counter is a 64-bit local that starts at 0. Besides BlockPlan::work, each kBulk operation adds
-// its byte count shifted right by kBulkShift. Every kAgainMarker is to be deleted.
+// The work counter is a local, as wide as a pointer, that starts at 0. Besides BlockPlan::work, each kBulk
+// operation adds its byte count shifted right by kBulkShift. Every kAgainMarker is to be deleted.
 struct Plan {
   Site enter;
   std::vector<BlockPlan> blocks;
   bool counts_work = false;
 };
 inline constexpr unsigned kBulkShift = 2;
+// Less work than this is not worth a call into the runtime: the events around it pace the clock well enough.
+inline constexpr int kSmallestCharge = 32;
 
-Plan make_plan(const FunctionModel& function);
+// On bare metal every event is timed, so no work is counted.
+Plan make_plan(const Target& target, const FunctionModel& function);
 
 // The body of a function without hooks that cannot take long by itself: it has no loop, and calls nothing
 // that would get a stamp. So a call of it gets none, which would cost more than tracing it.
@@ -141,6 +145,6 @@ std::optional<LibraryCost> library_cost(std::string_view linkage_name);
 bool is_brief(std::string_view linkage_name);
 
 // Whether inline assembly may wait, run long or switch stacks.
-bool may_block(std::string_view assembly);
+bool may_block(const Target& target, std::string_view assembly);
 
 }  // namespace calltape::instrument

@@ -13,8 +13,8 @@ using Base = PieceOperand::Base;
 using Kind = ValueLayout::Kind;
 
 constexpr uint32_t kWordBits = 32;
-constexpr uint32_t kPointerBytes = 8;
-constexpr uint32_t kPointerBits = 64;
+// What libstdc++ keeps inside a string.
+constexpr uint32_t kShortStringBits = 128;
 constexpr int kDeepestStruct = 8;
 
 // GCC's spellings, and Clang's of pointers, with the ones to use.
@@ -58,16 +58,19 @@ bool is_c_string(const ValueLayout& layout) {
   return layout.kind == Kind::kText && layout.text == Capture::kCString;
 }
 
-PieceOperand pointer_at(uint32_t offset, uint32_t addend = 0) {
-  return {Base::kBytes, offset, kPointerBytes, addend};
-}
-
-Piece text_piece(const ValueLayout& text, uint32_t index, bool by_reference) {
-  const uint32_t offset = text.bit_offset / 8;
-  const uint32_t place = abi::value_place(index, offset);
-  if (by_reference) return {text.text, place, pointer_at(0, offset)};
-  const PieceOperand first = pointer_at(offset);
-  const PieceOperand second = pointer_at(offset + kPointerBytes);
+Piece text_piece(const Target& target, const ValueLayout& whole, const ValueLayout& text, uint32_t index) {
+  const uint32_t pointer_bytes = target.processor->pointer_bits / 8;
+  const PieceOperand object{Base::kBytes, text.bit_offset / 8, text.bits / 8};
+  const uint32_t offset = object.stored_offset(target, whole.bits / 8);
+  const uint32_t place = abi::value_place(index, object.offset);
+  if (whole.by_reference) return {text.text, place, {Base::kBytes, 0, pointer_bytes, offset}};
+  const auto field = [&](uint32_t number) {
+    PieceOperand pointer{Base::kBytes, number * pointer_bytes, pointer_bytes};
+    pointer.offset = object.offset + pointer.stored_offset(target, object.size);
+    return pointer;
+  };
+  const PieceOperand first = field(0);
+  const PieceOperand second = field(1);
   switch (text.text) {
     case Capture::kPointerThenSize:
       return {Capture::kSizedText, place, first, second};
@@ -118,7 +121,8 @@ void add_field(ValueLayout& record, ValueLayout field, std::string_view name, ui
   record.fields.push_back(std::move(field));
 }
 
-ValueLayout standard_layout(ValueLayout record, std::string_view class_name, bool of_char) {
+ValueLayout standard_layout(const Target& target, ValueLayout record, std::string_view class_name,
+                            bool of_char) {
   if (record.kind != Kind::kStruct || class_name == "pair") return record;
   if (class_name == "array" && record.fields.size() == 1) {
     ValueLayout elements = std::move(record.fields.front());
@@ -135,18 +139,18 @@ ValueLayout standard_layout(ValueLayout record, std::string_view class_name, boo
     return std::ranges::find(record.fields, name, &ValueLayout::name) != record.fields.end();
   };
   if (of_char && class_name == "basic_string" && has_field("_M_dataplus")) {
-    if (record.bits == 4 * kPointerBits)
+    if (record.bits == 2 * target.processor->pointer_bits + kShortStringBits)
       return without_fields(std::move(record), Kind::kText, Capture::kPointerThenSize);
-  } else if (of_char && class_name == "basic_string" && record.bits == 3 * kPointerBits) {
+  } else if (of_char && class_name == "basic_string" && record.bits == 3 * target.processor->pointer_bits) {
     return without_fields(std::move(record), Kind::kText, Capture::kLibcxxString);
   }
   return without_fields(std::move(record), Kind::kOpaque);
 }
 
-ValueLayout reference_layout(ValueLayout referent, bool an_input) {
+ValueLayout reference_layout(const Target& target, ValueLayout referent, bool an_input) {
   const bool is_string_object = referent.kind == Kind::kText && !is_c_string(referent);
   if (referent.kind == Kind::kOpaque || !(an_input || is_string_object)) {
-    return scalar_layout(Kind::kPointer, kPointerBits);
+    return scalar_layout(Kind::kPointer, target.processor->pointer_bits);
   }
   // No hook follows two pointers.
   for_each_part(referent, [](ValueLayout& part) {
@@ -169,14 +173,27 @@ ValueLayout named(ValueLayout layout, std::string_view name, std::string_view ty
   return layout;
 }
 
-std::vector<Piece> pieces(const ValueLayout& layout, uint32_t index) {
+ValueLayout as_little_endian(const Target& target, ValueLayout layout) {
+  if (!target.big_endian) return layout;
+  const uint32_t bits = layout.bits;
+  for_each_part(layout, [bits](ValueLayout& part) { part.bit_offset = bits - part.bit_offset - part.bits; });
+  return layout;
+}
+
+bool is_passed_object(const ValueLayout& layout) {
+  return !layout.by_reference &&
+         (layout.kind == Kind::kStruct || (layout.kind == Kind::kText && !is_c_string(layout)));
+}
+
+std::vector<Piece> pieces(const Target& target, const ValueLayout& layout, uint32_t index) {
   std::set<uint32_t> words;
   std::vector<Piece> texts;
   for_each_part(layout, [&](const ValueLayout& part) {
     if (part.kind == Kind::kOpaque || part.kind == Kind::kStruct) return;
     if (part.kind == Kind::kText) {
       // In a packed struct, a pointer may lie across two of the units that it is read in.
-      if (part.bit_offset % kPointerBits == 0) texts.push_back(text_piece(part, index, layout.by_reference));
+      if (part.bit_offset % target.processor->pointer_bits == 0)
+        texts.push_back(text_piece(target, layout, part, index));
       if (!is_c_string(part)) return;
     }
     for (uint32_t word = part.bit_offset / kWordBits; word * kWordBits < part.bit_offset + part.bits;
@@ -193,7 +210,10 @@ std::vector<Piece> pieces(const ValueLayout& layout, uint32_t index) {
       all.push_back({Capture::kWord, abi::value_place(index, offset), {Base::kBytes, offset, size}});
     }
   } else if (!words.empty()) {
-    all.push_back({Capture::kBytes, abi::value_place(index, 0), pointer_at(0), {.addend = bytes}});
+    all.push_back({Capture::kBytes,
+                   abi::value_place(index, 0),
+                   {Base::kBytes, 0, target.processor->pointer_bits / 8},
+                   {.addend = bytes}});
   }
   all.insert(all.end(), texts.begin(), texts.end());
   return all;

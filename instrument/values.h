@@ -28,27 +28,40 @@ void add_field(ValueLayout& record, ValueLayout field, std::string_view name, ui
 
 // For a class of namespace std, whose fields mostly say nothing to its user. `of_char` is whether its first
 // template argument is char.
-ValueLayout standard_layout(ValueLayout record, std::string_view class_name, bool of_char);
+ValueLayout standard_layout(const Target& target, ValueLayout record, std::string_view class_name,
+                            bool of_char);
 
 // For an argument or result that is a reference. Unless the referent is `an_input`, by being const or an
 // rvalue, it may not have been written yet.
-ValueLayout reference_layout(ValueLayout referent, bool an_input);
+ValueLayout reference_layout(const Target& target, ValueLayout referent, bool an_input);
 
 // Gives a layout its names, spelled alike for both compilers. A library's `__fd` becomes `fd`.
 ValueLayout named(ValueLayout layout, std::string_view name, std::string_view type);
+
+// The last step for an argument or result. A big-endian value is described as if its bytes were reversed,
+// which makes it little-endian, bit-fields included. So whatever reads a value knows one byte order.
+ValueLayout as_little_endian(const Target& target, ValueLayout layout);
+
+// Whether what is passed is a struct or class, and not a number or a pointer.
+bool is_passed_object(const ValueLayout& layout);
 
 // A 64-bit operand of a hook, made from an argument or result as it is passed. For a reference that is a
 // pointer.
 struct PieceOperand {
   enum class Base : uint8_t {
     kZero,
-    kBytes,   // `size` bytes at `offset`, which never cross a multiple of 8.
+    kBytes,   // `size` bytes at `offset` of the value as_little_endian(), which never cross a multiple of 8.
     kAddress  // Where the value lies. The piece is left out if it is passed in registers.
   };
   Base base = Base::kZero;
   uint32_t offset = 0;
   uint32_t size = 0;
   uint32_t addend = 0;
+
+  // Where those bytes lie in a value of `bytes` bytes as the target stores it.
+  [[nodiscard]] uint32_t stored_offset(const Target& target, uint32_t bytes) const {
+    return target.big_endian ? bytes - offset - size : offset;
+  }
 
   bool operator==(const PieceOperand&) const = default;
 };
@@ -61,7 +74,7 @@ struct Piece {
 };
 
 // The hooks that record argument `index`, or abi::kResultIndex.
-std::vector<Piece> pieces(const ValueLayout& layout, uint32_t index);
+std::vector<Piece> pieces(const Target& target, const ValueLayout& layout, uint32_t index);
 
 // `callee` is the linkage name of the function whose value it is, unless that holds the site itself.
 Site value_site(abi::Capture capture, uint32_t place, std::string_view callee = "");

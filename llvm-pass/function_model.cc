@@ -7,6 +7,7 @@
 #include "llvm-pass/marks.h"
 #include "llvm-pass/plugin.h"
 #include "llvm-pass/tail_calls.h"
+#include "llvm-pass/target.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -129,7 +130,8 @@ class Modeller {
   void model_call(llvm::CallBase& call) {
     if (const auto* assembly = dyn_cast<llvm::InlineAsm>(call.getCalledOperand())) {
       current().size += llvm::count(assembly->getAsmString(), '\n');
-      if (instrument::may_block(assembly->getAsmString())) add(Kind::kBlockingAsm, call, "asm");
+      if (instrument::may_block(target_of(*function_.getParent()), assembly->getAsmString()))
+        add(Kind::kBlockingAsm, call, "asm");
       return;
     }
     if (auto* memory = dyn_cast<llvm::MemIntrinsic>(&call)) return model_memory(*memory);

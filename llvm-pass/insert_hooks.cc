@@ -1,9 +1,7 @@
 #include "llvm-pass/insert_hooks.h"
 
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCAsmInfo.h>
@@ -14,9 +12,12 @@
 
 #include "instrument/hook_text.h"
 #include "instrument/values.h"
+#include "llvm-pass/asm_operands.h"
 #include "llvm-pass/function_model.h"
+#include "llvm-pass/hook_calls.h"
 #include "llvm-pass/marks.h"
 #include "llvm-pass/tail_calls.h"
+#include "llvm-pass/target.h"
 #include "llvm-pass/values.h"
 
 namespace calltape::llvm_pass {
@@ -27,46 +28,23 @@ using instrument::HookValue;
 using instrument::Site;
 using llvm::Attribute;
 
-// The operands of one asm statement.
-class Operands {
- public:
-  // An output comes before all inputs. Each returns how the template refers to the operand.
-  std::string add_output(llvm::StringRef constraint) { return add(constraint, ""); }
-
-  std::string add_input(llvm::StringRef constraint, llvm::Value* value, llvm::StringRef modifier = "") {
-    values_.push_back(value);
-    return add(constraint, modifier);
-  }
-
-  void add_clobber(std::string_view name) { add("~{" + std::string(name) + "}", ""); }
-
-  [[nodiscard]] std::string constraints() const { return llvm::join(constraints_, ","); }
-  [[nodiscard]] llvm::ArrayRef<llvm::Value*> values() const { return values_; }
-
- private:
-  std::string add(llvm::StringRef constraint, llvm::StringRef modifier) {
-    constraints_.push_back(constraint.str());
-    return "${" + std::to_string(constraints_.size() - 1) + modifier.str() + "}";
-  }
-
-  std::vector<std::string> constraints_;
-  std::vector<llvm::Value*> values_;
-};
-
 class HookInserter {
  public:
   HookInserter(llvm::Function& function, ModelledFunction modelled, bool intel_syntax)
       : function_(function),
         modelled_(std::move(modelled)),
         intel_syntax_(intel_syntax),
-        builder_(function.getContext()) {}
+        builder_(function.getContext()),
+        target_(target_of(*function.getParent())),
+        word_(builder_.getIntNTy(target_.processor->pointer_bits)),
+        calls_(function, modelled_.model, builder_) {}
 
   void run() && {
-    const instrument::Plan plan = instrument::make_plan(modelled_.model);
+    const instrument::Plan plan = instrument::make_plan(target_, modelled_.model);
     llvm::BasicBlock& entry = function_.getEntryBlock();
     if (plan.counts_work) {
       builder_.SetInsertPoint(entry.begin());
-      work_ = builder_.CreateAlloca(builder_.getInt64Ty());
+      work_ = builder_.CreateAlloca(word_);
     }
     for (size_t block = 0; block < plan.blocks.size(); ++block) {
       for (size_t index = 0; index < plan.blocks[block].operations.size(); ++index) {
@@ -75,7 +53,7 @@ class HookInserter {
       }
       if (plan.blocks[block].work != 0) {
         move_to_start(*modelled_.blocks[block]);
-        add_work(builder_.getInt64(plan.blocks[block].work));
+        add_work(llvm::ConstantInt::get(word_, plan.blocks[block].work));
       }
     }
     if (!modelled_.model.signature.empty()) hook_value_markers();
@@ -83,8 +61,9 @@ class HookInserter {
     // Without a line, the hook belongs to the prologue, and a breakpoint on the function comes after it.
     builder_.SetCurrentDebugLocation({});
     emit(plan.enter);
+    if (work_ != nullptr) builder_.CreateStore(llvm::ConstantInt::get(word_, 0), work_);
+    calls_.finish();
     if (work_ == nullptr) return;
-    builder_.CreateStore(builder_.getInt64(0), work_);
     llvm::DominatorTree dominators(function_);
     llvm::PromoteMemToReg({work_}, dominators);
   }
@@ -124,23 +103,24 @@ class HookInserter {
     llvm::Value* token = nullptr;
     for (const Site& site : hooks.before) {
       if (site.hook == Hook::kCharge) {
-        emit(site, builder_.CreateLoad(builder_.getInt64Ty(), work_));
-        builder_.CreateStore(builder_.getInt64(0), work_);
+        emit(site, builder_.CreateLoad(word_, work_));
+        builder_.CreateStore(llvm::ConstantInt::get(word_, 0), work_);
       } else if (site.hook == Hook::kIndirect || site.hook == Hook::kCheckedOut) {
         token = emit(site, llvm::cast<llvm::CallBase>(instruction).getCalledOperand());
       } else {
         emit(site);
       }
     }
-    if (!hooks.after && origin.byte_count == nullptr) return;
+    const bool counts_bytes = origin.byte_count != nullptr && work_ != nullptr;
+    if (!hooks.after && !counts_bytes) return;
     for (llvm::Instruction* next : continuations(instruction)) {
       builder_.SetInsertPoint(next);
       builder_.SetCurrentDebugLocation(instruction.getDebugLoc());
       if (valued_call != nullptr)
         emit_values(read_result(builder_, *valued_call, operation.signature), operation.name);
       if (hooks.after) emit(*hooks.after, token);
-      if (origin.byte_count != nullptr) {
-        llvm::Value* bytes = builder_.CreateZExtOrTrunc(origin.byte_count, builder_.getInt64Ty());
+      if (counts_bytes) {
+        llvm::Value* bytes = builder_.CreateZExtOrTrunc(origin.byte_count, word_);
         add_work(builder_.CreateLShr(bytes, instrument::kBulkShift));
       }
     }
@@ -161,8 +141,7 @@ class HookInserter {
   }
 
   void add_work(llvm::Value* amount) {
-    builder_.CreateStore(builder_.CreateAdd(builder_.CreateLoad(builder_.getInt64Ty(), work_), amount),
-                         work_);
+    builder_.CreateStore(builder_.CreateAdd(builder_.CreateLoad(word_, work_), amount), work_);
   }
 
   // The canonical frame address. Each hook asks anew, so that it folds into the hook's own `lea`. After an
@@ -171,27 +150,21 @@ class HookInserter {
     llvm::CallInst* slot =
         builder_.CreateIntrinsic(llvm::Intrinsic::addressofreturnaddress, {builder_.getPtrTy()}, {});
     slot->setConvergent();
-    return builder_.CreateConstGEP1_32(builder_.getInt64Ty(), slot, 1);
+    return builder_.CreateConstGEP1_32(word_, slot, 1);
   }
 
   // `value` is the hook's HookValue, or the callee of a kCheckedOut.
   llvm::Value* emit(const Site& site, llvm::Value* value = nullptr, llvm::Value* size = nullptr) {
+    if (target_.convention() != instrument::Convention::kX86_64) return calls_.emit(site, value, size);
     const HookValue value_kind = instrument::hook_value(site.hook);
     const bool has_output = value_kind == HookValue::kRaxInOut;
-    Operands operands;
+    AsmOperands operands;
     if (has_output) operands.add_output("={rax}");
-    instrument::AsmSyntax syntax{};
-    syntax.escaped = "$";
-    syntax.escape = '$';
-    syntax.unique = "${:uid}";
-    syntax.load_frame = "leaq " + operands.add_input("*m", frame_address()) + ",%r10";
-    // Symbols are operands, since LTO renames them.
-    syntax.function = operands.add_input("^Ws", &function_, ":c");
-    if (site.hook == Hook::kCheckedOut) {
-      syntax.callee = refer_to_callee(*llvm::cast<llvm::GlobalValue>(value), operands);
-    } else if (value_kind != HookValue::kNone) {
-      syntax.value = operands.add_input(has_output ? "0" : "r", value);
-    }
+    const std::string frame = operands.add_input("*m", frame_address());
+    instrument::X86Syntax syntax{
+        operands.add_symbols("^Ws", function_, site.hook == Hook::kCheckedOut ? value : nullptr)};
+    syntax.load_frame = "leaq " + frame + ",%r10";
+    if (value_kind != HookValue::kNone) syntax.value = operands.add_input(has_output ? "0" : "r", value);
     const bool reads_memory = value_kind == HookValue::kTwoRegisters;
     if (reads_memory) {
       syntax.size = operands.add_input("r", size);
@@ -200,34 +173,16 @@ class HookInserter {
     for (const std::string_view name : instrument::hook_clobbers(site.hook)) operands.add_clobber(name);
     operands.add_clobber("flags");
 
-    std::string text = instrument::hook_text(modelled_.model, site, syntax);
+    std::string text = instrument::hook_text(target_, modelled_.model, site, syntax);
     // LLVM prints the operands in AT&T syntax too, but does not tell an external assembler.
     if (intel_syntax_) text = ".att_syntax\n" + text + "\t.intel_syntax noprefix";
     llvm::CallInst* statement =
-        create_statement(text, has_output ? builder_.getPtrTy() : builder_.getVoidTy(), operands);
-    if (reads_memory)
-      statement->setMemoryEffects(statement->getMemoryEffects() | llvm::MemoryEffects::readOnly());
-    return statement;
-  }
-
-  static std::string refer_to_callee(llvm::GlobalValue& callee, Operands& operands) {
-    if (!llvm::isa<llvm::GlobalIFunc>(callee.stripPointerCastsAndAliases())) {
-      return operands.add_input("^Ws", &callee, ":c");
-    }
-    // LLVM 19's LTO crashes on any use of an ifunc other than a call.
-    return llvm::join(llvm::split(callee.getName().ltrim('\1'), "$"), "$$");
-  }
-
-  llvm::CallInst* create_statement(const std::string& text, llvm::Type* result, const Operands& operands) {
-    llvm::SmallVector<llvm::Type*> types;
-    for (const llvm::Value* value : operands.values()) types.push_back(value->getType());
-    auto* assembly = llvm::InlineAsm::get(llvm::FunctionType::get(result, types, /*isVarArg=*/false), text,
-                                          operands.constraints(), /*hasSideEffects=*/true);
-    llvm::CallInst* statement = builder_.CreateCall(assembly, operands.values());
+        operands.create(builder_, text, has_output ? builder_.getPtrTy() : builder_.getVoidTy());
     statement->addParamAttr(
         0, Attribute::get(builder_.getContext(), Attribute::ElementType, builder_.getInt8Ty()));
     statement->setOnlyAccessesInaccessibleMemory();
-    statement->setDoesNotThrow();
+    if (reads_memory)
+      statement->setMemoryEffects(statement->getMemoryEffects() | llvm::MemoryEffects::readOnly());
     return statement;
   }
 
@@ -235,6 +190,9 @@ class HookInserter {
   const ModelledFunction modelled_;
   const bool intel_syntax_;
   llvm::IRBuilder<> builder_;
+  const instrument::Target target_;
+  llvm::IntegerType* const word_;
+  HookCalls calls_;
   llvm::AllocaInst* work_ = nullptr;
 };
 

@@ -7,8 +7,9 @@
 
 #include <array>
 
-#include "instrument/hook_text.h"
 #include "instrument/names.h"
+#include "instrument/record_text.h"
+#include "llvm-pass/target.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -92,7 +93,7 @@ void leave_inline(llvm::Function& function, abi::InlineReason reason) {
   function.removeFnAttr(kSignature);
   const Identity source = identity(function);
   function.getParent()->appendModuleInlineAsm(
-      instrument::left_inline_text(source.name, source.location, reason));
+      instrument::left_inline_text(target_of(*function.getParent()), source.name, source.location, reason));
 }
 
 llvm::StringRef signature(const llvm::Function& function) {

@@ -9,7 +9,6 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
-#include <llvm/TargetParser/Triple.h>
 
 #include <array>
 #include <map>
@@ -19,6 +18,7 @@
 #include "llvm-pass/inline_only.h"
 #include "llvm-pass/insert_hooks.h"
 #include "llvm-pass/mark_functions.h"
+#include "llvm-pass/target.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -84,9 +84,9 @@ bool checks_function_pointers(const llvm::Module& module) {
 }
 
 std::optional<std::string> check_support(const llvm::Module& module) {
-  const llvm::Triple target(module.getTargetTriple());
-  if (target.getArch() != llvm::Triple::x86_64 || target.isX32() || !target.isOSBinFormatELF()) {
-    return "cannot trace code for " + target.str() + ": only 64-bit x86-64 with ELF is supported";
+  if (!find_target(module)) {
+    return instrument::unsupported_target_message(llvm::Triple(module.getTargetTriple()).str(),
+                                                  module.getDataLayout().getPointerSizeInBits());
   }
   // The link would put a jump table in place of each function that a hook names.
   if (checks_function_pointers(module)) {

@@ -3,8 +3,10 @@
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/RecordLayout.h>
+#include <clang/Basic/TargetInfo.h>
 
 #include "instrument/values.h"
+#include "llvm-pass/target.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -17,7 +19,8 @@ using ValueKind = ValueLayout::Kind;
 
 class Describer {
  public:
-  explicit Describer(const clang::ASTContext& context) : context_(context) {}
+  Describer(const clang::ASTContext& context, const instrument::Target& target)
+      : context_(context), target_(target) {}
 
   [[nodiscard]] ValueLayout passed_layout(QualType type, llvm::StringRef name) const {
     if (!type->isReferenceType()) return named(layout_of(type), name, type.getUnqualifiedType());
@@ -25,7 +28,7 @@ class Describer {
     const QualType qualified = context_.getBaseElementType(referent);
     const bool an_input =
         (qualified.isConstQualified() || type->isRValueReferenceType()) && !qualified.isVolatileQualified();
-    return named(instrument::reference_layout(layout_of(referent), an_input), name, type);
+    return named(instrument::reference_layout(target_, layout_of(referent), an_input), name, type);
   }
 
   [[nodiscard]] Passing passing(QualType type) const {
@@ -99,7 +102,7 @@ class Describer {
       instrument::add_field(record, std::move(layout), field->getName(), context_.getFieldOffset(field));
     }
     if (!is_in_namespace_std(declaration)) return record;
-    return instrument::standard_layout(std::move(record), declaration.getName(),
+    return instrument::standard_layout(target_, std::move(record), declaration.getName(),
                                        is_template_of_char(declaration));
   }
 
@@ -129,16 +132,21 @@ class Describer {
   }
 
   const clang::ASTContext& context_;
+  const instrument::Target target_;
 };
 
 }  // namespace
 
 SourceFacts::Signature describe_signature(const clang::FunctionDecl& function) {
-  const Describer describer(function.getASTContext());
+  const clang::ASTContext& context = function.getASTContext();
+  const std::optional<instrument::Target> target =
+      find_target(context.getTargetInfo().getTriple(), context.getTypeSize(context.VoidPtrTy));
+  if (!target) return {};  // The pass reports that.
+  const Describer describer(context, *target);
   instrument::Signature signature;
   std::string passing;
   const auto add = [&](QualType type, llvm::StringRef name) {
-    signature.arguments.push_back(describer.passed_layout(type, name));
+    signature.arguments.push_back(instrument::as_little_endian(*target, describer.passed_layout(type, name)));
     passing += static_cast<char>(describer.passing(type));
   };
   if (const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
@@ -148,7 +156,8 @@ SourceFacts::Signature describe_signature(const clang::FunctionDecl& function) {
   for (const clang::ParmVarDecl* parameter : function.parameters())
     add(parameter->getType(), parameter->getName());
   if (!function.getReturnType()->isVoidType())
-    signature.result = describer.passed_layout(function.getReturnType(), "");
+    signature.result =
+        instrument::as_little_endian(*target, describer.passed_layout(function.getReturnType(), ""));
   signature.variadic = function.isVariadic();
   return {passing, instrument::encode(signature)};
 }

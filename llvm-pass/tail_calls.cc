@@ -8,6 +8,7 @@
 
 #include "instrument/plan.h"
 #include "llvm-pass/marks.h"
+#include "llvm-pass/target.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -15,8 +16,13 @@ namespace {
 using llvm::dyn_cast;
 using llvm::isa;
 
-// The arguments that the System V ABI passes on the stack.
+bool is_x86(const llvm::CallBase& call) {
+  return target_of(*call.getModule()).convention() == instrument::Convention::kX86_64;
+}
+
+// The arguments that x86-64 pushes. On other processors the frame has room for them.
 std::vector<const llvm::Value*> stack_arguments(const llvm::CallBase& call) {
+  if (!is_x86(call)) return {};
   int integer_registers = 6;
   int vector_registers = 8;
   std::vector<const llvm::Value*> on_stack;
@@ -93,7 +99,7 @@ bool will_be_tail_call(const llvm::CallBase& call, const llvm::TargetMachine& ta
   const llvm::Function& caller = *call.getFunction();
   const auto* plain_call = dyn_cast<llvm::CallInst>(&call);
   // A function that returns a struct in memory has to put its address in rax afterwards.
-  if (plain_call == nullptr || !may_make_tail_calls(caller) || caller.hasStructRetAttr() ||
+  if (plain_call == nullptr || !may_make_tail_calls(caller) || (caller.hasStructRetAttr() && is_x86(call)) ||
       !llvm::isInTailCallPosition(call, target) || !is_tail_candidate(*plain_call)) {
     return false;
   }

@@ -5,6 +5,7 @@
 
 #include "instrument/values.h"
 #include "llvm-pass/marks.h"
+#include "llvm-pass/target.h"
 
 namespace calltape::llvm_pass {
 namespace {
@@ -16,7 +17,6 @@ using llvm::Attribute;
 using llvm::Value;
 using ValueKind = ValueLayout::Kind;
 
-constexpr uint32_t kRegisterBytes = 8;
 constexpr uint32_t kRegisterBits = 64;
 
 // The operands of a marker.
@@ -24,13 +24,14 @@ enum : uint8_t { kOwner, kCapture, kPlace, kValue, kSize };
 // The place of a marker that only names its owner.
 constexpr uint32_t kNoPlace = UINT32_MAX;
 
-// An argument or result as the ABI passes it: in memory, or else as one value or as two of 8 bytes each.
+// An argument or result as the ABI passes it: in memory, or else as one value, which may be an array or a
+// struct, or as two of 8 bytes each.
 struct Passed {
   Value* address = nullptr;
   llvm::SmallVector<Value*, 2> parts = {};
+  // What the parts consist of, each with the place of its lowest bit in the value as_little_endian().
+  llvm::SmallVector<std::pair<Value*, int64_t>> scalars = {};
 };
-
-uint32_t passed_bits(const ValueLayout& layout) { return layout.by_reference ? kRegisterBits : layout.bits; }
 
 // Other conventions agree with that of C only on these.
 bool is_scalar(const ValueLayout& layout) {
@@ -45,6 +46,7 @@ class Reader {
          llvm::CallingConv::ID convention)
       : builder_(builder),
         sizes_(builder.GetInsertBlock()->getModule()->getDataLayout()),
+        target_(target_of(*builder.GetInsertBlock()->getModule())),
         arguments_(std::move(arguments)),
         attributes_(attributes),
         is_c_(convention == llvm::CallingConv::C) {}
@@ -61,7 +63,9 @@ class Reader {
   std::vector<ReadPiece> arguments(const SourceFacts::Signature& described) && {
     const std::optional<Signature> signature = instrument::decode_signature(described.encoded);
     if (!signature || !(is_c_ || llvm::all_of(signature->arguments, is_scalar))) return {};
-    const std::vector<Passed> passed = locate(*signature, described.passing);
+    std::vector<Passed> passed = locate(*signature, described.passing, /*empty_class_counts=*/false);
+    if (passed.empty() && target_.convention() != instrument::Convention::kX86_64)
+      passed = locate(*signature, described.passing, /*empty_class_counts=*/true);
     for (uint32_t index = 0; index < passed.size(); ++index)
       read(passed[index], signature->arguments[index], index);
     return std::move(pieces_);
@@ -77,10 +81,7 @@ class Reader {
     if (passed.address == nullptr) {
       if (value == nullptr || value->getType()->isVoidTy()) return {};
       passed.parts = {value};
-      if (value->getType()->isStructTy() && value->getType()->getStructNumElements() == 2) {
-        passed.parts = {builder_.CreateExtractValue(value, 0), builder_.CreateExtractValue(value, 1)};
-      }
-      if (passed.parts.size() == 1 && needs_second_part(*value, *signature->result)) return {};
+      if (needs_second_part(*value, *signature->result)) return {};
     }
     read(passed, *signature->result, abi::kResultIndex);
     return std::move(pieces_);
@@ -91,13 +92,24 @@ class Reader {
     return sizes_.getTypeSizeInBits(value.getType());
   }
 
+  [[nodiscard]] uint32_t passed_bits(const ValueLayout& layout) const {
+    return layout.by_reference ? target_.processor->pointer_bits : layout.bits;
+  }
+
+  // Where x86-64 has `byval`, other processors pass the address of a copy.
+  [[nodiscard]] bool is_address_of_copy(const Value& value, const ValueLayout& layout) const {
+    return target_.convention() != instrument::Convention::kX86_64 && value.getType()->isPointerTy() &&
+           passed_bits(layout) > 2 * target_.processor->pointer_bits;
+  }
+
   [[nodiscard]] bool needs_second_part(const Value& first, const ValueLayout& layout) const {
     return passed_bits(layout) > kRegisterBits && bits_of(first) <= kRegisterBits;
   }
 
   // Pairs the source's arguments with those of the IR. Empty unless the counts come out equal, which they do
   // not if half of a struct is all padding.
-  [[nodiscard]] std::vector<Passed> locate(const Signature& signature, std::string_view passing) const {
+  [[nodiscard]] std::vector<Passed> locate(const Signature& signature, std::string_view passing,
+                                           bool empty_class_counts) const {
     std::vector<Passed> located;
     unsigned next = 0;
     for (const char letter : passing) {
@@ -105,13 +117,14 @@ class Reader {
       const auto how = static_cast<Passing>(letter);
       if (how == Passing::kNotAtAll) {
         located.emplace_back();
+        if (empty_class_counts) ++next;
         continue;
       }
       if (next >= arguments_.size()) return {};
-      const bool in_memory =
-          how == Passing::kByHiddenPointer || attributes_.hasParamAttr(next, Attribute::ByVal);
+      bool in_memory = how == Passing::kByHiddenPointer || attributes_.hasParamAttr(next, Attribute::ByVal);
       Value* first = arguments_[next++];
       if (how == Passing::kNotInSource) continue;
+      in_memory |= is_address_of_copy(*first, signature.arguments[located.size()]);
       located.push_back(in_memory ? Passed{first} : Passed{nullptr, {first}});
       if (!in_memory && needs_second_part(*first, signature.arguments[located.size() - 1])) {
         if (next >= arguments_.size()) return {};
@@ -122,41 +135,71 @@ class Reader {
   }
 
   void read(Passed passed, const ValueLayout& layout, uint32_t index) {
-    const std::vector<instrument::Piece> pieces = instrument::pieces(layout, index);
-    const auto is_unusable = [](const Value* part) {
-      return llvm::isa<llvm::UndefValue>(part) || part->getType()->isAggregateType();
-    };
-    if (pieces.empty() || llvm::any_of(passed.parts, is_unusable)) return;
+    const std::vector<instrument::Piece> pieces = instrument::pieces(target_, layout, index);
+    const auto is_undefined = [](const Value* part) { return llvm::isa<llvm::UndefValue>(part); };
+    if (pieces.empty() || llvm::any_of(passed.parts, is_undefined)) return;
     if (passed.address == nullptr && passed.parts.empty()) return;
     // Without a prototype, a float is passed as a double.
     if (layout.kind == ValueKind::kFloat && passed_bits(layout) == 32 && passed.address == nullptr) {
       passed.parts[0] = builder_.CreateFPTrunc(passed.parts[0], builder_.getFloatTy());
     }
+    for (size_t part = 0; part < passed.parts.size(); ++part)
+      add_scalars(passed, passed.parts[part], part * kRegisterBits, layout);
     for (const instrument::Piece& piece : pieces) {
-      if (Value* value = operand(passed, piece.value)) {
-        pieces_.push_back({piece.capture, piece.place, value, operand(passed, piece.size)});
-      }
+      Value* value = operand(passed, layout, piece.value);
+      Value* size = value != nullptr ? operand(passed, layout, piece.size) : nullptr;
+      if (size != nullptr) pieces_.push_back({piece.capture, piece.place, value, size});
     }
   }
 
-  Value* operand(const Passed& passed, const PieceOperand& operand) {
+  // `start` is where the target would store `value`, in bits.
+  void add_scalars(Passed& passed, Value* value, uint64_t start, const ValueLayout& layout) {
+    llvm::Type* type = value->getType();
+    if (auto* record = llvm::dyn_cast<llvm::StructType>(type)) {
+      for (unsigned index = 0; index < record->getNumElements(); ++index) {
+        add_scalars(passed, builder_.CreateExtractValue(value, index),
+                    start + sizes_.getStructLayout(record)->getElementOffsetInBits(index), layout);
+      }
+    } else if (type->isArrayTy()) {
+      for (unsigned index = 0; index < type->getArrayNumElements(); ++index) {
+        add_scalars(passed, builder_.CreateExtractValue(value, index),
+                    start + index * sizes_.getTypeAllocSizeInBits(type->getArrayElementType()), layout);
+      }
+    } else if (!llvm::isa<llvm::UndefValue>(value)) {
+      const bool reversed = target_.big_endian && instrument::is_passed_object(layout);
+      passed.scalars.push_back(
+          {value, static_cast<int64_t>(reversed ? layout.bits - start - bits_of(*value) : start)});
+    }
+  }
+
+  Value* operand(const Passed& passed, const ValueLayout& layout, const PieceOperand& operand) {
     if (operand.base == PieceOperand::Base::kZero) return builder_.getInt64(operand.addend);
-    Value* base = operand.base == PieceOperand::Base::kBytes ? bytes(passed, operand) : passed.address;
+    Value* base =
+        operand.base == PieceOperand::Base::kBytes ? bytes(passed, layout, operand) : passed.address;
     if (base == nullptr) return nullptr;
-    base = builder_.CreateZExtOrTrunc(as_integer(base), builder_.getInt64Ty());
+    base = as_word(base);
     return operand.addend != 0 ? builder_.CreateAdd(base, builder_.getInt64(operand.addend)) : base;
   }
 
-  Value* bytes(const Passed& passed, const PieceOperand& operand) {
+  Value* bytes(const Passed& passed, const ValueLayout& layout, const PieceOperand& operand) {
     if (passed.address != nullptr) {
-      Value* address = builder_.CreateConstGEP1_32(builder_.getInt8Ty(), passed.address, operand.offset);
+      Value* address = builder_.CreateConstGEP1_32(builder_.getInt8Ty(), passed.address,
+                                                   operand.stored_offset(target_, passed_bits(layout) / 8));
       return builder_.CreateAlignedLoad(builder_.getIntNTy(operand.size * 8), address, llvm::Align(1));
     }
-    const size_t index = passed.parts.size() == 2 ? operand.offset / kRegisterBytes : 0;
-    Value* part = passed.parts[index];
-    const uint64_t shift = (operand.offset - index * kRegisterBytes) * 8;
-    if (shift >= bits_of(*part)) return nullptr;
-    return shift != 0 ? builder_.CreateLShr(as_integer(part), shift) : part;
+    Value* all = nullptr;
+    for (const auto& [scalar, lowest_bit] : passed.scalars) {
+      const int64_t shift = int64_t{operand.offset} * 8 - lowest_bit;
+      if (shift >= static_cast<int64_t>(bits_of(*scalar)) || -shift >= int64_t{operand.size} * 8) continue;
+      Value* bits = shift > 0 ? as_word(builder_.CreateLShr(as_integer(scalar), shift)) : as_word(scalar);
+      if (shift < 0) bits = builder_.CreateShl(bits, -shift);
+      all = all != nullptr ? builder_.CreateOr(all, bits) : bits;
+    }
+    return all;
+  }
+
+  Value* as_word(Value* value) {
+    return builder_.CreateZExtOrTrunc(as_integer(value), builder_.getInt64Ty());
   }
 
   Value* as_integer(Value* value) {
@@ -165,6 +208,7 @@ class Reader {
 
   llvm::IRBuilderBase& builder_;
   const llvm::DataLayout& sizes_;
+  const instrument::Target target_;
   const std::vector<Value*> arguments_;
   const llvm::AttributeList attributes_;
   const bool is_c_;

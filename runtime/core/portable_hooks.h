@@ -50,6 +50,7 @@ uintptr_t __calltape_indirect(uintptr_t site, uintptr_t frame, uintptr_t target)
 // Takes the place of a guarded __calltape_stamped() where a loop or a copy follows the call.
 void __calltape_back_if_due(uintptr_t site, uintptr_t frame, uintptr_t untraced);
 
+// Linux only: on bare metal every event is timed, and no work is counted.
 void __calltape_charge(uintptr_t site, uintptr_t frame, uintptr_t work);
 
 // Only the low 32 bits of `data` count.

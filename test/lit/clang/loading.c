@@ -17,8 +17,8 @@
 // RUN:   | FileCheck %s --check-prefix=ARGUMENT
 // ARGUMENT: error: calltape: unknown argument 'level=binary'
 // RUN: not %{compile} -fplugin=%{plugin} -m32 2>&1 | FileCheck %s --check-prefix=TARGET
-// RUN: not %{compile} -fpass-plugin=%{plugin} --target=aarch64-linux-gnu 2>&1 | FileCheck %s --check-prefix=TARGET
-// TARGET: error: calltape: cannot trace code for {{i386|aarch64}}
+// RUN: not %{compile} -fpass-plugin=%{plugin} --target=mips-linux-gnu 2>&1 | FileCheck %s --check-prefix=TARGET
+// TARGET: error: calltape: cannot trace code for {{i386|mips}}
 // RUN: not %cc -flto -fsanitize=cfi-icall -c %s -o %t.o 2>&1 | FileCheck %s --check-prefix=CFI
 // CFI: error: calltape: {{.*}} -fno-sanitize=cfi-icall
 

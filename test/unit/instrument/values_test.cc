@@ -13,12 +13,14 @@ using ::testing::IsEmpty;
 using Base = PieceOperand::Base;
 using Kind = ValueLayout::Kind;
 
+Target x86() { return find_target("x86_64-linux-gnu", 64, false).value_or(Target{}); }
+
 ValueLayout string_view_layout() {
   ValueLayout view = scalar_layout(Kind::kOpaque, 128);
   view.kind = Kind::kStruct;
   add_field(view, scalar_layout(Kind::kUnsigned, 64), "_M_len", 0);
   add_field(view, scalar_layout(Kind::kText, 64), "_M_str", 64);
-  return standard_layout(view, "basic_string_view", true);
+  return standard_layout(x86(), view, "basic_string_view", true);
 }
 
 // struct { const char* name; <4 bytes unused>; Colour colour : 3; std::string_view view; }
@@ -34,7 +36,7 @@ ValueLayout record_layout() {
 }
 
 Signature sample() {
-  return {{named(record_layout(), "12 3", "a\n\"b"), reference_layout(record_layout(), true)},
+  return {{named(record_layout(), "12 3", "a\n\"b"), reference_layout(x86(), record_layout(), true)},
           scalar_layout(Kind::kFloat, 64),
           true};
 }
@@ -87,22 +89,22 @@ TEST(Pieces, OfAValueAreItsUsedWordsAndItsTexts) {
     return FieldsAre(Capture::kWord, abi::value_place(2, offset), PieceOperand{Base::kBytes, offset, 4},
                      PieceOperand());
   };
-  EXPECT_THAT(pieces(record_layout(), 2),
+  EXPECT_THAT(pieces(x86(), record_layout(), 2),
               ElementsAre(word(0), word(4), word(12),
                           FieldsAre(Capture::kCString, abi::value_place(2, 0),
                                     PieceOperand{Base::kBytes, 0, 8}, PieceOperand()),
                           FieldsAre(Capture::kSizedText, abi::value_place(2, 16),
                                     PieceOperand{Base::kBytes, 24, 8}, PieceOperand{Base::kBytes, 16, 8})));
-  EXPECT_THAT(pieces(scalar_layout(Kind::kFloat, 128), 0), IsEmpty());
+  EXPECT_THAT(pieces(x86(), scalar_layout(Kind::kFloat, 128), 0), IsEmpty());
 }
 
 TEST(Pieces, OfAReferenceAreAllReadSafely) {
   EXPECT_THAT(
-      pieces(reference_layout(record_layout(), true), 0),
+      pieces(x86(), reference_layout(x86(), record_layout(), true), 0),
       ElementsAre(
           FieldsAre(Capture::kBytes, 0, PieceOperand{Base::kBytes, 0, 8}, PieceOperand{.addend = 32}),
           FieldsAre(Capture::kSizeThenPointer, 16, PieceOperand{Base::kBytes, 0, 8, 16}, PieceOperand())));
-  EXPECT_EQ(reference_layout(record_layout(), false).kind, Kind::kPointer);
+  EXPECT_EQ(reference_layout(x86(), record_layout(), false).kind, Kind::kPointer);
 }
 
 }  // namespace
