@@ -11,6 +11,9 @@ HookCall hook_call(const Target& target, const Site& site) {
   switch (site.hook) {
     case Hook::kEvent:
     case Hook::kExit:
+      // Elsewhere the runtime finds that flag in the record.
+      if (target.bare_metal && site.kind == abi::SiteKind::kEnter && (site.flags & abi::kTrigger) != 0)
+        return {"__calltape_trigger", {kFrame}};
       return {"__calltape_event", {kFrame}};
     case Hook::kStamped:
       return back(std::nullopt);

@@ -34,6 +34,9 @@ extern "C" {
 // Enter, exit, tail, again and call events, brief out events, and the landing after setjmp.
 void __calltape_event(uintptr_t site, uintptr_t frame);
 
+// Bare metal only. The enter event of a function that has abi::kTrigger.
+void __calltape_trigger(uintptr_t site, uintptr_t frame);
+
 // Back and landed events, and the charge after a long stretch.
 void __calltape_stamped(uintptr_t site, uintptr_t frame);
 
