@@ -12,6 +12,7 @@ Features, for REQUIRES, UNSUPPORTED and %if:
   gold, lld         -fuse-ld= finds that linker, and it can do this mode
   chromium          it is installed, or must be
   avx               the processor has AVX
+  sampling          the kernel allows perf events, or must
 
 Substitutions:
   %calltape               the tool
@@ -28,11 +29,14 @@ Substitutions:
   %gcc, %clang            a bare C compiler of each kind, whatever the suite
   %parts                  the folder of the plugins and the runtime
   %source_dir, %build_dir, %python, %cmake
+Samples and context switches differ in each run, so `record` takes them only
+with --sample-rate.
 FileCheck, not, count and split-file are on the PATH.
 """
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -57,6 +61,16 @@ if any(config.folders) and "all" not in lit_config.params:
 path = os.pathsep.join([str(Path(config.filecheck).resolve().parent),
                         config.environment["PATH"]])
 config.environment["PATH"] = path
+config.environment["CALLTAPE_SAMPLE_RATE"] = "0"
+
+
+def can_sample():
+    """Whether the kernel lets the recorder sample, which it says if not."""
+    command = [f"{config.build_dir}/bin/calltape", "record", "--sample-rate",
+               "1", "-o", os.devnull, "--", "true"]
+    return b"without CPU samples" not in subprocess.run(
+        command, capture_output=True).stderr
+
 
 features = {
     config.compiler: True,
@@ -69,6 +83,7 @@ features = {
     "lld": shutil.which("ld.lld", path=path)
     and (config.compiler, config.mode) != ("gcc", "lto"),
     "chromium": shutil.which("chromium", path=path) or os.environ.get("CI"),
+    "sampling": os.environ.get("CI") or can_sample(),
     "avx": "avx" in Path("/proc/cpuinfo").read_text().split(),
 }
 config.available_features.update(

@@ -1,5 +1,7 @@
+#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <memory>
 
 #include "runtime/core/chunk.h"
@@ -26,6 +28,15 @@ uint64_t parse_chunks_size(const std::string& text) {
       fmt::format("'{}' is too small: give at least {}K", text, runtime::kChunkBytes / 1024));
 }
 
+constexpr const char* kSampleRateVariable = "CALLTAPE_SAMPLE_RATE";
+
+uint32_t parse_sample_rate(const std::string& text) {
+  constexpr uint32_t kHighestRate = 20'000;
+  uint32_t rate = 0;
+  if (absl::SimpleAtoi(text, &rate) && rate <= kHighestRate) return rate;
+  throw std::runtime_error(fmt::format("'{}' is not a whole number from 0 to {}", text, kHighestRate));
+}
+
 // The options, and the words that have yet to be checked.
 struct RecordRequest {
   RecordOptions options;
@@ -33,6 +44,7 @@ struct RecordRequest {
   std::array<std::vector<std::string>, kSwitchOptions.size()> patterns;
   std::optional<uint32_t> worst;
   std::optional<uint64_t> slow_bytes;
+  std::optional<uint32_t> sample_rate;
 };
 
 int run_record(RecordRequest& request) {
@@ -55,6 +67,15 @@ int run_record(RecordRequest& request) {
         throw UsageError(fmt::format("{}: '{}' {}", kSwitchOptions[index].name, pattern, fault));
     }
   }
+  if (const char* text = std::getenv(kSampleRateVariable);
+      text != nullptr && *text != '\0' && !request.sample_rate) {
+    try {
+      request.sample_rate = parse_sample_rate(text);
+    } catch (const std::runtime_error& error) {
+      throw UsageError(fmt::format("{}: {}", kSampleRateVariable, error.what()));
+    }
+  }
+  options.sample_rate = request.sample_rate.value_or(options.sample_rate);
   if (options.command.empty()) throw UsageError("name the program to record");
   return record(options);
 }
@@ -70,6 +91,10 @@ void declare_record(Command& command) {
   command.text("-o,--output", "FILE", options->output,
                "The tape to write (default: " + options->output + ")");
   command.flag("--exact", options->exact, "Read the clock at every event");
+  command.parsed(
+      "--sample-rate", "N", request->sample_rate, parse_sample_rate,
+      fmt::format("CPU samples a second, or 0 for none and no context switches (default: ${} or {})",
+                  kSampleRateVariable, options->sample_rate));
   command.parsed("--backlog", "SIZE", options->backlog_bytes, parse_size,
                  "How far a process may run ahead of the recorder (default: 4M; 16M with --ring or --slow)");
 

@@ -16,6 +16,8 @@ using runtime::Word;
 // About what the recorder needs for a thread or a packet, besides their contents.
 constexpr uint64_t kThreadBytes = 1024;
 constexpr uint64_t kPacketBytes = 512;
+// About five minutes of one busy thread's samples, or four million context switches.
+constexpr uint64_t kActivityBytes = 64 << 20;
 
 // The process that a packet is about, or 0.
 uint64_t process_of(const proto::Packet& packet) {
@@ -108,6 +110,7 @@ struct TapePlan {
   std::vector<proto::Packet> packets;
   std::vector<ThreadPlan> threads;
   uint64_t events;
+  std::function<void(const PacketHandler&)> write_activity = {};
 
   void operator()(TapeWriter& writer) {
     writer.begin();
@@ -121,10 +124,28 @@ struct TapePlan {
       std::ranges::sort(thread.excerpts, {}, &Excerpt::from);
       counted += ThreadWriter(thread, output).write();
     }
+    write_activity([&output](proto::Packet packet) { output.add_packet(std::move(packet)); });
     output.add_loss(proto::Loss::OLD_THREADS, back_from(events, counted));
     output.finish(true);
   }
 };
+
+// What a thread did before its first word and after its last goes with those.
+void add_times(const Selection& selection, EventTimes& times) {
+  for (const auto& [thread, excerpts] : selection) {
+    const ThreadHistory& history = thread->history;
+    std::vector<Excerpt> sorted = excerpts;
+    std::ranges::sort(sorted, {}, &Excerpt::from);
+    Position end = 0;
+    uint64_t end_ticks = 0;
+    for (const auto& [piece, from, to, idle_until] : sorted) {
+      const uint64_t from_ticks = from <= end ? end_ticks : piece->ticks_at(from);
+      end = std::max(end, to);
+      end_ticks = std::max({end_ticks, idle_until, to == history.end() ? UINT64_MAX : piece->ticks_at(to)});
+      times.add(thread->process->pid, history.header().tid, {from_ticks, end_ticks});
+    }
+  }
+}
 
 }  // namespace
 
@@ -151,7 +172,7 @@ void History::add_packet(proto::Packet packet) {
   const uint64_t id = process_of(packet);
   if (packet.has_process()) {
     packet.mutable_process()->set_keeping(keeping_);
-    running(id);
+    running(id).held->pid = packet.process().pid();
   }
   // The program's Ending comes after its end.
   HeldProcess* process =
@@ -222,7 +243,23 @@ void History::end_process(uint64_t process) {
   running_.erase(process);
 }
 
-void History::checkpoint() {
+EventTimes History::times_held() const {
+  EventTimes times;
+  // A thread is not known until its first chunk comes.
+  for (const auto& [id, process] : running_) times.add(process.held->pid, 0, {});
+  for (const ThreadPointer& thread : threads(0))
+    times.add(thread->process->pid, thread->history.header().tid, {.from = thread->history.earliest_ticks()});
+  times.finish();
+  return times;
+}
+
+void History::checkpoint(const Selection& kept) {
+  if (!activity_.empty()) {
+    EventTimes times_kept;
+    add_times(kept, times_kept);
+    times_kept.finish();
+    activity_.trim(times_held(), times_kept, kActivityBytes);
+  }
   for (auto& [id, process] : running_) {
     HeldProcess& held = *process.held;
     if (std::exchange(held.named_targets, held.targets.size()) != held.targets.size())
@@ -278,6 +315,12 @@ TapeJob History::tape(const Selection& selection, std::vector<proto::Packet> clo
   }
   PacketDecoder add = collect_into(plan.packets);
   for (const auto& [cause, events] : losses_) add.loss(static_cast<runtime::LossCause>(cause), events);
+  EventTimes times;
+  for (const ThreadPointer& thread : threads(0))
+    times.add(thread->process->pid, thread->history.header().tid);
+  add_times(selection, times);
+  times.finish();
+  plan.write_activity = activity_.select(std::move(times));
   return plan;
 }
 

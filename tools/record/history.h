@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/core/packet_writer.h"
+#include "tools/record/activity_history.h"
 #include "tools/record/keeper.h"
 #include "tools/record/thread_history.h"
 
@@ -16,6 +17,7 @@ namespace calltape {
 // Lasts for as long as it runs or any of its threads is referred to.
 struct HeldProcess {
   uint64_t id = 0;
+  uint32_t pid = 0;
   uint64_t serial = 0;  // Its place in the order of arrival.
   std::vector<proto::Packet> packets;
   std::vector<proto::Target> targets;
@@ -40,6 +42,8 @@ class History {
 
   void add_packet(proto::Packet packet);
 
+  void add_activity(SamplingNews news) { activity_.add(std::move(news)); }
+
   struct Added {
     ThreadPointer thread;
     PiecePointer piece;  // Null if the chunk had no new words.
@@ -49,8 +53,9 @@ class History {
   void end_thread(const ThreadPointer& thread);
   void end_process(uint64_t process);
 
-  // Names targets while their files are likely to be there still.
-  void checkpoint();
+  // Names targets while their files are likely to be there still. Drops the activity of times whose events
+  // are neither held nor in `kept`.
+  void checkpoint(const Selection& kept);
 
   // The living and the ended threads of one process, or of all if that is 0.
   [[nodiscard]] std::vector<ThreadPointer> threads(uint64_t process) const;
@@ -78,6 +83,7 @@ class History {
 
   RunningProcess& running(uint64_t process);
   void add_ended(Ended ended);
+  [[nodiscard]] EventTimes times_held() const;
 
   proto::Process::Keeping keeping_;
   runtime::ClockReading start_;
@@ -88,6 +94,7 @@ class History {
   std::deque<Ended> ended_;
   std::shared_ptr<HeldProcess> first_process_;  // In every tape, since it is most often the program itself.
   std::map<proto::Loss::Cause, uint64_t> losses_;
+  ActivityHistory activity_;
   uint64_t ended_bytes_ = 0;
   // Ended threads get this much more room, so that all that live until the program ends are kept.
   uint64_t peak_living_bytes_ = 0;

@@ -26,6 +26,18 @@ void KeepAll::add_chunk(const ChunkView& chunk) {
   }
 }
 
+void KeepAll::add_activity(SamplingNews news) {
+  const PacketHandler write = [this](proto::Packet packet) { output_.add_packet(std::move(packet)); };
+  const std::array<TickSpan, 1> all{};
+  write_code(news.code, write);
+  for (const ThreadActivity& activity : news.threads) {
+    write_samples(activity, all, write);
+    write_changes(activity, all, UINT64_MAX, write);
+  }
+  if (std::string totals = news.totals.SerializeAsString(); std::exchange(totals_, totals) != totals)
+    write_totals(news.totals, write);
+}
+
 void KeepAll::end_process(uint64_t process, uint64_t /*alive_ticks*/) {
   for (auto entry = batches_.lower_bound({process, 0});
        entry != batches_.end() && entry->first.first == process; entry = batches_.erase(entry)) {

@@ -14,6 +14,7 @@ class KeepAll final : public Keeper {
 
   void add_packet(proto::Packet packet) override { output_.add_packet(std::move(packet)); }
   void add_chunk(const ChunkView& chunk) override;
+  void add_activity(SamplingNews news) override;
   void end_process(uint64_t process, uint64_t alive_ticks) override;
   void checkpoint() override;
   TapeJob snapshot(const Present& present) override;
@@ -22,6 +23,7 @@ class KeepAll final : public Keeper {
  private:
   TapeOutput& output_;
   std::map<std::pair<uint64_t, uint32_t>, EventBatch> batches_;  // By process and thread.
+  std::string totals_;                                           // Those of sampling that were last written.
 };
 
 }  // namespace calltape

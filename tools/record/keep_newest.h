@@ -28,8 +28,9 @@ class KeepNewest final : public Keeper {
     if (chunk.state == ChunkView::State::kLast) history_.end_thread(thread);
   }
 
+  void add_activity(SamplingNews news) override { history_.add_activity(std::move(news)); }
   void end_process(uint64_t process, uint64_t /*alive_ticks*/) override { history_.end_process(process); }
-  void checkpoint() override { history_.checkpoint(); }
+  void checkpoint() override { history_.checkpoint({}); }
 
   TapeJob snapshot(const Present& present) override {
     for (const LiveProcess& process : present.processes) {

@@ -197,9 +197,11 @@ void KeepSlow::save_if_due(const Present& present) {
   }
   uint64_t over_limit = 0;
   for (const WorstCalls& worst : worst_) over_limit += worst.over_limit();
-  const bool due = unsaved_ || std::ranges::any_of(worst_, &WorstCalls::has_news) ||
-                   (over_limit != saved_over_limit_ && now - save_began_ > kCountSaveInterval);
+  const bool has_news = std::ranges::any_of(worst_, &WorstCalls::has_news);
+  const bool due =
+      unsaved_ || has_news || (over_limit != saved_over_limit_ && now - save_began_ > kCountSaveInterval);
   if (!due || now < next_save_) return;
+  if (has_news) news_saved_ticks_ = present.ticks;
   unsaved_ = false;
   saved_over_limit_ = over_limit;
   save_began_ = now;
@@ -209,7 +211,17 @@ void KeepSlow::save_if_due(const Present& present) {
   });
 }
 
-void KeepSlow::checkpoint() { history_.checkpoint(); }
+void KeepSlow::add_activity(SamplingNews news) {
+  for (const ThreadActivity& activity : news.threads) unsaved_ |= activity.span().from < news_saved_ticks_;
+  history_.add_activity(std::move(news));
+}
+
+void KeepSlow::checkpoint() {
+  Selection slow_calls;
+  std::vector<proto::Packet> unused;
+  for (const WorstCalls& worst : worst_) worst.select(history_, slow_calls, unused);
+  history_.checkpoint(slow_calls);
+}
 
 TapeJob KeepSlow::tape(uint64_t newest_bytes, std::vector<proto::Packet> packets) const {
   Selection selection;

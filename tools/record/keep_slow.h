@@ -20,6 +20,7 @@ class KeepSlow final : public Keeper, private CallTimer::Listener {
 
   void add_packet(proto::Packet packet) override;
   void add_chunk(const ChunkView& chunk) override;
+  void add_activity(SamplingNews news) override;
   void end_process(uint64_t id, uint64_t alive_ticks) override;
   [[nodiscard]] bool watches_the_present() const override { return true; }
   void review(const Present& present) override;
@@ -70,6 +71,7 @@ class KeepSlow final : public Keeper, private CallTimer::Listener {
   bool unsaved_ = false;
   bool said_cannot_save_ = false;
   uint64_t saved_over_limit_ = 0;
+  uint64_t news_saved_ticks_ = 0;  // When a call was last saved for the first time.
   Clock::time_point save_began_;
   Clock::time_point next_save_;
   std::future<void> saving_;

@@ -11,6 +11,7 @@
 
 #include "proto/calltape.pb.h"
 #include "runtime/core/chunk.h"
+#include "tools/record/activity.h"
 #include "tools/tape/tape_writer.h"
 
 namespace calltape {
@@ -68,6 +69,8 @@ class Keeper {
   virtual void add_packet(proto::Packet packet) = 0;
   // A thread's chunks first come in order, and after the packets that name their sites.
   virtual void add_chunk(const ChunkView& chunk) = 0;
+  // It comes up to a second after the events of its time.
+  virtual void add_activity(SamplingNews news) = 0;
   // All of it has been added. It is known to have run until `alive_ticks`.
   virtual void end_process(uint64_t process, uint64_t alive_ticks) = 0;
 

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "runtime/port/linux/system.h"
+#include "tools/record/thread_history.h"
 
 namespace calltape {
 namespace {
@@ -72,6 +73,7 @@ ChunkView ProcessDrain::view_of(const Chunk& chunk, size_t words, State state) c
 size_t ProcessDrain::take_events(const Chunk& chunk, size_t words, State state) {
   if (words == 0) return 0;
   has_events_ = true;
+  latest_stamp_ = std::max(latest_stamp_, last_stamp(std::span(chunk.words).first(words), 0));
   keeper_.add_chunk(view_of(chunk, words, state));
   return words;
 }
@@ -160,6 +162,18 @@ LiveProcess ProcessDrain::look() {
   for (const Slot& slot : held_)
     live.held_chunks.push_back(view_of(*slot.chunk, Chunk::kWords, State::kUnfinished));
   return live;
+}
+
+std::optional<uint64_t> ProcessDrain::silent_since() const {
+  const uint64_t off_ticks = pools_.front().pool().off_since & runtime::kTickMask;
+  if (latest_stamp_ >= off_ticks) return std::nullopt;
+  for (const Slot& slot : find_slots([](ChunkState state) { return state != ChunkState::kFree; })) {
+    const Chunk& chunk = *slot.chunk;
+    if (chunk.header.packet_bytes == 0 &&
+        last_stamp(std::span(chunk.words).first(used_words(chunk)), 0) > off_ticks)
+      return std::nullopt;
+  }
+  return off_ticks;
 }
 
 bool ProcessDrain::check_if_gone() {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "runtime/port/linux/session.h"
@@ -40,6 +41,8 @@ class ProcessDrain {
   [[nodiscard]] bool was_switched_off() const {
     return (pools_.front().pool().off_since & runtime::kTickMask) != 0;
   }
+  // Since when recording has been off, if no event has come since.
+  [[nodiscard]] std::optional<uint64_t> silent_since() const;
   [[nodiscard]] bool has_events() const { return has_events_; }
 
  private:
@@ -73,6 +76,7 @@ class ProcessDrain {
   std::vector<const runtime::Word*> abandoned_holes_;
   uint64_t next_packet_chunk_ = 0;
   uint64_t alive_ticks_ = 0;
+  uint64_t latest_stamp_ = 0;  // Of the chunks that were taken.
   bool exiting_ = false;
   bool has_events_ = false;
 };

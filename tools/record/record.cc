@@ -17,6 +17,7 @@
 #include "tools/record/open_session.h"
 #include "tools/record/pattern_check.h"
 #include "tools/record/process_drain.h"
+#include "tools/record/sampler.h"
 #include "tools/record/snapshot_service.h"
 #include "tools/record/tell_user.h"
 
@@ -59,11 +60,13 @@ std::vector<std::string> environment_for(const RecordOptions& options, const Ope
 
 class Recorder {
  public:
-  Recorder(const RecordOptions& options, const OpenSession& session, Child& child, TapeWriter& writer)
+  Recorder(const RecordOptions& options, const OpenSession& session, Child& child, TapeWriter& writer,
+           Sampler* sampler)
       : options_(options),
         session_(session),
         child_(child),
         writer_(writer),
+        sampler_(sampler),
         patterns_(options),
         snapshots_(session.shared(), writer) {
     const runtime::ClockReading start = runtime::read_clocks();
@@ -77,6 +80,7 @@ class Recorder {
     } else {
       keeper_ = std::make_unique<KeepSlow>(options, start, writer);
     }
+    if (sampler_ != nullptr) sampler_->start();
   }
 
   // Returns the program's wait status.
@@ -89,7 +93,10 @@ class Recorder {
       bool busy = false;
       for (auto& [id, process] : processes_) busy |= process.drain();
       do_periodic_work();
-      snapshots_.serve([this] { return keeper_->snapshot(look()); });
+      snapshots_.serve([this] {
+        if (sampler_ != nullptr) add_activity(sampler_->take_all());
+        return keeper_->snapshot(look());
+      });
       if (is_over()) break;
       if (busy) {
         if (naps) runtime::sys(SYS_futex, &shared.news, FUTEX_WAIT, news, &kNap);
@@ -107,10 +114,31 @@ class Recorder {
   void add_packet(proto::Packet packet) {
     if (packet.has_process()) {
       has_processes_ = true;
+      if (sampler_ != nullptr) process_ids_[packet.process().pid()] = packet.process().id();
       if (std::cmp_equal(packet.process().pid(), child_.pid())) child_process_ = packet.process().id();
     }
     if (packet.has_image() && images_.insert(packet.image().id()).second) patterns_.add_image(packet.image());
     keeper_->add_packet(std::move(packet));
+  }
+
+  // A process that is switched off, perhaps for weeks, adds nothing to the tape.
+  void add_activity(std::vector<SamplingNews> all_news) {
+    if (all_news.empty()) return;
+    std::erase_if(process_ids_, [this](const auto& entry) { return !processes_.contains(entry.second); });
+    std::map<uint32_t, std::optional<uint64_t>> silent_since;
+    for (const auto& [pid, id] : process_ids_) {
+      if (processes_.at(id).was_switched_off()) silent_since[pid] = processes_.at(id).silent_since();
+    }
+    for (SamplingNews& news : all_news) {
+      for (ThreadActivity& activity : news.threads) {
+        const auto silent = silent_since.find(activity.pid);
+        if (silent == silent_since.end()) continue;
+        silent->second ? activity.drop_after(*silent->second) : activity.repeat_state();
+      }
+      std::erase_if(news.threads, std::mem_fn(&ThreadActivity::empty));
+      lost_samples_ = news.totals.lost();
+      keeper_->add_activity(std::move(news));
+    }
   }
 
   [[nodiscard]] std::vector<proto::Packet> losses() const {
@@ -169,6 +197,7 @@ class Recorder {
   void do_periodic_work() {
     const Clock::time_point now = Clock::now();
     if (now >= next_exit_check_) {
+      if (sampler_ != nullptr) add_activity(sampler_->take_ready());
       if (keeper_->watches_the_present()) {
         keeper_->review(look());
       } else {
@@ -207,6 +236,7 @@ class Recorder {
 
   void finish() {
     const bool whole = session_.shared().door == runtime::Session::kClosed || !session_.has_members();
+    if (sampler_ != nullptr) add_activity(sampler_->take_all());
     end_gone_processes();
     PacketDecoder add([this](proto::Packet packet) { keeper_->add_packet(std::move(packet)); });
     for (auto& [id, process] : processes_) end_process(process);
@@ -229,6 +259,9 @@ class Recorder {
     remove_orphaned_pools();
 
     if (!whole) tell_user("stopped while traced processes still run; they go on unrecorded");
+    if (lost_samples_ != 0)
+      tell_user("{} CPU samples are lost: the recorder fell behind. A lower --sample-rate helps",
+                lost_samples_);
     if (has_processes_) patterns_.tell_unmatched();
     if ((was_off_ || options_.switches.chooses_functions()) && !options_.slow.empty())
       tell_user("--slow saw no calls, and no time, while recording or their functions were off");
@@ -276,11 +309,14 @@ class Recorder {
   const OpenSession& session_;
   Child& child_;
   TapeWriter& writer_;
+  Sampler* sampler_;                  // May be null.
   std::optional<TapeOutput> output_;  // If all is kept.
   std::unique_ptr<Keeper> keeper_;
   PatternCheck patterns_;
   SnapshotService snapshots_;
   std::map<uint64_t, ProcessDrain> processes_;
+  std::map<uint32_t, uint64_t> process_ids_;  // By pid, while sampling.
+  uint64_t lost_samples_ = 0;
   std::set<uint64_t> images_;
   uint64_t child_process_ = 0;  // The last traced program that had the child's pid.
   bool has_processes_ = false;
@@ -306,12 +342,14 @@ int record(const RecordOptions& options) {
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   TapeWriter writer(options.output);
   const OpenSession session(options.exact, backlog_bytes(options));
+  const std::unique_ptr<Sampler> sampler =
+      options.sample_rate != 0 ? Sampler::open(options.sample_rate) : nullptr;
   Child child(options.command, environment_for(options, session), session.shared().news);
   if (child.start_error() != 0) {
     tell_user("cannot run {}: {}", options.command.front(), std::strerror(child.start_error()));
     return child.start_error() == ENOENT ? 127 : 126;
   }
-  const int status = Recorder(options, session, child, writer).run();
+  const int status = Recorder(options, session, child, writer, sampler.get()).run();
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

@@ -23,6 +23,8 @@ struct RecordOptions {
   uint64_t slow_bytes = 64 << 20;  // The most to keep for one call.
   bool off = false;                // The program starts switched off.
   runtime::SwitchRules switches{};
+  uint32_t sample_rate =
+      997;  // In a second of CPU time, or 0. Not round, so that it keeps step with no timer.
 };
 
 // The options that reach the program as variables in its environment.

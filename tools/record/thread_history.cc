@@ -10,17 +10,17 @@ using runtime::Word;
 
 bool is_stamp(Word word) { return runtime::tag_of(word) == runtime::Tag::kStamp; }
 
-uint64_t last_stamp(std::span<const Word> words, uint64_t otherwise) {
-  const auto stamp = std::find_if(words.rbegin(), words.rend(), is_stamp);
-  return stamp != words.rend() ? runtime::ticks_of(*stamp) : otherwise;
-}
-
 uint64_t cost_of(const Piece& piece) {
   constexpr uint64_t kOverhead = 128;
   return piece.words.size() * sizeof(Word) + kOverhead;
 }
 
 }  // namespace
+
+uint64_t last_stamp(std::span<const Word> words, uint64_t otherwise) {
+  const auto stamp = std::find_if(words.rbegin(), words.rend(), is_stamp);
+  return stamp != words.rend() ? runtime::ticks_of(*stamp) : otherwise;
+}
 
 // In this form the loop is vectorised. Any written word has a bit set in its low half.
 [[gnu::target_clones("avx2", "default")]] uint64_t count_events(std::span<const Word> words) {

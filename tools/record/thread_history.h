@@ -19,6 +19,7 @@ constexpr Position position_of(const runtime::ChunkHeader& header) {
 }
 
 uint64_t count_events(std::span<const runtime::Word> words);
+uint64_t last_stamp(std::span<const runtime::Word> words, uint64_t otherwise);
 
 // Consecutive words of one chunk. It never changes, so that another thread can write it to a tape.
 struct Piece {
@@ -66,6 +67,10 @@ class ThreadHistory {
   [[nodiscard]] Position begin() const { return pieces_.empty() ? end_ : pieces_.front()->begin; }
   [[nodiscard]] Position end() const { return end_; }
   [[nodiscard]] uint64_t events() const { return events_; }
+  // 0 while it has the thread's first word.
+  [[nodiscard]] uint64_t earliest_ticks() const {
+    return pieces_.empty() || begin() == 0 ? 0 : pieces_.front()->ticks;
+  }
   [[nodiscard]] uint64_t latest_ticks() const { return pieces_.empty() ? 0 : pieces_.back()->ticks_at(end_); }
   // The memory that it takes.
   [[nodiscard]] uint64_t bytes() const { return bytes_; }

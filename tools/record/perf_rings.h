@@ -1,0 +1,67 @@
+// The kernel's side of sampling: perf events on all that the recorder starts, and the rings that they fill.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <poll.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/core/packet_writer.h"
+#include "tools/unwind/registers.h"
+
+namespace calltape {
+
+#ifdef __aarch64__
+inline constexpr unwind::Processor kOwnProcessor = unwind::Processor::kAarch64;
+#else
+inline constexpr unwind::Processor kOwnProcessor = unwind::Processor::kX64;
+#endif
+
+struct PerfRecord {
+  // Besides the kernel's types. Records other than samples may be missing between these two.
+  static constexpr uint32_t kLossBegins = 1000;
+  static constexpr uint32_t kLossEnds = 1001;
+
+  uint64_t ticks = 0;
+  uint32_t type = 0;
+  uint16_t misc = 0;
+  uint32_t cpu = 0;
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+  // What is particular to its type; see perf_event_open(2). A sample has its registers and its stack.
+  std::string body;
+};
+
+class PerfRings {
+ public:
+  // Covers each program that this thread starts from now on, from its exec, and all that descends from it.
+  // Throws std::system_error if the kernel refuses.
+  explicit PerfRings(uint64_t period_ns);
+  ~PerfRings();
+
+  // Until a ring is filling up, stop_waiting() has been called, or the time is over.
+  void wait(int milliseconds);
+  void stop_waiting();
+
+  // Empties the rings, in no order. Returns a time up to which the cause of each record has come too.
+  uint64_t collect(std::vector<PerfRecord>& records);
+
+  [[nodiscard]] bool sees_kernel() const { return sees_kernel_; }
+  [[nodiscard]] uint64_t lost_samples() const;
+
+ private:
+  class Ring;
+
+  void open_rings(uint64_t period_ns, bool is_modern, size_t sample_bytes);
+
+  std::vector<std::unique_ptr<Ring>> rings_;
+  std::vector<pollfd> waited_for_;  // The last is for stop_waiting().
+  bool sees_kernel_ = true;
+  runtime::ClockReading base_;  // Earlier than the records to come, by enough to give the length of a tick.
+  runtime::ClockReading next_base_;
+};
+
+}  // namespace calltape
