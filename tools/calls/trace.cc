@@ -287,7 +287,9 @@ class Reading {
     } else if (recorded) {
       const ThreadId thread = tapes_.find_thread(recorded->process(), recorded->thread());
       if (thread != kNone) ending.thread = thread;
-      ending.kind = recorded->signal() != 0 ? Ending::Kind::kSignal : Ending::Kind::kExited;
+      ending.fatal_error = recorded->fatal_error();
+      ending.kind = recorded->signal() != 0 || !ending.fatal_error.empty() ? Ending::Kind::kSignal
+                                                                           : Ending::Kind::kExited;
       if (recorded->signal() != 0) ending.code = static_cast<int>(recorded->signal());
       if (recorded->signal() == 0 && recorded->has_status())
         ending.code = static_cast<int>(recorded->status());
