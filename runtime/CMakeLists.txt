@@ -9,12 +9,23 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CALLTAPE_BUILD_PARTS_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CALLTAPE_BUILD_PARTS_DIR})
-add_compile_options(-fcf-protection)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-fcf-protection)
+endif()
 set(runtime_flags -O2 -DNDEBUG -U_FORTIFY_SOURCE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
                   -fno-stack-protector -fvisibility=hidden -ftls-model=initial-exec)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${runtime_flags}>")
 
-add_library(calltape_hooks STATIC module/module.cc arch/x86_64/hooks.S)
+# A processor's hooks: its own, in assembly, or else the portable ones.
+function(find_hooks result processor)
+  file(GLOB assembly CONFIGURE_DEPENDS arch/${processor}/hooks.S)
+  list(APPEND assembly ${CMAKE_CURRENT_SOURCE_DIR}/module/portable_hooks.cc)
+  list(POP_FRONT assembly ${result})
+  return(PROPAGATE ${result})
+endfunction()
+
+find_hooks(hooks ${CMAKE_SYSTEM_PROCESSOR})
+add_library(calltape_hooks STATIC module/module.cc ${hooks})
 set(module_script ${CALLTAPE_BUILD_PARTS_DIR}/libcalltape_module.a)
 configure_file(module/module.ld ${module_script} COPYONLY)
 add_library(calltape_module INTERFACE)
@@ -44,6 +55,7 @@ set_source_files_properties(port/linux/flight_rings.cc PROPERTIES COMPILE_OPTION
 
 # One object in which all symbols but three are local. Otherwise the linker could replace one of the runtime's
 # inline functions with the program's traced copy.
+set(keep_global -G __calltape_runtime -G __calltape_targets -G __calltape_thread)
 set(object ${CMAKE_CURRENT_BINARY_DIR}/calltape_runtime.o)
 set(parts $<TARGET_OBJECTS:calltape_runtime_core> $<TARGET_OBJECTS:calltape_runtime_port>)
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/port/linux/runtime.ld)
@@ -51,7 +63,7 @@ find_program(CALLTAPE_GNU_LD ld.bfd REQUIRED)
 add_custom_command(
   OUTPUT ${object}
   COMMAND ${CALLTAPE_GNU_LD} -r --force-group-allocation -T ${script} ${parts} -o ${object}
-  COMMAND ${CMAKE_OBJCOPY} -G __calltape_runtime -G __calltape_targets -G __calltape_thread ${object}
+  COMMAND ${CMAKE_OBJCOPY} ${keep_global} ${object}
   DEPENDS calltape_runtime_core calltape_runtime_port ${parts} ${script}
   COMMAND_EXPAND_LISTS)
 
@@ -60,7 +72,10 @@ add_library(calltape_runtime_shared SHARED ${object})
 add_dependencies(calltape_runtime_shared calltape_runtime_static)
 set_target_properties(calltape_runtime_static calltape_runtime_shared PROPERTIES
   OUTPUT_NAME calltape_runtime LINKER_LANGUAGE C)
-target_link_options(calltape_runtime_shared PRIVATE -Wl,-z,nodelete,-z,now,-z,defs)
+set(shared_flags -Wl,-z,nodelete,-z,now,-z,defs)
+target_link_options(calltape_runtime_shared PRIVATE ${shared_flags})
+
+include(cross.cmake)
 
 file(GLOB headers RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS include/calltape/*.h)
 foreach(header ${headers})

@@ -12,17 +12,17 @@
 namespace calltape::runtime {
 
 // Changes with anything in this file or in layout.h.
-inline constexpr uint32_t kInterfaceVersion = 1;
+inline constexpr uint32_t kInterfaceVersion = 2;
 
 enum class Op : uint8_t {
   kEvent = CALLTAPE_OP_EVENT,
   kStamped = CALLTAPE_OP_STAMPED,
   kOut = CALLTAPE_OP_OUT,
-  kCheckedOut = CALLTAPE_OP_CHECKED_OUT,
-  kIndirect = CALLTAPE_OP_INDIRECT,     // The value is the target. Returns whether it is untraced.
-  kCharge = CALLTAPE_OP_CHARGE,         // The value is the work.
-  kPut = CALLTAPE_OP_PUT,               // An assembly hook could not use the slot that is the value.
-  kNewTarget = CALLTAPE_OP_NEW_TARGET,  // kIndirect, from an assembly hook that has made the word already.
+  kCheckedOut = CALLTAPE_OP_CHECKED_OUT,  // The value is for cpu::callee_state().
+  kIndirect = CALLTAPE_OP_INDIRECT,       // The value is the target. Returns whether it is untraced.
+  kCharge = CALLTAPE_OP_CHARGE,           // The value is the work.
+  kPut = CALLTAPE_OP_PUT,                 // An assembly hook could not use the slot that is the value.
+  kNewTarget = CALLTAPE_OP_NEW_TARGET,    // kIndirect, from an assembly hook that has made the word already.
   kValue = CALLTAPE_OP_VALUE,
   kMemory = CALLTAPE_OP_MEMORY,  // The value is an address, and the word's data a size.
   kBackIfDue,                    // The value is whether the callee was untraced.
@@ -71,6 +71,9 @@ struct Module {
   std::atomic<uint64_t> bias = kChecked | kNoBase;
   uintptr_t switches = 0;  // Where the bits of site 0 would be.
   std::atomic<Mode> mode = Mode::kUnloaded;
+  // Where a fork zeroes nothing, the process's id. The bias then has kChecked, and a hook that finds itself
+  // in another process goes to the runtime.
+  uint32_t emulated_pid = 0;
   uint32_t version = kInterfaceVersion;
   uint64_t id_bias = 0;  // The bias without those two bits, before the mode leaves kUnloaded.
   RecordIndex records;
@@ -84,9 +87,6 @@ struct Module {
   uint64_t early_count = 0;
   uint64_t early_lost = 0;
 };
-static_assert(offsetof(Module, bias) == CALLTAPE_MODULE_BIAS &&
-              offsetof(Module, mode) == CALLTAPE_MODULE_MODE);
-static_assert(offsetof(Module, switches) == CALLTAPE_MODULE_SWITCHES);
 
 // Thread-local. Unlike the ring that it points to, it survives a fork.
 struct ThreadLink {
@@ -100,18 +100,14 @@ struct ThreadLink {
   uint32_t generation;  // Of the Switches, at its latest word.
   bool shared;          // clone() may have given another thread this same storage.
 };
-static_assert(offsetof(ThreadLink, ring) == CALLTAPE_THREAD_RING);
-static_assert(offsetof(ThreadLink, last_out) == CALLTAPE_THREAD_LAST_OUT);
 
 // A function that may be called through a pointer, and the word that names it.
 struct Target {
   std::atomic<Target*> next;
   std::atomic<uintptr_t> address;
   Word word;
+  uintptr_t key;  // Chooses its bucket. The same as `address`, unless hooks are meant to miss it.
 };
-static_assert(offsetof(Target, next) == CALLTAPE_TARGET_NEXT);
-static_assert(offsetof(Target, address) == CALLTAPE_TARGET_ADDRESS);
-static_assert(offsetof(Target, word) == CALLTAPE_TARGET_WORD);
 
 // A chained hash table that hooks read without a lock. They read `mask` first, so it grows last. A reader may
 // miss an entry while the table changes, and then asks again under the lock.
@@ -119,8 +115,20 @@ struct TargetTable {
   std::atomic<uintptr_t> mask;
   std::atomic<std::atomic<Target*>*> buckets;
 };
+
+#ifdef __LP64__  // Only such processors have assembly hooks.
+static_assert(offsetof(Module, bias) == CALLTAPE_MODULE_BIAS &&
+              offsetof(Module, mode) == CALLTAPE_MODULE_MODE);
+static_assert(offsetof(Module, switches) == CALLTAPE_MODULE_SWITCHES);
+static_assert(offsetof(Module, emulated_pid) == CALLTAPE_MODULE_EMULATED_PID);
+static_assert(offsetof(ThreadLink, ring) == CALLTAPE_THREAD_RING);
+static_assert(offsetof(ThreadLink, last_out) == CALLTAPE_THREAD_LAST_OUT);
+static_assert(offsetof(Target, next) == CALLTAPE_TARGET_NEXT);
+static_assert(offsetof(Target, address) == CALLTAPE_TARGET_ADDRESS);
+static_assert(offsetof(Target, word) == CALLTAPE_TARGET_WORD);
 static_assert(offsetof(TargetTable, mask) == CALLTAPE_TARGETS_MASK);
 static_assert(offsetof(TargetTable, buckets) == CALLTAPE_TARGETS_BUCKETS);
+#endif
 
 }  // namespace calltape::runtime
 
@@ -137,5 +145,5 @@ extern "C" {
 // The portable hook of a module. `site` is the number plus the bias; for kPut and kNewTarget it is
 // the word.
 [[gnu::visibility("hidden")]] uint64_t __calltape_hook(calltape::runtime::Op op, uint64_t site,
-                                                       uintptr_t frame, uint64_t value);
+                                                       uint64_t frame, uint64_t value);
 }

@@ -56,7 +56,7 @@ int request(Op op, const char* text = nullptr, uint64_t number = 0) {
       __calltape_runtime(op, &__calltape_module, number, reinterpret_cast<uintptr_t>(text)));
 }
 
-void hold_early_event(Op op, uint64_t site, uintptr_t frame) {
+void hold_early_event(Op op, uint64_t site, uint64_t frame) {
   if (op == Op::kCharge || op == Op::kValue || op == Op::kMemory) return;  // None is an event.
   // An indirect event is of no use without its target.
   if (op == Op::kIndirect || __calltape_module.early_count == early_events.size()) {
@@ -75,7 +75,7 @@ void on_unload() { __calltape_runtime(Op::kUnload, &__calltape_module, 0, 0); }
 
 }  // namespace
 
-uint64_t __calltape_hook(Op op, uint64_t site, uintptr_t frame, uint64_t value) {
+uint64_t __calltape_hook(Op op, uint64_t site, uint64_t frame, uint64_t value) {
   Module& module = __calltape_module;
   if (op == Op::kPut) return __calltape_runtime(op, &module, site, frame);
   if (op == Op::kNewTarget) return __calltape_runtime(op, &module, site, value);
@@ -86,7 +86,7 @@ uint64_t __calltape_hook(Op op, uint64_t site, uintptr_t frame, uint64_t value) 
   }
   const uint32_t id = (site & Module::kNoBase) != 0 ? id_or_number + module.id_bias : id_or_number;
   if (!Module::is_wanted(module.bits_of(id), module.mode == Module::Mode::kOn)) return 0;
-  if (op == Op::kMemory) frame = std::min<uintptr_t>(frame, UINT32_MAX) << calltape::runtime::kFrameShift;
+  if (op == Op::kMemory) frame = std::min<uint64_t>(frame, UINT32_MAX) << calltape::runtime::kFrameShift;
   return __calltape_runtime(op, &module, calltape::runtime::event_word(id, frame), value);
 }
 

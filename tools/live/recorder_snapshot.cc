@@ -60,7 +60,7 @@ class Turn {
 
 // Returns the path of the file that the recorder wrote.
 std::string ask(Session& session, pid_t pid) {
-  const Turn turn(session.tool_turn);
+  const Turn turn(session.tool_turn.mutex);
   runtime::SnapshotRequest& request = session.tool_snapshot;
   const uint32_t number = ++request.asked;
   ++session.news;

@@ -14,15 +14,16 @@ OpenSession::OpenSession(bool exact, uint64_t backlog_bytes)
   session.token = uint64_t{random()} << 32 | random();
   session.version = runtime::kSessionVersion;
   session.magic = runtime::Session::kMagic;
+  session.machine = static_cast<uint32_t>(runtime::kThisProcessor.machine);
   session.exact = exact ? 1 : 0;
   session.backlog_chunks = std::clamp<uint64_t>(backlog_bytes / runtime::kChunkBytes, 1, UINT32_MAX / 2);
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
   pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-  pthread_mutex_init(&session.tool_turn, &attributes);
-  pthread_mutex_init(&session.recorder, &attributes);
-  pthread_mutex_lock(&session.recorder);
+  pthread_mutex_init(&session.tool_turn.mutex, &attributes);
+  pthread_mutex_init(&session.recorder.mutex, &attributes);
+  pthread_mutex_lock(&session.recorder.mutex);
 }
 
 std::string OpenSession::variable() const {

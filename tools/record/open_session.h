@@ -11,7 +11,7 @@ namespace calltape {
 class OpenSession {
  public:
   OpenSession(bool exact, uint64_t backlog_bytes);
-  ~OpenSession() { pthread_mutex_unlock(&shared().recorder); }
+  ~OpenSession() { pthread_mutex_unlock(&shared().recorder.mutex); }
   OpenSession(const OpenSession&) = delete;
   OpenSession& operator=(const OpenSession&) = delete;
 

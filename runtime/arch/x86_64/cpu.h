@@ -1,26 +1,26 @@
-// What the runtime needs of an x86-64 processor.
+// x86-64. See runtime/arch/cpu.h.
 #pragma once
 
+#include <asm/prctl.h>
 #include <cpuid.h>
+#include <sys/syscall.h>
 
 #include <cstddef>
 #include <cstdint>
 
+#include "instrument/abi.h"
 #include "runtime/core/word.h"
 
 namespace calltape::runtime::cpu {
 
-inline constexpr size_t kPageBytes = 4096;
-
 inline uint64_t ticks() { return __builtin_ia32_rdtsc() & kTickMask; }
+inline uint64_t ticks_per_second() { return 0; }
 
-// Adds in one step as far as this thread's signal handlers can tell, and returns the old value.
 inline uintptr_t fetch_add_local(uintptr_t& value, uintptr_t amount) {
   asm volatile("xaddq %0, %1" : "+r"(amount), "+m"(value));
   return amount;
 }
 
-// Returns the kernel's result, a negated error number on failure, and leaves errno alone.
 inline long system_call(long number, long first, long second, long third, long fourth, long fifth,
                         long sixth) {
   register long r10 asm("r10") = fourth;
@@ -31,6 +31,12 @@ inline long system_call(long number, long first, long second, long third, long f
                : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
                : "rcx", "r11", "memory");
   return number;
+}
+
+inline uintptr_t thread_pointer() {
+  uintptr_t pointer = 0;
+  system_call(SYS_arch_prctl, ARCH_GET_FS, reinterpret_cast<long>(&pointer), 0, 0, 0, 0);
+  return pointer;
 }
 
 inline void copy_bytes(void* to, const void* from, size_t size) {
@@ -52,13 +58,26 @@ inline bool has_avx2() {
 }
 
 // A hook is switched off by making its call a `test $imm32, %eax`, and its guard a `test $imm8, %al`.
-inline constexpr size_t kCallBytes = 5;
-inline constexpr uint8_t kCallOpcode = 0xe8;
-inline constexpr uint8_t kNoCallOpcode = 0xa9;
-inline constexpr uint8_t kNoGuardOpcode = 0xa8;
+inline constexpr bool kPatchesHooks = true;
+template <typename ByteAt>
+void switch_hook(ByteAt byte_at, uintptr_t end, const abi::SiteRecord& record, bool on) {
+  constexpr size_t kCallBytes = 5;
+  constexpr uint8_t kCallOpcode = 0xe8;
+  constexpr uint8_t kNoCallOpcode = 0xa9;
+  constexpr uint8_t kNoGuardOpcode = 0xa8;
+  const auto toggle = [&](uintptr_t address, uint8_t on_opcode, uint8_t off_opcode) {
+    uint8_t* byte = byte_at(address);
+    // Anything else may be a debugger's breakpoint.
+    const bool known = *byte == on_opcode || *byte == off_opcode;
+    if (const uint8_t opcode = on ? on_opcode : off_opcode; known && *byte != opcode) *byte = opcode;
+  };
+  toggle(end - kCallBytes, kCallOpcode, kNoCallOpcode);
+  if (record.guard_distance != 0) toggle(end - record.guard_distance, record.guard_opcode, kNoGuardOpcode);
+}
 
-// The address that the `cmpb $imm8, offset(%rip)` before a guard reads.
-inline uintptr_t byte_tested_before(uintptr_t guard) {
+// The address that the `cmpb $imm8, offset(%rip)` before the hook's guard reads.
+inline uintptr_t callee_state(const abi::SiteRecord& record, uintptr_t /*given*/) {
+  const uintptr_t guard = reinterpret_cast<uintptr_t>(&record.hook) + record.hook - record.guard_distance;
   int32_t offset = 0;
   __builtin_memcpy(&offset, reinterpret_cast<const void*>(guard - 1 - sizeof offset), sizeof offset);
   return guard + offset;
@@ -70,9 +89,8 @@ inline const uint8_t* skip_branch_target_mark(uintptr_t address) {
   return endbr64 ? code + 4 : code;
 }
 
-// Where the PLT entry at `address` leads now, or 0 if the code there is no PLT entry. A function that only
-// jumps through a pointer looks the same, so the pointer must be one of the PLT's slots, or the entry must
-// have the padding of the short entries that use other slots.
+// A function that only jumps through a pointer looks like a PLT entry, so the pointer must be one of the
+// PLT's slots, or the entry must have the padding of the short entries that use other slots.
 inline uintptr_t plt_destination(uintptr_t address, uintptr_t slots_begin, uintptr_t slots_end) {
   const uint8_t* code = skip_branch_target_mark(address);
   if (code[0] == 0xf2) ++code;                       // bnd
@@ -84,7 +102,7 @@ inline uintptr_t plt_destination(uintptr_t address, uintptr_t slots_begin, uintp
   return is_entry ? *reinterpret_cast<const uintptr_t*>(slot) : 0;
 }
 
-// Whether this is where a PLT entry leads until its first call binds it: a push of the entry's number.
+// A push of the entry's number.
 inline bool is_lazy_binding_stub(uintptr_t address) { return *skip_branch_target_mark(address) == 0x68; }
 
 }  // namespace calltape::runtime::cpu

@@ -79,8 +79,10 @@ ENTRY \name
 	andl $~CALLTAPE_SITE_STARTS, %eax
 	cmpl $CALLTAPE_SITE_OFF, %eax
 	movq -8(%rsp), %rax
-	jb \plain
 	je \skip
+	ja \portable
+	cmpl $0, MODULE(EMULATED_PID)
+	je \plain
 	jmp \portable
 .endm
 

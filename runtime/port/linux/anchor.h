@@ -18,7 +18,7 @@ struct Switches;
 struct alignas(128) Anchor {
   static constexpr std::array<char, 16> kMagic = {"calltape anchor"};
   // Changes with any structure that can be reached from here.
-  static constexpr uint32_t kVersion = 1;
+  static constexpr uint32_t kVersion = 2;
 
   // These three stay first in every version.
   std::array<char, 16> magic;

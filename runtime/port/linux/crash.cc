@@ -31,6 +31,17 @@ bool ends_process_by_default(int signal) {
                     {SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGCHLD, SIGURG, SIGWINCH});
 }
 
+// Tapes number signals as most processors do. hppa and SPARC differ.
+uint32_t usual_number(int signal) {
+  constexpr std::array kInOrder = {SIGHUP,  SIGINT,    SIGQUIT, SIGILL,   SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
+                                   SIGKILL, SIGUSR1,   SIGSEGV, SIGUSR2,  SIGPIPE, SIGALRM, SIGTERM, 0,
+                                   SIGCHLD, SIGCONT,   SIGSTOP, SIGTSTP,  SIGTTIN, SIGTTOU, SIGURG,  SIGXCPU,
+                                   SIGXFSZ, SIGVTALRM, SIGPROF, SIGWINCH, SIGIO,   SIGPWR,  SIGSYS};
+  const auto* place = std::ranges::find(kInOrder, signal);
+  // The one that is left, SIGSTKFLT or SIGEMT, takes the free number.
+  return place != kInOrder.end() ? place - kInOrder.begin() + 1 : signal < 32 ? 16 : signal;
+}
+
 void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   // A handler that the program installed later may call the one it replaced. It would not have called the
   // default action, unless for a fault that it could not deal with.
@@ -40,14 +51,15 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   if (current_pid() == process.pid) process.dying = 1;
   if (!Inside::already()) {
     const Inside inside;
-    write_flight_tape({current_thread_number(), std::nullopt, static_cast<uint32_t>(signal), cpu::ticks()});
+    write_flight_tape({current_thread_number(), std::nullopt, usual_number(signal), cpu::ticks()});
   }
   // The same signal again, which arrives when the handler returns, so a core file shows the true registers.
   const KernelAction default_action{};
-  sys(SYS_rt_sigaction, signal, &default_action, nullptr, sizeof default_action.mask);
+  exchange_action(signal, &default_action, nullptr);
   // After sigsuspend and the like, the mask that comes back may block it.
-  if (!called_by_program)
-    static_cast<ucontext_t*>(context)->uc_sigmask.__val[0] &= ~(uint64_t{1} << (signal - 1));
+  if (constexpr int kBits = 8 * sizeof(long); !called_by_program)
+    static_cast<ucontext_t*>(context)->uc_sigmask.__val[(signal - 1) / kBits] &=
+        ~(1UL << (signal - 1) % kBits);
   if (called_by_program || sys(SYS_rt_tgsigqueueinfo, current_pid(), current_tid(), signal, info) != 0) {
     sys(SYS_tgkill, current_pid(), current_tid(), signal);
   }
@@ -74,7 +86,8 @@ void install_signal_stack(void*& stack) {
   if (sys(SYS_sigaltstack, nullptr, &current) != 0 || (current.ss_flags & SS_DISABLE) == 0) return;
   if (stack == nullptr) {
     stack = map_memory(kSignalStackBytes, AfterFork::kKept);
-    if (stack != nullptr) sys(SYS_mprotect, stack, cpu::kPageBytes, PROT_NONE);
+    const size_t guard = cpu::kStackGrowsUp ? kSignalStackBytes - page_bytes() : 0;
+    if (stack != nullptr) sys(SYS_mprotect, static_cast<std::byte*>(stack) + guard, page_bytes(), PROT_NONE);
   }
   const stack_t ours = {stack, 0, kSignalStackBytes};
   if (stack != nullptr) sys(SYS_sigaltstack, &ours, nullptr);

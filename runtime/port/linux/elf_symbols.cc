@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -30,10 +31,10 @@ void offer(std::span<SymbolQuery> queries, const SymbolQuery& candidate) {
   if (query->name.empty() || awkwardness(candidate) < awkwardness(*query)) *query = candidate;
 }
 
-// A symbol's name without its version.
-std::string_view name_of(const Elf64_Sym& symbol, std::span<const char> strings) {
-  if (symbol.st_name >= strings.size()) return {};
-  const std::span rest = strings.subspan(symbol.st_name);
+// A symbol's name without its version. ARM's marks of code and data, such as $t, are no names.
+std::string_view name_of(uint32_t offset, std::span<const char> strings) {
+  if (offset >= strings.size() || strings[offset] == '$') return {};
+  const std::span rest = strings.subspan(offset);
   return {rest.begin(), std::ranges::find_if(rest, [](char byte) { return byte == '\0' || byte == '@'; })};
 }
 
@@ -42,12 +43,12 @@ std::string_view name_of(const Elf64_Sym& symbol, std::span<const char> strings)
 uint64_t fingerprint_of(const void* start) { return XXH64(start, kFingerprintBytes, 0); }
 
 ElfSymbols::ElfSymbols(const char* path, uint64_t fingerprint) {
-  const long file = sys(SYS_open, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const long file = open_file(path, O_RDONLY | O_NONBLOCK);
   if (file < 0) return;
   const long size = sys(SYS_lseek, file, 0, SEEK_END);
-  const long mapped = size > 0 ? sys(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0) : -1;
+  const void* mapped = size > 0 ? map_pages(nullptr, size, PROT_READ, MAP_PRIVATE, file) : nullptr;
   sys(SYS_close, file);
-  if (mapped >= 0) file_ = {reinterpret_cast<const std::byte*>(mapped), static_cast<size_t>(size)};
+  if (mapped != nullptr) file_ = {static_cast<const std::byte*>(mapped), static_cast<size_t>(size)};
   same_file_ = file_.size() >= kFingerprintBytes && fingerprint_of(file_.data()) == fingerprint;
 }
 
@@ -58,26 +59,60 @@ ElfSymbols::~ElfSymbols() {
 template <typename T>
 std::span<const T> ElfSymbols::array_at(uint64_t offset, uint64_t bytes) const {
   if (offset > file_.size() || bytes > file_.size() - offset || offset % alignof(T) != 0) return {};
-  return {reinterpret_cast<const T*>(file_.data() + offset), bytes / sizeof(T)};
+  return {reinterpret_cast<const T*>(file_.data() + offset), static_cast<size_t>(bytes / sizeof(T))};
+}
+
+template <typename T>
+T ElfSymbols::number(T field) const {
+  const bool big_endian = static_cast<int>(file_[EI_DATA]) == ELFDATA2MSB;
+  return big_endian == kThisProcessor.big_endian ? field : byte_swapped(field);
+}
+
+template <typename Visit>
+void ElfSymbols::with_header(Visit visit) const {
+  if (!same_file_ || std::memcmp(file_.data(), ELFMAG, SELFMAG) != 0) return;
+  if (static_cast<int>(file_[EI_CLASS]) == ELFCLASS64) {
+    visit(*reinterpret_cast<const Elf64_Ehdr*>(file_.data()), Elf64_Shdr{}, Elf64_Sym{});
+  } else {
+    visit(*reinterpret_cast<const Elf32_Ehdr*>(file_.data()), Elf32_Shdr{}, Elf32_Sym{});
+  }
+}
+
+// Of a function, without the bit that means Thumb.
+template <typename Header>
+uint64_t ElfSymbols::code_address(const Header& header, uint64_t value) const {
+  return number(header.e_machine) == EM_ARM ? value & ~uint64_t{1} : value;
+}
+
+template <typename Visit>
+void ElfSymbols::for_each_symbol(int type, Visit visit) const {
+  with_header([&]<typename Section, typename Symbol>(const auto& header, Section, Symbol) {
+    const auto sections = array_at<Section>(number(header.e_shoff), number(header.e_shnum) * sizeof(Section));
+    for (const Section& table : sections) {
+      const uint32_t link = number(table.sh_link);
+      if ((number(table.sh_type) != SHT_SYMTAB && number(table.sh_type) != SHT_DYNSYM) ||
+          link >= sections.size())
+        continue;
+      const auto strings = array_at<char>(number(sections[link].sh_offset), number(sections[link].sh_size));
+      for (const Symbol& symbol : array_at<Symbol>(number(table.sh_offset), number(table.sh_size))) {
+        if (ELF64_ST_TYPE(symbol.st_info) != type || symbol.st_value == 0) continue;
+        const uint64_t value = number(symbol.st_value);
+        visit(SymbolQuery{type == STT_GNU_IFUNC ? value : code_address(header, value),
+                          name_of(number(symbol.st_name), strings),
+                          ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
+      }
+    }
+  });
+}
+
+uint64_t ElfSymbols::entry() const {
+  uint64_t entry = 0;
+  with_header([&](const auto& header, auto, auto) { entry = code_address(header, number(header.e_entry)); });
+  return entry;
 }
 
 void ElfSymbols::name(std::span<SymbolQuery> queries, std::optional<uintptr_t> load_bias) const {
   std::ranges::sort(queries, {}, &SymbolQuery::address);
-  const auto header = array_at<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
-  if (!same_file_ || header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return;
-  const auto sections = array_at<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum * sizeof(Elf64_Shdr));
-  const auto for_each_symbol = [&](int type, auto visit) {
-    for (const Elf64_Shdr& table : sections) {
-      if ((table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) || table.sh_link >= sections.size())
-        continue;
-      const auto strings = array_at<char>(sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size);
-      for (const Elf64_Sym& symbol : array_at<Elf64_Sym>(table.sh_offset, table.sh_size)) {
-        if (ELF64_ST_TYPE(symbol.st_info) != type || symbol.st_value == 0) continue;
-        visit(SymbolQuery{symbol.st_value, name_of(symbol, strings),
-                          ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
-      }
-    }
-  };
   const auto some_unnamed = [&] {
     return std::ranges::any_of(queries, [](const SymbolQuery& query) { return query.name.empty(); });
   };
@@ -86,7 +121,8 @@ void ElfSymbols::name(std::span<SymbolQuery> queries, std::optional<uintptr_t> l
   if (some_unnamed()) for_each_symbol(STT_NOTYPE, [&](const SymbolQuery& symbol) { offer(queries, symbol); });
   if (!load_bias || !some_unnamed()) return;
   for_each_symbol(STT_GNU_IFUNC, [&](SymbolQuery symbol) {
-    symbol.address = reinterpret_cast<uintptr_t (*)()>(*load_bias + symbol.address)() - *load_bias;
+    const auto resolver = reinterpret_cast<uintptr_t (*)(unsigned long)>(*load_bias + symbol.address);
+    symbol.address = cpu::code_address(resolver(getauxval(AT_HWCAP))) - *load_bias;
     offer(queries, symbol);
   });
 }

@@ -1,4 +1,5 @@
-// Names addresses from the symbol tables of an ELF file. Uses no heap, so that a crash handler can.
+// Names addresses from the symbol tables of an ELF file for any processor. Uses no heap, so that a crash
+// handler can.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +33,19 @@ class ElfSymbols {
   // is the only name that strlen and the like have in a stripped C library.
   void name(std::span<SymbolQuery> queries, std::optional<uintptr_t> load_bias) const;
 
+  // The address at which the program starts, or 0.
+  [[nodiscard]] uint64_t entry() const;
+
  private:
+  template <typename T>
+  [[nodiscard]] T number(T field) const;
+  // Calls `visit(header, Section{}, Symbol{})` with the types of the file's class.
+  template <typename Visit>
+  void with_header(Visit visit) const;
+  template <typename Header>
+  [[nodiscard]] uint64_t code_address(const Header& header, uint64_t value) const;
+  template <typename Visit>
+  void for_each_symbol(int type, Visit visit) const;
   template <typename T>
   [[nodiscard]] std::span<const T> array_at(uint64_t offset, uint64_t bytes) const;
 

@@ -29,11 +29,10 @@ bool is_on(const Module& module, Word word) {
   return (module.bits_of(site_of(word)) & Module::kSiteOff) == 0;
 }
 
-void checked_out(const Module& module, Word word) {
+void checked_out(const Module& module, Word word, uintptr_t value) {
   const abi::SiteRecord& site = record_of(module, site_of(word));
   const Watch watch = watch_for(text_of(site).name);
-  std::atomic_ref state(*reinterpret_cast<abi::CalleeState*>(
-      cpu::byte_tested_before(reinterpret_cast<uintptr_t>(&site) + hook_end(site, 0) - site.guard_distance)));
+  std::atomic_ref state(*reinterpret_cast<abi::CalleeState*>(cpu::callee_state(site, value)));
   abi::CalleeState found = state;
   if (found == abi::CalleeState::kUnknown) {
     found = classify_callee(site);
@@ -62,7 +61,7 @@ void event(const Module& module, Word word) {
 }
 
 bool indirect(const Module& module, Word word, uintptr_t address) {
-  const Word target = target_word_for(address);
+  const Word target = target_word_for(cpu::code_address(address));
   if ((module.bits_of(site_of(word)) & Module::kSiteHandsOver) != 0 && tag_of(target) == Tag::kTracedTarget)
     switch_tail_target_on(target_of(target));
   return LinuxHooks::indirect(word, target);
@@ -94,6 +93,8 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
                             calltape::runtime::Word word, uint64_t value) {
   using namespace calltape::runtime;
   if (op == Op::kLoadIfReady && !is_ready()) return 0;
+  if (emulated_pid != 0) [[unlikely]]
+    notice_fork();
   if (op != Op::kPut && Inside::already()) return 0;
   switch (op) {
     case Op::kEvent:
@@ -106,7 +107,7 @@ uint64_t __calltape_runtime(calltape::runtime::Op op, calltape::runtime::Module*
       if (is_on(*module, word)) LinuxHooks::out(word);
       break;
     case Op::kCheckedOut:
-      checked_out(*module, word);
+      checked_out(*module, word, value);
       break;
     case Op::kIndirect:
     case Op::kNewTarget:

@@ -52,13 +52,15 @@ struct Contents {
   uint32_t untagged = 0;
   uint32_t holes = 0;
   for (Word& word : chunk.words) {
-    const auto low = static_cast<uint32_t>(word);
+    const auto low = static_cast<uint32_t>(little(word));
     untagged += (low & uint32_t{kTagMask}) == 0 ? 1 : 0;
     holes += low == 0 ? 1 : 0;
     word = 0;
   }
   return {untagged - holes, holes};
 }
+
+#ifdef __x86_64__
 [[gnu::target("avx2")]] Contents count_and_clear_with_avx2(Chunk& chunk) { return count_and_clear(chunk); }
 
 Contents clear(Chunk& chunk) {
@@ -67,10 +69,14 @@ Contents clear(Chunk& chunk) {
   if (avx2 == kUnknown) avx2 = cpu::has_avx2() ? kYes : kNo;
   return avx2 == kYes ? count_and_clear_with_avx2(chunk) : count_and_clear(chunk);
 }
+#else
+Contents clear(Chunk& chunk) { return count_and_clear(chunk); }
+#endif
 
-// Leaves it all zeros, also in a program that has locked its memory.
+// Leaves it all zeros, also in a program that has locked its memory. An emulator may only pretend to.
 void give_back_pages(Chunk* chunk) {
-  if (sys(SYS_madvise, chunk, kChunkBytes, MADV_DONTNEED) != 0) cpu::fill_bytes(chunk, 0, kChunkBytes);
+  if (sys(SYS_madvise, chunk, kChunkBytes, MADV_DONTNEED) != 0 || emulated_pid != 0)
+    cpu::fill_bytes(chunk, 0, kChunkBytes);
 }
 
 // Takes the thread's oldest chunk, which is full. Returns null if it cannot be used again.
@@ -94,13 +100,17 @@ size_t cost_of(const Chunk& chunk) { return std::max(kLeastChunkCost, used_words
 void drop_oldest_ended_chunk() {
   Chunk* chunk = std::exchange(chunks.first_ended, chunks.first_ended->next);
   chunks.ended_bytes -= cost_of(*chunk);
-  const std::span words(chunk->words.data(), used_words(*chunk));
-  chunks.dropped_events += chunk->header.lost_before + std::ranges::count_if(words, is_event);
+  chunks.dropped_events +=
+      chunk->header.lost_before + count_events({chunk->words.data(), used_words(*chunk)});
   give_back_pages(chunk);
   chunk->next = std::exchange(chunks.spare, chunk);
 }
 
 }  // namespace
+
+size_t count_events(std::span<const Word> stored) {
+  return std::ranges::count_if(stored, is_event, little<Word>);
+}
 
 bool advance_flight_ring(Thread& thread) {
   Chunk* chunk = thread.chunks >= settings().ring_chunks ? recycle_oldest(thread) : nullptr;
@@ -124,7 +134,8 @@ void keep_ring_of_ended_thread(Thread& thread) {
     chunks.ended_bytes += cost_of(*chunk);
   (chunks.first_ended != nullptr ? chunks.last_ended->next : chunks.first_ended) = thread.oldest;
   chunks.last_ended = thread.current;
-  const size_t limit = std::max(kMostEndedBytes, size_t{settings().ring_chunks} * kChunkBytes * 4);
+  const uint64_t limit =
+      std::max<uint64_t>(kMostEndedBytes, uint64_t{settings().ring_chunks} * kChunkBytes * 4);
   while (chunks.ended_bytes > limit) drop_oldest_ended_chunk();
 }
 

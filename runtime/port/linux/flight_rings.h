@@ -5,6 +5,9 @@
 
 namespace calltape::runtime {
 
+// Takes words as they lie in a chunk.
+size_t count_events(std::span<const Word> stored);
+
 // Makes an empty chunk the thread's current one. Returns false if there is no memory for any.
 bool advance_flight_ring(Thread& thread);
 

@@ -25,7 +25,7 @@ constexpr mode_t kOwnerOnly = 0600;
 std::string_view before_pid;
 std::string_view after_pid;
 bool has_pid = false;
-struct stat file_at_start;
+struct statx file_at_start;
 ClockReading first_clocks;
 ClockReading last_clocks;
 std::atomic<uint64_t> last_clocks_expire;
@@ -37,8 +37,8 @@ std::array<Word, Chunk::kWords> still_words;
 CALLTAPE_PER_PROCESS Mutex writing{};
 CALLTAPE_PER_PROCESS uint32_t snapshot_count = 0;
 
-auto version_of(const struct stat& file) {
-  return std::tuple(file.st_ino, file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+auto version_of(const struct statx& file) {
+  return std::tuple(file.stx_ino, file.stx_size, file.stx_mtime.tv_sec, file.stx_mtime.tv_nsec);
 }
 
 void set_path(std::initializer_list<std::string_view> pieces) {
@@ -67,14 +67,16 @@ class TapeFile final : public PacketWriter {
   // An older run's tape is replaced. One that was written during this run, by a forked process or a second
   // copy of the runtime, is added to, unless by a snapshot.
   explicit TapeFile(bool replace)
-      : descriptor_(sys(SYS_open, path.data(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kOwnerOnly)) {
+      : descriptor_(open_file(path.data(), O_WRONLY | O_CREAT | O_APPEND, kOwnerOnly)) {
     if (descriptor_ < 0) {
       error_ = static_cast<int>(-descriptor_);
       return;
     }
     sys(SYS_flock, descriptor_, LOCK_EX);
-    struct stat file{};
-    if (sys(SYS_fstat, descriptor_, &file) != 0 || !S_ISREG(file.st_mode)) return;
+    struct statx file{};
+    if (sys(SYS_statx, descriptor_, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &file) != 0 ||
+        !S_ISREG(file.stx_mode))
+      return;
     sys(SYS_fchmod, descriptor_, kOwnerOnly);
     if (replace || version_of(file) == version_of(file_at_start)) sys(SYS_ftruncate, descriptor_, 0);
   }
@@ -95,7 +97,7 @@ class TapeFile final : public PacketWriter {
       // Other threads may still be writing, and the checksum must be of what goes into the file.
       const std::span words(still_words.data(), used_words(*chunk));
       std::copy_n(chunk->words.begin(), words.size(), words.begin());
-      event_count_ += std::ranges::count_if(words, is_event);
+      event_count_ += count_events(words);
       events(runtime::process.id, chunk->header, words);
     }
   }
@@ -161,7 +163,7 @@ void note_older_tape() {
   if (std::exchange(noted, true) && !has_pid) return;
   make_path();
   file_at_start = {};
-  sys(SYS_stat, path.data(), &file_at_start);
+  sys(SYS_statx, AT_FDCWD, path.data(), 0, STATX_BASIC_STATS, &file_at_start);
 }
 
 namespace {

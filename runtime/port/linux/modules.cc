@@ -37,6 +37,19 @@ Bytes lasting_copy(Bytes bytes) {
   return {copy, bytes.size()};
 }
 
+// As a tape has them. Empty if there is no memory.
+Bytes little_endian_records(Bytes records) {
+  if (!kThisProcessor.big_endian) return records;
+  const Bytes copy = lasting_copy(records);
+  for_each_record(records.first(copy.size()), [&](size_t offset, const abi::SiteRecord&) {
+    auto& record = *reinterpret_cast<abi::SiteRecord*>(const_cast<std::byte*>(&copy[offset]));
+    const auto swap = [](auto&... fields) { ((fields = little(fields)), ...); };
+    swap(record.size, record.version, record.function, record.line, record.code, record.hook,
+         record.frame_offset);
+  });
+  return copy;
+}
+
 // The recorder has the images that it was sent, also those from before a fork.
 void write_module(PacketWriter& packets, LoadedModule& loaded) {
   if (!std::exchange(loaded.image_sent, !settings().flight_recorder)) {
@@ -81,7 +94,11 @@ LoadedModule* entry_for(const Module& module) {
   const size_t switch_count = Module::switch_index(numbers.count());
   auto* switches = static_cast<uint8_t*>(lasting_memory().allocate(switch_count + 1));
   const std::optional<RecordIndex> records = index_records(sites, numbers, next_base);
-  if (loaded == nullptr || switches == nullptr || !records) return nullptr;
+  const Bytes tape_sites = little_endian_records(sites);
+  const Bytes tape_notes = little_endian_records(notes);
+  if (loaded == nullptr || switches == nullptr || !records || tape_sites.size() != sites.size() ||
+      tape_notes.size() != notes.size())
+    return nullptr;
   loaded->switches = {switches, switch_count};
   loaded->numbers = numbers;
   loaded->records = *records;
@@ -89,8 +106,8 @@ LoadedModule* entry_for(const Module& module) {
   loaded->base = std::exchange(next_base, next_base + numbers.count());
   loaded->image = {image,
                    object ? path_of(*object) : settings().executable,
-                   sites,
-                   notes,
+                   tape_sites,
+                   tape_notes,
                    reinterpret_cast<uintptr_t>(sites.data()) - (object ? object->load_bias : 0),
                    !object || object->name.empty()};
   loaded->next = modules;
@@ -127,8 +144,10 @@ bool enrol(Module& module) {
   list_functions(*loaded);  // Now, rather than in the middle of some call.
   module.switches =
       reinterpret_cast<uintptr_t>(loaded->switches.data()) - (loaded->base >> CALLTAPE_SWITCH_SHIFT);
-  module.id_bias = loaded->base - loaded->numbers.first() -
-                   abi::site_number(reinterpret_cast<intptr_t>(module.sites_begin));
+  module.id_bias =
+      loaded->base - loaded->numbers.first() -
+      abi::site_number(static_cast<int64_t>(uint64_t{reinterpret_cast<uintptr_t>(module.sites_begin)}));
+  module.emulated_pid = emulated_pid;
   module.records = loaded->records;
   if (!arrange_new_module(*loaded)) {
     complain({"no memory is left to apply the patterns to ", loaded->image.path, ", so it is not traced"});
@@ -190,9 +209,9 @@ std::optional<ObjectFile> find_object(uintptr_t address) {
     object.start = reinterpret_cast<const void*>(getauxval(AT_PHDR) & ~(cpu::kPageBytes - 1));
   constexpr size_t kReservedSlots = 3;
   size_t slots = kReservedSlots;
-  for (const Elf64_Dyn* entry = map.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+  for (const ElfW(Dyn)* entry = map.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag == DT_PLTGOT) object.plt_slots_begin = entry->d_un.d_ptr;
-    if (entry->d_tag == DT_PLTRELSZ) slots += entry->d_un.d_val / sizeof(Elf64_Rela);
+    if (entry->d_tag == DT_PLTRELSZ) slots += entry->d_un.d_val / sizeof(ElfW(Rela));
   }
   object.plt_slots_end = object.plt_slots_begin + slots * sizeof(uintptr_t);
   return object;
@@ -201,8 +220,8 @@ std::optional<ObjectFile> find_object(uintptr_t address) {
 std::string_view path_of(const ObjectFile& object) {
   if (object.name.empty()) return settings().executable;
   // A name without a slash is that of the vDSO, which is no file.
-  return object.name.find('/') == std::string_view::npos ? lasting_memory().join({object.name})
-                                                         : absolute_path(object.name);
+  if (object.name.find('/') == std::string_view::npos) return lasting_memory().join({object.name});
+  return emulated_pid != 0 ? path_outside_emulator(object.name) : absolute_path(object.name);
 }
 
 }  // namespace calltape::runtime

@@ -1,7 +1,7 @@
 // The traced executables and shared objects of a process, and the site ids of each.
 #pragma once
 
-#include <elf.h>
+#include <link.h>
 
 #include <cstdint>
 #include <optional>
@@ -24,7 +24,7 @@ enum class CodeState : uint8_t {
 struct LoadedModule {
   LoadedModule* next;
   Module* module;    // Null while it is not loaded.
-  ImageFacts image;  // Its records are copies, or empty, once the module has been unloaded.
+  ImageFacts image;  // Its records are copies, or empty, once unloaded. Big-endian ones always are.
   uint32_t base;
   SiteNumbers numbers;
   RecordIndex records;
@@ -52,12 +52,12 @@ void write_modules(PacketWriter& packets);
 // The loadable segments of a module, and where each lies.
 template <typename Visit>
 void for_each_segment(const Module& module, Visit visit) {
-  const auto* header = static_cast<const Elf64_Ehdr*>(module.elf_header);
+  const auto* header = static_cast<const ElfW(Ehdr)*>(module.elf_header);
   if (header == nullptr) return;
   const auto start = reinterpret_cast<uintptr_t>(header);
   std::optional<uintptr_t> load_bias;
-  for (const Elf64_Phdr& segment :
-       std::span(reinterpret_cast<const Elf64_Phdr*>(start + header->e_phoff), header->e_phnum)) {
+  for (const ElfW(Phdr) & segment :
+       std::span(reinterpret_cast<const ElfW(Phdr)*>(start + header->e_phoff), header->e_phnum)) {
     if (segment.p_type != PT_LOAD) continue;
     if (!load_bias) load_bias = start - segment.p_vaddr;  // The first one starts with the header.
     visit(segment, *load_bias + segment.p_vaddr);

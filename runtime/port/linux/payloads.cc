@@ -24,10 +24,23 @@ bool is_surely_readable(const Module& module, uintptr_t address, size_t size) {
   };
   bool readable =
       holds(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) & -cpu::kPageBytes, cpu::kPageBytes);
-  for_each_segment(module, [&](const Elf64_Phdr& segment, uintptr_t start) {
+  for_each_segment(module, [&](const auto& segment, uintptr_t start) {
     readable |= (segment.p_flags & (PF_R | PF_W)) == PF_R && holds(start, segment.p_memsz);
   });
   return readable;
+}
+
+// For an emulator that lacks process_vm_readv. A futex call reads a word too, and this one hardly ever waits.
+size_t read_after_probing(std::span<const iovec> pages, std::span<std::byte> into) {
+  const KernelTime at_once{};
+  size_t done = 0;
+  for (const auto& [start, size] : pages) {
+    const uintptr_t word = reinterpret_cast<uintptr_t>(start) & -sizeof(uint32_t);
+    if (sys(SYS_futex, word, FUTEX_WAIT_PRIVATE, 0x9e3779b9, &at_once) == -EFAULT) break;
+    std::copy_n(static_cast<const std::byte*>(start), size, into.begin() + done);
+    done += size;
+  }
+  return done;
 }
 
 // Returns how many of the bytes could be read. The kernel does the reading, so that no address can fault.
@@ -42,8 +55,9 @@ size_t read_safely(const Module& module, uintptr_t address, std::span<std::byte>
       {{reinterpret_cast<void*>(address), in_first_page},
        {reinterpret_cast<void*>(address + in_first_page), into.size() - in_first_page}}};
   // By the thread's id, since the first thread may have ended.
-  return std::max(0L,
-                  sys(SYS_process_vm_readv, current_tid_quickly(), &local, 1, pages.data(), pages.size(), 0));
+  const long read =
+      sys(SYS_process_vm_readv, current_tid_quickly(), &local, 1, pages.data(), pages.size(), 0);
+  return read == -ENOSYS ? read_after_probing(pages, into) : std::max(0L, read);
 }
 
 struct Span {
@@ -53,14 +67,17 @@ struct Span {
 
 // Where the characters of a string object are.
 std::optional<Span> characters_of(const Module& module, Capture capture, uintptr_t address) {
-  std::array<uint64_t, 3> fields{};
+  std::array<uintptr_t, 3> fields{};
   const auto object =
       std::as_writable_bytes(std::span(fields).first(capture == Capture::kLibcxxString ? 3 : 2));
   if (read_safely(module, address, object) != object.size()) return std::nullopt;
   if (capture == Capture::kPointerThenSize) return Span{fields[0], fields[1]};
   if (capture == Capture::kSizeThenPointer) return Span{fields[1], fields[0]};
-  const bool is_long = (fields[0] & 1) != 0;
-  return is_long ? Span{fields[2], fields[1]} : Span{address + 1, (fields[0] & 0xff) >> 1};
+  // Its first byte has a flag and a short length, as bit fields.
+  const auto first = static_cast<uint8_t>(object.front());
+  const bool is_long = (first & (kThisProcessor.big_endian ? 0x80 : 1)) != 0;
+  return is_long ? Span{fields[2], fields[1]}
+                 : Span{address + 1, uint64_t{first} >> (kThisProcessor.big_endian ? 0 : 1)};
 }
 
 }  // namespace
@@ -89,6 +106,9 @@ void put_memory(const Module& module, const abi::SiteRecord& record, uint32_t si
   const size_t kept = span ? std::min<uint64_t>(span->size, abi::kMostValueBytes) : 0;
   if (!span || read_safely(module, span->address, std::span(buffer).first(kept)) != kept)
     return finish(Reading::kUnreadable, 0);
+  // Signatures describe a value as if it were little-endian.
+  if (kThisProcessor.big_endian && capture == Capture::kBytes)
+    std::reverse(buffer.begin(), buffer.begin() + kept);
   finish(kept == span->size ? Reading::kWhole : Reading::kCut, kept);
 }
 

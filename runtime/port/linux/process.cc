@@ -1,6 +1,5 @@
 #include "runtime/port/linux/process.h"
 
-#include <asm/prctl.h>
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <sys/auxv.h>
@@ -8,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
@@ -33,6 +31,8 @@ extern "C" int __cxa_at_quick_exit(void (*handler)(), void* library);
 namespace calltape::runtime {
 
 CALLTAPE_PER_PROCESS Process process{};
+
+constinit std::atomic<uint32_t> emulated_pid = 0;
 
 constinit Anchor anchor = {Anchor::kMagic, &anchor, Anchor::kVersion};
 
@@ -71,16 +71,16 @@ uint32_t ring_chunks() {
 
 std::string_view read_command(std::string_view program) {
   long size = 0;
-  if (const long file = sys(SYS_open, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC); file >= 0) {
+  if (const long file = open_file("/proc/self/cmdline", O_RDONLY); file >= 0) {
     size = sys(SYS_read, file, scratch.data(), scratch.size());
     sys(SYS_close, file);
   }
   return lasting_arena.join({size > 0 ? std::string_view(scratch.data(), size) : program});
 }
 
-std::string_view read_executable(std::string_view program) {
-  const long size = sys(SYS_readlink, "/proc/self/exe", scratch.data(), scratch.size());
-  return size > 0 ? lasting_arena.join({std::string_view(scratch.data(), size)}) : absolute_path(program);
+std::string_view read_link(const char* link, std::string_view otherwise) {
+  const long size = sys(SYS_readlinkat, AT_FDCWD, link, scratch.data(), scratch.size());
+  return size > 0 ? lasting_arena.join({std::string_view(scratch.data(), size)}) : absolute_path(otherwise);
 }
 
 void drop_anchor() {
@@ -107,13 +107,16 @@ bool configure() {
     complain({"CALLTAPE=", mode, " is none of on, off and exact; recording as usual"});
   }
   const size_t per_process_bytes = calltape_per_process_end - calltape_per_process_begin;
-  if (sys(SYS_madvise, calltape_per_process_begin, per_process_bytes, MADV_WIPEONFORK) != 0) {
+  constexpr int kNoSuchAdvice = -1;
+  if (sys(SYS_madvise, calltape_per_process_begin, per_process_bytes, kNoSuchAdvice) == 0) {
+    emulated_pid = current_pid();
+  } else if (sys(SYS_madvise, calltape_per_process_begin, per_process_bytes, MADV_WIPEONFORK) != 0) {
     complain({"not recording: the kernel lacks MADV_WIPEONFORK, which came with Linux 4.14"});
     return false;
   }
   const auto* started_as = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   const std::string_view program = started_as != nullptr ? started_as : "program";
-  current_settings.executable = read_executable(program);
+  current_settings.executable = read_link("/proc/self/exe", program);
   current_settings.command = read_command(program);
   current_settings.flight_recorder = !join_session(environment(kSessionVariable));
   current_settings.exact = mode == "exact" || (!current_settings.flight_recorder && session_is_exact());
@@ -163,9 +166,10 @@ ProcessFacts process_facts() {
 
 Inside::Inside() {
   // A stack overflow with SIGSEGV blocked would kill the program before any handler. So let it happen now.
-  constexpr size_t kDeepestUse = 1536;
-  static_cast<void>(*(static_cast<volatile char*>(__builtin_frame_address(0)) - kDeepestUse));
-  const uint64_t all = ~uint64_t{0};
+  constexpr ptrdiff_t kDeepestUse = 1536;
+  static_cast<void>(static_cast<volatile char*>(
+      __builtin_frame_address(0))[cpu::kStackGrowsUp ? kDeepestUse : -kDeepestUse]);
+  const SignalSet all = ~SignalSet{0};
   sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old_mask_, sizeof all);
   __calltape_thread.program_mask = old_mask_;
   __calltape_thread.inside_tid = __calltape_thread.shared ? current_tid() : 1;
@@ -177,13 +181,14 @@ Inside::~Inside() {
 }
 
 void Inside::deliver_unhandled_signals() {
-  uint64_t pending = 0;
+  SignalSet pending = 0;
   sys(SYS_rt_sigpending, &pending, sizeof pending);
-  for (pending &= ~__calltape_thread.program_mask; pending != 0; pending &= pending - 1) {
-    const uint64_t lowest = pending & -pending;
-    if (action_for(std::countr_zero(pending) + 1).handler != nullptr) continue;
-    sys(SYS_rt_sigprocmask, SIG_UNBLOCK, &lowest, nullptr, sizeof lowest);
-    sys(SYS_rt_sigprocmask, SIG_BLOCK, &lowest, nullptr, sizeof lowest);
+  pending &= ~__calltape_thread.program_mask;
+  for (int signal = 1; signal < NSIG; ++signal) {
+    const SignalSet one = only_signal(signal);
+    if ((pending & one) == 0 || action_for(signal).handler != nullptr) continue;
+    sys(SYS_rt_sigprocmask, SIG_UNBLOCK, &one, nullptr, sizeof one);
+    sys(SYS_rt_sigprocmask, SIG_BLOCK, &one, nullptr, sizeof one);
   }
 }
 
@@ -195,9 +200,27 @@ bool Inside::already() {
 bool is_ready() {
   char*** variable = &environ;
   asm("" : "+r"(variable));  // Null until the runtime is relocated, whatever the compiler believes.
-  uintptr_t thread_pointer = 0;
-  sys(SYS_arch_prctl, ARCH_GET_FS, &thread_pointer);
-  return thread_pointer != 0 && variable != nullptr && *variable != nullptr;
+  return cpu::thread_pointer() != 0 && variable != nullptr && *variable != nullptr;
+}
+
+// Such an emulator makes a fork of a vfork too. Chunks need no zeroing, as nothing leads to them afterwards.
+void notice_fork() {
+  const uint32_t pid = current_pid();
+  const uint32_t parent = emulated_pid;
+  if (pid == parent) return;
+  const Inside inside;
+  static std::atomic<uint32_t> noticed_in = 0;
+  if (noticed_in.exchange(pid) == pid) {  // By another thread of the child.
+    while (emulated_pid != pid) futex_wait(emulated_pid, parent, 1);
+    return;
+  }
+  for (ThreadSlot* slot = process.first_slot; slot != nullptr; slot = slot->next) slot->thread = {};
+  cpu::fill_bytes(calltape_per_process_begin, 0, calltape_per_process_end - calltape_per_process_begin);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (const LoadedModule* loaded = first_module(); loaded != nullptr; loaded = loaded->next) {
+    if (loaded->module != nullptr) loaded->module->emulated_pid = pid;
+  }
+  emulated_pid = pid;
 }
 
 bool begin_process() {
@@ -247,6 +270,14 @@ std::string_view absolute_path(std::string_view path) {
   if (path.starts_with('/') || sys(SYS_getcwd, scratch.data(), scratch.size()) < 0)
     return lasting_arena.join({path});
   return lasting_arena.join({scratch.data(), "/", path});
+}
+
+std::string_view path_outside_emulator(std::string_view path) {
+  const long file = open_file(path.data(), O_PATH);
+  if (file < 0) return absolute_path(path);
+  path = read_link(lasting_arena.join({"/proc/self/fd/", Decimal(file).text()}).data(), path);
+  sys(SYS_close, file);
+  return path;
 }
 
 }  // namespace calltape::runtime

@@ -33,16 +33,22 @@ struct Process {
   // Guards the threads, modules and targets, and lasting_memory().
   Mutex mutex;
   std::atomic<uint64_t> lost_for_memory;
-  std::atomic<uint32_t> dying;              // A thread has had a fatal signal.
-  std::atomic<uint32_t> writing_tape;       // No thread switches chunks meanwhile.
-  std::atomic<ThreadSlot*> first_slot;      // Of all that were ever made. The list only grows.
-  std::atomic<uint64_t>* shared_off_since;  // Where the recorder can see it.
+  std::atomic<uint32_t> dying;          // A thread has had a fatal signal.
+  std::atomic<uint32_t> writing_tape;   // No thread switches chunks meanwhile.
+  std::atomic<ThreadSlot*> first_slot;  // Of all that were ever made. The list only grows.
+  Shared<uint64_t>* shared_off_since;   // Where the recorder can see it.
   // Keep the process and the tool from switching at once. Each raises its own and then reads the other's, and
   // the process gives way. The tool's is the ticks at which it expires, in case the tool is killed.
   std::atomic<uint32_t> switching;
   std::atomic<uint64_t> tool_switching_until;
 };
 extern constinit Process process;
+
+// Under qemu-user, which only pretends to know MADV_WIPEONFORK: the id of the process that all this state is
+// of. Otherwise 0.
+extern constinit std::atomic<uint32_t> emulated_pid;
+// Does what such a fork should have done, if this is its child.
+void notice_fork();
 
 ProcessFacts process_facts();
 
@@ -65,7 +71,7 @@ class Inside {
   static void deliver_unhandled_signals();
 
  private:
-  uint64_t old_mask_ = 0;
+  SignalSet old_mask_ = 0;
 };
 
 // Whether the C library and thread-local storage work yet. Safe to call before they do.
@@ -83,5 +89,8 @@ std::string_view environment(std::string_view name);
 
 // `path` as it can be opened after the program has changed directory. Needs the process's mutex.
 std::string_view absolute_path(std::string_view path);
+
+// The same for a library, which qemu-user may take from another root. `path` must be followed by a NUL.
+std::string_view path_outside_emulator(std::string_view path);
 
 }  // namespace calltape::runtime

@@ -13,9 +13,10 @@ namespace calltape::runtime {
 namespace {
 
 // How often a waiting thread makes sure that the recorder lives.
-constexpr long kPatienceMs = 100;
+constexpr unsigned kPatienceMs = 100;
 
 Session* session = nullptr;
+ForeignClock foreign_clock{};  // Kept across a fork, so that the recorder converts the ticks of both alike.
 
 // Not zeroed by a fork, so that the child knows what to let go of. Pools double in size, so these suffice
 // for more threads than a process can have.
@@ -46,20 +47,20 @@ void tell_recorder(bool urgent) {
 }
 
 // A recorder that is stopped or stuck must not make the program impossible to end.
-void wait_for_recorder(std::atomic<uint32_t>& word, uint32_t value) {
+void wait_for_recorder(Shared<uint32_t>& word, uint32_t value) {
   futex_wait(word, value, kPatienceMs);
   if (word == value) Inside::deliver_unhandled_signals();
 }
 
 Pool* make_pool(uint32_t chunks, long& segment) {
   const size_t bytes = area_bytes(chunks);
-  void* place = map_memory(bytes, AfterFork::kKept, area_bytes(1));
+  void* place = map_memory(bytes, AfterFork::kKept, std::max(area_bytes(1), cpu::kSharedAlignment));
   if (place == nullptr) return nullptr;
   do {
-    segment = sys(SYS_shmget, pool_key(session->token, session->pools_made++), bytes,
+    segment = sys(SYS_shmget, pool_key(little(session->token), session->pools_made++), bytes,
                   IPC_CREAT | IPC_EXCL | SHM_NORESERVE | 0600);
   } while (segment == -EEXIST);
-  const bool attached = segment >= 0 && sys(SYS_shmat, segment, place, SHM_REMAP) >= 0;
+  const bool attached = segment >= 0 && !failed(sys(SYS_shmat, segment, place, SHM_REMAP));
   if (segment >= 0) sys(SYS_shmctl, segment, IPC_RMID, nullptr);
   if (!attached) {
     sys(SYS_munmap, place, bytes);
@@ -67,8 +68,9 @@ Pool* make_pool(uint32_t chunks, long& segment) {
   }
   sys(SYS_madvise, place, bytes, MADV_DONTDUMP);
   auto* pool = static_cast<Pool*>(place);
-  pool->process = process.id;
-  pool->chunks = chunks;
+  pool->process = little(process.id.load());
+  pool->chunks = little(chunks);
+  pool->clock = foreign_clock;
   return pool;
 }
 
@@ -94,9 +96,10 @@ bool grow(size_t seen) {
   const Locked locked(link.growth);
   if (pool_count != seen) return true;
   if (seen == pools.size() || link.unusable) return false;
-  const uint32_t wanted = seen == 0 ? session->backlog_chunks + 8 : 2 * pools[seen - 1].chunks;
+  const uint32_t wanted = seen == 0 ? little(session->backlog_chunks) + 8 : 2 * pools[seen - 1].chunks;
   long segment = 0;
-  for (uint32_t chunks = std::min(wanted, Pool::kMostChunks); chunks >= 2; chunks /= 2) {
+  for (uint32_t chunks = std::min<size_t>({wanted, Pool::kMostChunks, SIZE_MAX / 4 / area_bytes(1)});
+       chunks >= 2; chunks /= 2) {
     Pool* pool = make_pool(chunks, segment);
     if (pool == nullptr) continue;
     if (!offer_to_recorder(*pool, segment)) {
@@ -126,6 +129,18 @@ Chunk* claim(std::span<const PoolMapping> mappings, uint32_t& backlog) {
   return nullptr;
 }
 
+void describe_clock() {
+  const ClockReading now = read_clocks();
+  uint64_t rate = cpu::ticks_per_second();
+  if (rate == 0) {
+    std::atomic<uint32_t> nothing = 0;
+    futex_wait(nothing, 0, 10);
+    const ClockReading later = read_clocks();
+    rate = (later.ticks - now.ticks) * 1'000'000'000 / (later.monotonic_ns - now.monotonic_ns);
+  }
+  foreign_clock = {little(now.ticks), little(now.monotonic_ns), little(rate)};
+}
+
 }  // namespace
 
 bool join_session(std::string_view address) {
@@ -137,10 +152,12 @@ bool join_session(std::string_view address) {
   const long attached = sys(SYS_shmat, segment, nullptr, 0);
   if (attached == -EACCES)
     complain({"this user cannot reach `calltape record`; acting as a flight recorder"});
-  if (attached < 0) return false;
+  if (failed(attached)) return false;
   session = reinterpret_cast<Session*>(attached);
-  if (session->token == token && session->version != kSessionVersion) ++session->other_versions;
-  if (session->token == token && session->version == kSessionVersion) {
+  if (little(session->token) == token && little(session->version) != kSessionVersion)
+    ++session->other_versions;
+  if (little(session->token) == token && little(session->version) == kSessionVersion) {
+    if (little(session->machine) != static_cast<uint32_t>(kThisProcessor.machine)) describe_clock();
     while (session->door == Session::kClosing && recorder_lives())
       futex_wait(session->door, Session::kClosing, 1);
     if (session->door == Session::kOpen && recorder_lives()) return true;
@@ -151,9 +168,9 @@ bool join_session(std::string_view address) {
 
 bool session_is_exact() { return session->exact != 0; }
 
-std::atomic<uint64_t>& session_lost_for_memory() { return session->lost_for_memory; }
+void count_event_lost_for_memory() { ++session->lost_for_memory; }
 
-std::atomic<uint64_t>* shared_off_since() {
+Shared<uint64_t>* shared_off_since() {
   // Until it has begun, the child of a fork still has its parent's pools.
   return process.id != 0 && pool_count != 0 ? &pools.front().pool->off_since : nullptr;
 }
@@ -174,8 +191,8 @@ bool request_snapshot_from_recorder() {
 void leave_parents_pools() {
   // The addresses stay valid: a signal handler that forked may return to a hook that has a slot there.
   for (const auto& [pool, chunks] : current_pools()) {
-    sys(SYS_mmap, pool, area_bytes(chunks), PROT_READ | PROT_WRITE,
-        MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    map_pages(pool, area_bytes(chunks), PROT_READ | PROT_WRITE,
+              MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
   }
   pool_count = 0;
 }
@@ -192,7 +209,7 @@ Chunk* take_shared_chunk(bool prefault, bool& waited) {
       }
       return chunk;
     }
-    if (backlog < session->backlog_chunks && grow(mappings.size())) continue;
+    if (backlog < little(session->backlog_chunks) && grow(mappings.size())) continue;
     if (backlog == 0) return nullptr;
     Pool& first = *mappings.front().pool;
     ++first.waiters;
@@ -225,14 +242,14 @@ void RecorderPackets::write(Bytes bytes) {
             true;  // Events would mean nothing without these packets, so they are counted as lost.
         return;
       }
-      chunk_->header.sequence = link.packet_chunks++;
+      chunk_->header.sequence = little(link.packet_chunks++);
     }
-    uint32_t& used = chunk_->header.packet_bytes;
-    const size_t size = std::min(bytes.size(), kCapacity - used);
+    const uint32_t used = little(chunk_->header.packet_bytes);
+    const size_t size = std::min<size_t>(bytes.size(), kCapacity - used);
     std::ranges::copy(bytes.first(size), reinterpret_cast<std::byte*>(chunk_->words.data()) + used);
-    used += size;
+    chunk_->header.packet_bytes = little<uint32_t>(used + size);
     bytes = bytes.subspan(size);
-    if (used == kCapacity) flush();
+    if (used + size == kCapacity) flush();
   }
 }
 

@@ -11,10 +11,10 @@ namespace calltape::runtime {
 // Takes the value of kSessionVariable. Returns whether a recorder is there to take this process's events.
 bool join_session(std::string_view address);
 bool session_is_exact();
-std::atomic<uint64_t>& session_lost_for_memory();
+void count_event_lost_for_memory();
 
 // Where the recorder looks for the time since which recording has been off. Null until the process has begun.
-std::atomic<uint64_t>* shared_off_since();
+Shared<uint64_t>* shared_off_since();
 
 // Asks the recorder to write what it holds to a new file beside its output, and waits for that.
 // Returns whether it was written. Needs an Inside, and no lock.

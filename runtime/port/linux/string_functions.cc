@@ -2,7 +2,7 @@
 // that it never enters those of the program, which may be traced or belong to a sanitizer.
 #include <cstddef>
 
-#include "runtime/arch/x86_64/cpu.h"
+#include "runtime/arch/cpu.h"
 
 namespace cpu = calltape::runtime::cpu;
 

@@ -5,8 +5,8 @@
 // Everything else is changed only in between, where a hook that sees half of a change does no harm.
 //
 // Two things make a hook that is off cheap. Its module's bias makes it look its site up and return. Better
-// still, its call and its guard become `test` instructions. Each takes a change of one byte and keeps its
-// length, so a thread may be anywhere meanwhile.
+// still, on x86-64, its call and its guard become `test` instructions. Each takes a change of one byte and
+// keeps its length, so a thread may be anywhere meanwhile.
 #pragma once
 
 #include <algorithm>
@@ -97,7 +97,8 @@ class Switcher {
     const bool patched = port_.get(loaded->code) == wanted;
 
     Module& module = *facts.module;
-    const bool unchecked = on && !facts.has_stop && !port_.get(switches_.partial);
+    const bool unchecked =
+        on && !facts.has_stop && !port_.get(switches_.partial) && port_.get(module.emulated_pid) == 0;
     const uint64_t bias = port_.get(module.id_bias);
     port_.set(module.mode, on ? Module::Mode::kOn : Module::Mode::kAsleep);
     port_.set(module.bias, unchecked ? bias : bias ^ Module::kChecked);
@@ -140,8 +141,7 @@ class Switcher {
 
   void set_off_since(uint64_t value) {
     port_.set(switches_.off_since, value);
-    if (std::atomic<uint64_t>* shared = port_.get(anchor_.process->shared_off_since))
-      port_.set(*shared, value);
+    if (Shared<uint64_t>* shared = port_.get(anchor_.process->shared_off_since)) port_.set(*shared, value);
   }
 
   bool plan(LoadedModule* loaded) {
@@ -168,23 +168,14 @@ class Switcher {
     const Bytes sites = sites_of(facts);
     const Bytes switches = port_.view(std::as_bytes(facts.switches));
     const auto sites_address = reinterpret_cast<uintptr_t>(port_.get(facts.module->sites_begin));
-    const bool written = port_.edit_code(facts.module, [&](auto byte_at) {
+    const bool written = !cpu::kPatchesHooks || port_.edit_code(facts.module, [&](auto byte_at) {
       port_.set(loaded->code, CodeState::kOutdated);  // In case this process forks, or the tool is killed.
-      const auto toggle = [&](uintptr_t address, bool wanted_on, uint8_t on_opcode, uint8_t off_opcode) {
-        uint8_t* byte = byte_at(address);
-        // Anything else may be a debugger's breakpoint.
-        const bool known = *byte == on_opcode || *byte == off_opcode;
-        if (const uint8_t opcode = wanted_on ? on_opcode : off_opcode; known && *byte != opcode)
-          *byte = opcode;
-      };
       facts.numbers.for_each_site(sites, [&](size_t site, const abi::SiteRecord& record) {
         const bool site_on =
             Module::is_wanted(static_cast<uint8_t>(switches[Module::switch_index(site)]), on);
         const uintptr_t end =
             sites_address + hook_end(record, reinterpret_cast<const std::byte*>(&record) - sites.data());
-        toggle(end - cpu::kCallBytes, site_on, cpu::kCallOpcode, cpu::kNoCallOpcode);
-        if (record.guard_distance != 0)
-          toggle(end - record.guard_distance, site_on, record.guard_opcode, cpu::kNoGuardOpcode);
+        cpu::switch_hook(byte_at, end, record, site_on);
       });
     });
     if (written) port_.set(loaded->code, wanted);

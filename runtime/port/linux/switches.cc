@@ -31,7 +31,7 @@ bool may_patch() { return patching_ticks < kFreePatchingTicks + (cpu::ticks() - 
 
 bool protect_code(const Module& module, int more) {
   bool done = module.elf_header != nullptr;
-  for_each_segment(module, [&](const Elf64_Phdr& segment, uintptr_t address) {
+  for_each_segment(module, [&](const auto& segment, uintptr_t address) {
     if ((segment.p_flags & (PF_X | PF_W)) != PF_X) return;
     const size_t in_page = address % cpu::kPageBytes;
     done &=
@@ -171,7 +171,7 @@ bool arrange_new_module(LoadedModule& loaded) {
   take_built_in_rules(*loaded.module);
   if (switches.on && switches.rules.size() == 0 && !loaded.planned) {  // The usual start needs no plan.
     loaded.module->mode = Module::Mode::kOn;
-    loaded.module->bias = loaded.module->id_bias;
+    loaded.module->bias = loaded.module->id_bias ^ (emulated_pid != 0 ? Module::kChecked : 0);
     return true;
   }
   loaded.planned = false;  // The rules may have changed while it was not loaded.

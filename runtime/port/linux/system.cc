@@ -1,5 +1,6 @@
 #include "runtime/port/linux/system.h"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -26,12 +27,15 @@ void Mutex::unlock() {
   if (state_.exchange(kFree, std::memory_order_release) == kContended) futex_wake(state_, 1);
 }
 
+size_t page_bytes() { return getauxval(AT_PAGESZ); }
+
 void* map_memory(size_t bytes, AfterFork after_fork, size_t alignment) {
-  bytes = round_up(bytes, cpu::kPageBytes);
-  const size_t slack = alignment - cpu::kPageBytes;
-  const long mapped = sys(SYS_mmap, 0, bytes + slack, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapped < 0) return nullptr;
+  const size_t page = page_bytes();
+  bytes = round_up(bytes, page);
+  const size_t slack = std::max(alignment, page) - page;
+  const auto mapped = reinterpret_cast<uintptr_t>(
+      map_pages(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE));
+  if (mapped == 0) return nullptr;
   const size_t start = round_up(mapped, alignment);
   if (const size_t before = start - mapped; before != 0) sys(SYS_munmap, mapped, before);
   if (const size_t after = mapped + slack - start; after != 0) sys(SYS_munmap, start + bytes, after);
@@ -69,15 +73,15 @@ std::string_view Arena::join(std::initializer_list<std::string_view> pieces) {
 }
 
 int write_all(int descriptor, Bytes bytes) {
-  constexpr uint64_t kRaisedByWrite = 1U << (SIGPIPE - 1) | 1U << (SIGXFSZ - 1);
-  uint64_t pending = 0;
+  constexpr SignalSet kRaisedByWrite = only_signal(SIGPIPE) | only_signal(SIGXFSZ);
+  SignalSet pending = 0;
   sys(SYS_rt_sigpending, &pending, sizeof pending);
   while (!bytes.empty()) {
     const long written = sys(SYS_write, descriptor, bytes.data(), bytes.size());
     if (written == -EINTR) continue;
     if (written < 0) {
-      const uint64_t ours = kRaisedByWrite & ~pending;
-      const timespec at_once{};
+      const SignalSet ours = kRaisedByWrite & ~pending;
+      const KernelTime at_once{};
       sys(SYS_rt_sigtimedwait, &ours, nullptr, &at_once, sizeof ours);
       return static_cast<int>(-written);
     }

@@ -2,10 +2,12 @@
 // that a hook interrupted.
 #pragma once
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <bit>
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
@@ -15,60 +17,81 @@
 #include <span>
 #include <string_view>
 
-#include "runtime/arch/x86_64/cpu.h"
+#include "runtime/arch/cpu.h"
 #include "runtime/core/packet_writer.h"
+#include "runtime/port/linux/shared_number.h"
 
 namespace calltape::runtime {
 
-// Returns a negated error number on failure.
-template <typename... Arguments>
-long sys(long number, Arguments... arguments) {
-  const std::array<long, 6> all = {(long)arguments...};  // A C cast, for pointers and integers alike.
-  return cpu::system_call(number, all[0], all[1], all[2], all[3], all[4], all[5]);
-}
+// For a result of sys() that may be an address, and so look negative.
+inline bool failed(long result) { return static_cast<unsigned long>(result) > -4096UL; }
 
 inline uint32_t current_pid() { return sys(SYS_getpid); }
 inline uint32_t current_tid() { return sys(SYS_gettid); }
 
-// Both work across processes.
-inline void futex_wait(std::atomic<uint32_t>& word, uint32_t expected, long timeout_ms) {
-  const timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1'000'000};
-  sys(SYS_futex, &word, FUTEX_WAIT, expected, &timeout);
+inline long open_file(const char* path, int flags, mode_t mode = 0) {
+  return sys(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_LARGEFILE, mode);
 }
-inline void futex_wake(std::atomic<uint32_t>& word, int waiters = INT32_MAX) {
+
+// mmap, from the start of the file if there is one. Null on failure.
+inline void* map_pages(void* address, size_t bytes, int protection, int flags, long file = -1) {
+#ifdef SYS_mmap2
+  const long result = sys(SYS_mmap2, address, bytes, protection, flags, file, 0);
+#else
+  const long result = sys(SYS_mmap, address, bytes, protection, flags, file, 0);
+#endif
+  return failed(result) ? nullptr : reinterpret_cast<void*>(result);
+}
+
+// Of this kernel.
+size_t page_bytes();
+
+// Both take a std::atomic<uint32_t> or a Shared one, and work across processes.
+template <typename Atomic>
+void futex_wait(Atomic& word, uint32_t expected, unsigned timeout_ms) {
+  const KernelTime timeout = {timeout_ms / 1000, static_cast<long>(timeout_ms % 1000) * 1'000'000};
+  sys(SYS_futex, &word, FUTEX_WAIT, stored_as(word, expected), &timeout);
+}
+template <typename Atomic>
+void futex_wake(Atomic& word, int waiters = INT32_MAX) {
   sys(SYS_futex, &word, FUTEX_WAKE, waiters);
 }
 
-// The kernel's struct sigaction.
+// The kernel's set of signals is an array of longs, and a sigset_t starts with one.
+using SignalSet = uint64_t;
+constexpr SignalSet only_signal(int signal) {
+  const bool halves_swapped = kThisProcessor.big_endian && sizeof(long) < sizeof(SignalSet);
+  return std::rotl(SignalSet{1} << (signal - 1), halves_swapped ? 32 : 0);
+}
+
+// The kernel's struct sigaction. Processors differ in what follows the handler.
 struct KernelAction {
   void (*handler)(int, siginfo_t*, void*);
-  uint64_t flags;
-  void (*restorer)();
-  uint64_t mask;
+  std::array<uint64_t, 3> rest;
 };
+
+// Either may be null. SPARC wants the size as a fifth argument, and the others as the fourth.
+inline void exchange_action(int signal, const KernelAction* action, KernelAction* old) {
+  sys(SYS_rt_sigaction, signal, action, old, sizeof(SignalSet), sizeof(SignalSet));
+}
 
 inline KernelAction action_for(int signal) {
   KernelAction action{};
-  sys(SYS_rt_sigaction, signal, nullptr, &action, sizeof action.mask);
+  exchange_action(signal, nullptr, &action);
   return action;
 }
 
 // The tightest of a few readings, since any one may be interrupted.
 inline ClockReading read_clocks() {
-  const auto nanoseconds = [](clockid_t clock) {
-    timespec time{};
-    sys(SYS_clock_gettime, clock, &time);
-    return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
-  };
   ClockReading best{};
   uint64_t best_width = UINT64_MAX;
   for (int attempt = 0; attempt < 4; ++attempt) {
     const uint64_t before = cpu::ticks();
-    const uint64_t monotonic = nanoseconds(CLOCK_MONOTONIC);
+    const uint64_t monotonic = nanoseconds_of(CLOCK_MONOTONIC);
     const uint64_t width = cpu::ticks() - before;
     if (width >= best_width) continue;
     best_width = width;
-    best = {before + width / 2, monotonic, nanoseconds(CLOCK_REALTIME)};
+    best = {before + width / 2, monotonic, nanoseconds_of(CLOCK_REALTIME)};
   }
   return best;
 }
@@ -97,7 +120,7 @@ class Locked {
 enum class AfterFork : uint8_t { kKept, kZeroed };
 
 // Zeroed pages that take no memory until touched, or null.
-void* map_memory(size_t bytes, AfterFork after_fork, size_t alignment = cpu::kPageBytes);
+void* map_memory(size_t bytes, AfterFork after_fork, size_t alignment = 1);
 
 // Zeroed memory for a while.
 class Scratch {

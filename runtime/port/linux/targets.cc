@@ -18,8 +18,9 @@ constinit calltape::runtime::TargetTable __calltape_targets = {0, &no_targets};
 namespace calltape::runtime {
 namespace {
 
-// Set in the address of an entry that must be checked before it is used again. Hooks then miss it.
-constexpr uintptr_t kDoubted = uintptr_t{1} << 63;
+// The address of an entry that must be checked before it is used again. It belongs in another bucket, so
+// hooks miss the entry.
+constexpr uintptr_t doubted(uintptr_t address) { return ~address; }
 
 TargetFile* files = nullptr;
 uint32_t untraced_count = 0;
@@ -41,11 +42,12 @@ std::atomic<Target*>& bucket_of(uintptr_t address) {
   return __calltape_targets.buckets.load()[index];
 }
 
-Target* find(uintptr_t address) {
-  Target* target = bucket_of(address);
+Target* find(uintptr_t key, uintptr_t address) {
+  Target* target = bucket_of(key);
   while (target != nullptr && target->address != address) target = target->next;
   return target;
 }
+Target* find(uintptr_t address) { return find(address, address); }
 
 void link_in(Target& target, std::atomic<Target*>& bucket) {
   target.next = bucket.load();
@@ -64,7 +66,7 @@ void make_room(size_t more) {
   for (std::atomic<Target*>& bucket : std::span(__calltape_targets.buckets.load(), old_size)) {
     for (Target* target = bucket.exchange(nullptr); target != nullptr;) {
       Target* next = target->next;
-      link_in(*target, buckets[target->address >> CALLTAPE_TARGET_HASH_SHIFT & (size - 1)]);
+      link_in(*target, buckets[target->key >> CALLTAPE_TARGET_HASH_SHIFT & (size - 1)]);
       target = next;
     }
   }
@@ -73,7 +75,7 @@ void make_room(size_t more) {
 }
 
 void unlink(const Target& target) {
-  std::atomic<Target*>* link = &bucket_of(target.address);
+  std::atomic<Target*>* link = &bucket_of(target.key);
   while (*link != nullptr && *link != &target) link = &link->load()->next;
   if (*link != nullptr) *link = target.next.load();
   --entry_count;
@@ -132,17 +134,18 @@ void write_target(PacketWriter& packets, const UntracedTarget& untraced, std::st
 // Index 0 stands for a target that there was no memory to describe.
 Word add_untraced(uintptr_t address, const Destination& destination) {
   TargetFile* file = file_of(destination.address);
-  if (Target* doubted = find(address | kDoubted)) {
-    auto& known = *reinterpret_cast<UntracedTarget*>(doubted);
+  if (Target* old = find(address, doubted(address))) {
+    auto& known = *reinterpret_cast<UntracedTarget*>(old);
     if (known.file == file && known.address_in_file == destination.address - file->load_bias) {
-      if (!destination.unbound) doubted->address = address;
-      return doubted->word;
+      if (!destination.unbound) old->address = address;
+      return old->word;
     }
-    unlink(*doubted);
+    unlink(*old);
   }
   auto* untraced = file != nullptr ? lasting_memory().make<UntracedTarget>() : nullptr;
   if (untraced == nullptr) return target_word(Tag::kUntracedTarget, 0);
-  untraced->target.address = destination.unbound ? address | kDoubted : address;
+  untraced->target.key = address;
+  untraced->target.address = destination.unbound ? doubted(address) : address;
   untraced->target.word = target_word(Tag::kUntracedTarget, ++untraced_count);
   untraced->file = file;
   untraced->address_in_file = destination.address - file->load_bias;
@@ -178,7 +181,7 @@ Word target_word_for(uintptr_t address) {
   if (destination.traced == nullptr) return add_untraced(address, destination);
   // The address is a PLT entry, as a pointer to a library's function is in a position-dependent executable.
   if (auto* entry = lasting_memory().make<Target>()) {
-    entry->address = address;
+    entry->address = entry->key = address;
     entry->word = destination.traced->word;
     make_room(1);
     link_in(*entry, bucket_of(address));
@@ -191,7 +194,7 @@ abi::CalleeState classify_callee(const abi::SiteRecord& site) {
   const Inside inside;
   begin_process();
   const Locked locked(process.mutex);
-  const Destination destination = follow(code_of(site));
+  const Destination destination = follow(cpu::probed_callee(code_of(site)));
   if (destination.unbound) return abi::CalleeState::kUnknown;
   return destination.traced != nullptr ? abi::CalleeState::kTraced : abi::CalleeState::kUntraced;
 }
@@ -200,7 +203,8 @@ void doubt_untraced_targets() {
   const Inside inside;
   const Locked locked(process.mutex);
   for (const TargetFile* file = files; file != nullptr; file = file->next) {
-    for_each_untraced(*file, [](UntracedTarget& untraced) { untraced.target.address |= kDoubted; });
+    for_each_untraced(
+        *file, [](UntracedTarget& untraced) { untraced.target.address = doubted(untraced.target.key); });
   }
 }
 
@@ -225,7 +229,7 @@ void list_functions(LoadedModule& loaded) {
   make_room(loaded.targets.size());
   auto target = loaded.targets.begin();
   for_each_function([&](size_t site, const abi::SiteRecord& record) {
-    target->address = code_of(record);
+    target->address = target->key = cpu::code_address(code_of(record));
     target->word = target_word(Tag::kTracedTarget, loaded.base + site);
     link_in(*target, bucket_of(target->address));
     ++target;

@@ -151,22 +151,23 @@ bool switch_chunk(Thread& thread, Word word, uint64_t began) {
   }
   Chunk& chunk = *thread.current;
   thread.header.ticks = began;
-  chunk.header = thread.header;
+  chunk.header = settings().flight_recorder ? thread.header : shared_form(thread.header);
   ++thread.header.sequence;
   thread.header.lost_before = 0;
   std::atomic_signal_fence(
       std::memory_order_release);  // A chunk with a word has its header, even after SIGKILL.
-  chunk.words[0] = word;
-  chunk.words[1] = stamp_word(began);
-  chunk.words[2] = stamp_word(cpu::ticks(), waited ? Tag::kWaited : Tag::kPaused);
-  thread.ring.position = reinterpret_cast<uintptr_t>(&chunk.words[3]);
+  const auto slot = [&](size_t index) { return reinterpret_cast<uintptr_t>(&chunk.words[index]); };
+  store_word(slot(0), word);
+  store_word(slot(1), stamp_word(began));
+  store_word(slot(2), stamp_word(cpu::ticks(), waited ? Tag::kWaited : Tag::kPaused));
+  thread.ring.position = slot(3);
   return true;
 }
 
 bool append(Thread& thread, Word word, uint64_t began) {
   // A signal handler may have switched chunks since the hook looked.
   if (is_inside_chunk(thread.ring.position)) {
-    *reinterpret_cast<Word*>(LinuxPort::reserve(thread.ring)) = word;
+    store_word(LinuxPort::reserve(thread.ring), word);
     return true;
   }
   std::atomic<uint32_t>& switching = slot_of(thread).switching_chunks;
@@ -226,7 +227,7 @@ Outcome store(Word word) {
 }  // namespace
 
 void LinuxPort::put_slowly(Word word, uintptr_t slot) {
-  if (is_inside_chunk(slot)) *reinterpret_cast<volatile Word*>(slot) = note_word(Note::kPadding, 0);
+  if (is_inside_chunk(slot)) store_word(slot, note_word(Note::kPadding, 0));
   ThreadLink& link = __calltape_thread;
   // Positions outside a chunk must not creep up to the bit that says "inside". A signal handler may have
   // found a chunk meanwhile, so only a position that is still outside is reset.
@@ -242,8 +243,10 @@ void LinuxPort::put_slowly(Word word, uintptr_t slot) {
   }
   if (is_stopped()) {
     end_modules();
+  } else if (is_event(word) && settings().flight_recorder) {
+    ++process.lost_for_memory;
   } else if (is_event(word)) {
-    ++(settings().flight_recorder ? process.lost_for_memory : session_lost_for_memory());
+    count_event_lost_for_memory();
   }
 }
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "runtime/core/hooks.h"
-#include "runtime/module/interface.h"
+#include "runtime/module/thread_port.h"
 #include "runtime/port/linux/system.h"
 
 namespace calltape::runtime {
@@ -40,12 +40,8 @@ inline bool should_prefault(const Thread& thread) {
   return thread.header.sequence != 0 || thread.header.thread <= 64;
 }
 
-struct LinuxPort {
-  static Ring& ring() { return *__calltape_thread.ring; }
-  static uint64_t ticks() { return cpu::ticks(); }
-  static uintptr_t reserve(Ring& ring) { return cpu::fetch_add_local(ring.position, sizeof(Word)); }
+struct LinuxPort : ThreadPort {
   static void put_slowly(Word word, uintptr_t slot);
-  static void went_out(Word stamp) { __calltape_thread.last_out = stamp; }
 };
 
 // Stamps the start and end of slow work by the runtime, so that its time goes to the call that caused it.
