@@ -108,11 +108,15 @@ bool failed(const Ending& ending) {
   return ending.kind != Ending::Kind::kExec && ending.kind != Ending::Kind::kRunning;
 }
 
-std::string describe_ending(const Query& query, ProcessId id) {
-  const Process& process = query.catalog().processes[id];
+std::string describe_end_of_process(const Process& process) {
   const std::string program =
       process.command.empty() ? "process" : short_location(process.command.front(), 0);
-  std::string text = fmt::format("{} (pid {}) {}", program, process.pid, how_it_ended(process.ending));
+  return fmt::format("{} (pid {}) {}", program, process.pid, how_it_ended(process.ending));
+}
+
+std::string describe_ending(const Query& query, ProcessId id) {
+  const Process& process = query.catalog().processes[id];
+  std::string text = describe_end_of_process(process);
   const std::span<const FunctionId> stack = final_stack(query.catalog(), process);
   if (stack.empty()) return text;
   const bool ended =
@@ -156,6 +160,12 @@ std::vector<EndingLine> ending_lines(const Query& query) {
 void print_endings(const Query& query, std::string& out) {
   for (const EndingLine& line : ending_lines(query)) {
     query.painter().paint(out, line.failed ? Style::kAlarm : Style::kPlain, line.text);
+    out += '\n';
+  }
+  if (std::ranges::any_of(query.catalog().processes, [](const Process& process) {
+        return process.ending.kind == Ending::Kind::kSignal;
+      })) {
+    query.painter().paint(out, Style::kFaint, "`calltape stack` shows each thread's stack.");
     out += '\n';
   }
 }

@@ -11,6 +11,8 @@ namespace calltape {
 
 bool failed(const Ending& ending);
 
+// `server (pid 12) died of SIGSEGV`.
+std::string describe_end_of_process(const Process& process);
 // `server (pid 12) died of SIGSEGV in parse <- serve <- main`. Call these after reading.
 std::string describe_ending(const Query& query, ProcessId id);
 

@@ -37,6 +37,7 @@ int run(const std::vector<std::string>& words) {
           {"graph", "Show callers, callees and the targets of pointers", calltape::declare_graph},
           {"explain", "Say why the slowest calls were slow", calltape::declare_explain},
           {"diff", "Compare two runs", calltape::declare_diff},
+          {"stack", "Show each thread's stack at a crash or a snapshot", calltape::declare_stack},
           {"info", "Show what a tape holds, and what it lacks", calltape::declare_info},
           {"export", "Write a web page, or the format of another tool", calltape::declare_export},
       },

@@ -1,0 +1,2 @@
+add_library(calltape_stacks STATIC frame_names.cc last_calls.cc process_stacks.cc whole_stack.cc)
+target_link_libraries(calltape_stacks PUBLIC calltape_analysis calltape_calls calltape_unwind PRIVATE calltape_instrument)
