@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "tools/unwind/arm_rules.h"
 #include "tools/unwind/cfi.h"
 #include "tools/unwind/find_files.h"
+#include "tools/unwind/x64_walker.h"
 
 namespace calltape::unwind {
 namespace {
@@ -64,11 +66,15 @@ Symbol Binary::symbol_at(uint64_t address) {
   return entry->second;
 }
 
+const std::vector<uint64_t>& Binary::functions_with_tables() {
+  if (!eh_frame_functions_) eh_frame_functions_ = eh_frame_functions(*file());
+  return *eh_frame_functions_;
+}
+
 uint64_t Binary::unnamed_function_at(uint64_t address) {
   if (file() == nullptr || abi_of(processor_) == nullptr) return 0;
-  if (!eh_frame_functions_) eh_frame_functions_ = eh_frame_functions(*file());
-  const auto after = std::ranges::upper_bound(*eh_frame_functions_, address);
-  if (after == eh_frame_functions_->begin()) return 0;
+  const auto after = std::ranges::upper_bound(functions_with_tables(), address);
+  if (after == functions_with_tables().begin()) return 0;
   const std::optional<Rule> rule = dwarf_rule(address);
   return rule && rule->method == Method::kEhFrame ? after[-1] : 0;
 }
@@ -110,7 +116,22 @@ std::optional<Rule> Binary::dwarf_rule(uint64_t address) {
 std::optional<Rule> Binary::find_rule(uint64_t pc, bool interrupted) {
   const uint64_t address = (processor_ == Processor::kArm ? pc & ~uint64_t{1} : pc) - (interrupted ? 0 : 1);
   if (!file()->is_code(address)) return std::nullopt;
-  return dwarf_rule(address);
+  if (auto rule = dwarf_rule(address)) return rule;
+  if (plt_at(*file(), address) != nullptr) return std::nullopt;
+  if (processor_ == Processor::kX64) return x64::walk_instructions(code_around(address), pc, interrupted);
+  if (processor_ != Processor::kArm) return std::nullopt;
+  if (auto rule = arm::exidx_rule(*file(), pc, interrupted)) return rule;
+  return arm::instructions_rule(*file(), pc, interrupted, symbols().find(address));
+}
+
+// A sweep takes time. Where tables cover most of a binary, as much as lies near the address will do.
+x64::CodeMap& Binary::code_around(uint64_t address) {
+  constexpr uint64_t kDistrict = 128 << 10;
+  constexpr uint64_t kLargeFunction = 8 << 10;
+  ElfFile::Range window = file()->code_extent();
+  if (window.size > 3 * kDistrict && functions_with_tables().size() > window.size / kLargeFunction)
+    window = {std::max(address - address % kDistrict, kDistrict) - kDistrict, 3 * kDistrict};
+  return code_maps_.try_emplace(window.begin, *file(), window).first->second;
 }
 
 ReturnSite Binary::return_site(uint64_t pc) {

@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,7 @@
 #include "tools/unwind/rule.h"
 #include "tools/unwind/source_lines.h"
 #include "tools/unwind/symbols.h"
+#include "tools/unwind/x64_code_map.h"
 
 namespace calltape::unwind {
 
@@ -45,6 +47,8 @@ class Binary {
   ElfFile* debug_file();
   std::optional<Rule> find_rule(uint64_t pc, bool interrupted);
   std::optional<Rule> dwarf_rule(uint64_t address);
+  x64::CodeMap& code_around(uint64_t address);
+  const std::vector<uint64_t>& functions_with_tables();
   uint64_t unnamed_function_at(uint64_t address);
 
   Mapping mapping_;
@@ -61,6 +65,7 @@ class Binary {
   std::optional<std::vector<uint64_t>> eh_frame_functions_;
   std::optional<SymbolTable> symbols_;
   std::optional<SourceLines> source_lines_;
+  std::map<uint64_t, x64::CodeMap> code_maps_;  // By the start of their windows.
 
   absl::node_hash_map<std::pair<uint64_t, bool>, std::optional<Rule>> rules_;
   absl::flat_hash_map<uint64_t, ReturnSite> return_sites_;

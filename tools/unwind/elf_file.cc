@@ -103,6 +103,15 @@ std::vector<ElfFile::Range> ElfFile::code_ranges() const {
   return ranges;
 }
 
+ElfFile::Range ElfFile::code_extent() const {
+  uint64_t begin = UINT64_MAX, end = 0;
+  for (const Range& range : code_ranges()) {
+    begin = std::min(begin, range.begin);
+    end = std::max(end, range.begin + range.size);
+  }
+  return {begin, begin < end ? std::min(end - begin, size_) : 0};
+}
+
 std::optional<uint64_t> ElfFile::address_of_offset(uint64_t offset) const {
   for (const GElf_Phdr& segment : segments_) {
     if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz)

@@ -50,6 +50,8 @@ class ElfFile {
   [[nodiscard]] bool has_code() const;
   [[nodiscard]] bool is_code(uint64_t address) const;
   [[nodiscard]] std::vector<Range> code_ranges() const;
+  // From the first of those to the last, but no larger than the file.
+  [[nodiscard]] Range code_extent() const;
   [[nodiscard]] std::optional<uint64_t> address_of_offset(uint64_t offset) const;
 
   // As many of the bytes as the address's segment has.

@@ -106,7 +106,9 @@ Outcome Stepper::step(const Cursor& cursor) const {
     return Failure{Stop::kNoMethod, describe(cursor.frame.instruction()) +
                                         " keeps no frame pointer, and its callee has no unwind table"};
   }
-  if (rule->method != Method::kInstructions) return apply(*rule, cursor, Trust::kTable);
+  const bool guessed =
+      rule->method == Method::kInstructions || (rule->method == Method::kExidx && cursor.frame.interrupted);
+  if (!guessed) return apply(*rule, cursor, Trust::kTable);
   Outcome outcome = apply(*rule, cursor, Trust::kGuess);
   const Failure* failure = std::get_if<Failure>(&outcome);
   return failure == nullptr || failure->stop == Stop::kEndOfCopy ? outcome : without_rule(cursor);

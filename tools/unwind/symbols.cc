@@ -15,6 +15,11 @@ bool is_plt(const ElfFile::Section& section) {
   return section.name == ".plt" || section.name.starts_with(".plt.") || section.name == ".iplt";
 }
 
+bool defines_function(const GElf_Sym& symbol) {
+  const int type = GELF_ST_TYPE(symbol.st_info);
+  return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF;
+}
+
 std::string_view name_of(const ElfFile& file, const GElf_Shdr& table, const GElf_Sym& symbol) {
   const char* name = elf_strptr(file.elf(), table.sh_link, symbol.st_name);
   return name != nullptr ? name : "";
@@ -53,11 +58,22 @@ Imports read_imports(const ElfFile& file) {
       GElf_Sym symbol;
       const int number = static_cast<int>(GELF_R_SYM(relocation->r_info));
       if (number == 0 || gelf_getsym(symbols, number, &symbol) == nullptr) continue;
-      const bool defined = symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC;
+      const bool defined = defines_function(symbol) && GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC;
       imports[relocation->r_offset] = {name_of(file, table->header, symbol), defined ? symbol.st_value : 0};
     }
   }
   return imports;
+}
+
+std::vector<uint64_t> exported_functions(const ElfFile& file) {
+  std::vector<uint64_t> addresses;
+  const ElfFile::Section* table = file.section(".dynsym");
+  Elf_Data* data = table != nullptr ? elf_getdata(table->handle, nullptr) : nullptr;
+  GElf_Sym symbol;
+  for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
+    if (defines_function(symbol)) addresses.push_back(symbol.st_value);
+  }
+  return addresses;
 }
 
 const ElfFile::Section* plt_at(const ElfFile& file, uint64_t address) {
@@ -86,8 +102,7 @@ void SymbolTable::add_symbols(const ElfFile& file, const ElfFile::Section& table
   std::vector<size_t> without_size;
   GElf_Sym symbol;
   for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
-    const int type = GELF_ST_TYPE(symbol.st_info);
-    if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF) continue;
+    if (!defines_function(symbol)) continue;
     const std::string_view name = name_of(file, table.header, symbol);
     const uint64_t begin =
         file.processor() == Processor::kArm ? symbol.st_value & ~uint64_t{1} : symbol.st_value;

@@ -24,6 +24,8 @@ struct Import {
 using Imports = absl::flat_hash_map<uint64_t, Import>;
 Imports read_imports(const ElfFile& file);
 
+std::vector<uint64_t> exported_functions(const ElfFile& file);
+
 // The PLT section that holds an address, or null.
 const ElfFile::Section* plt_at(const ElfFile& file, uint64_t address);
 
