@@ -65,8 +65,8 @@ std::vector<HookCall> random_calls(unsigned seed) {
 
 std::vector<Word> run(const std::vector<HookCall>& calls, uint32_t pace, uint64_t (*hook)(const HookCall&),
                       std::vector<uint8_t> switches, Module::Mode mode) {
-  Target untraced{nullptr, kUntracedAddress, word_for_target(kUntracedAddress)};
-  Target traced{&untraced, kTracedAddress, word_for_target(kTracedAddress)};
+  Target untraced{nullptr, kUntracedAddress, word_for_target(kUntracedAddress), 0};
+  Target traced{&untraced, kTracedAddress, word_for_target(kTracedAddress), 0};
   std::atomic<Target*> bucket = &traced;
   __calltape_targets.buckets = &bucket;
   test_bias = switches.empty() ? 64 : 64 | Module::kChecked;
