@@ -12,7 +12,7 @@ endfunction()
 
 calltape_unit_tests(instrument calltape_instrument)
 calltape_unit_tests(runtime calltape_module)
-calltape_unit_tests(calls calltape_analysis calltape_calls calltape_instrument calltape_runtime_core)
+calltape_unit_tests(calls calltape_export calltape_calls calltape_instrument calltape_runtime_core)
 calltape_unit_tests(analysis calltape_analysis)
 calltape_unit_tests(driver calltape_driver)
 calltape_unit_tests(record calltape_record)

@@ -17,8 +17,9 @@ uint32_t CallProfile::node_for(uint32_t parent, FunctionId function) {
   return index[{parent, function}] = node;
 }
 
-CallProfiler::CallProfiler(const Catalog& catalog)
-    : has_watched_calls_(catalog.functions.size()),
+CallProfiler::CallProfiler(const Catalog& catalog, const Schedule& schedule)
+    : schedule_(schedule),
+      has_watched_calls_(catalog.functions.size()),
       lock_operations_(lock_operations(catalog)),
       threads_(catalog) {}
 
@@ -45,7 +46,27 @@ void CallProfiler::leaf(const Call& call) {
     CallSink::leaf(call);
 }
 
+// Since the last time that it was asked.
+OffCpu CallProfiler::off_cpu_until(ThreadState& thread, ThreadId id, int64_t time_ns) const {
+  if (!thread.off_cpu) thread.off_cpu.emplace(schedule_.changes_of(id));
+  const OffCpu& reading = thread.off_cpu->at(time_ns);
+  return reading - std::exchange(thread.off_cpu_before, reading);
+}
+
+// Gives that time to the innermost open call.
+void CallProfiler::record_off_cpu(ThreadState& thread, ThreadId id, int64_t time_ns) const {
+  const OffCpu off = off_cpu_until(thread, id, time_ns);
+  if (off.total() == 0) return;
+  for (Recording& recording : thread.recordings) {
+    CallProfile::Node& node = recording.profile->nodes[recording.path.back()];
+    node.off_cpu += off;
+    node.self_ns -= off[CpuState::kPreempted] + off[CpuState::kInterrupted];
+    recording.profile->off_cpu += off;
+  }
+}
+
 [[gnu::noinline]] void CallProfiler::record_open(ThreadState& thread, const Call& call) {
+  record_off_cpu(thread, call.thread, call.opened_ns);
   const auto watched = has_watched_calls_[call.function] != 0 ? watched_.find(call.serial) : watched_.end();
   if (watched != watched_.end()) {
     CallProfile& profile = *watched->second.profile;
@@ -70,6 +91,7 @@ void CallProfiler::leaf(const Call& call) {
 }
 
 [[gnu::noinline]] void CallProfiler::record_close(ThreadState& thread, const Call& call) {
+  record_off_cpu(thread, call.thread, call.end_ns);
   const int64_t waited_ns = thread.waits.take(call);
   for (Recording& recording : thread.recordings) {
     CallProfile& profile = *recording.profile;
@@ -89,7 +111,11 @@ void CallProfiler::leaf(const Call& call) {
 
 void CallProfiler::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
   ThreadState& state = threads_.select(thread);
-  if (!state.recordings.empty()) state.waits.add(time_ns, duration_ns);
+  if (state.recordings.empty()) return;
+  state.waits.add(time_ns, duration_ns);
+  record_off_cpu(state, thread, time_ns - duration_ns);
+  const OffCpu during_wait = off_cpu_until(state, thread, time_ns);
+  for (Recording& recording : state.recordings) recording.profile->off_cpu_in_waits += during_wait;
 }
 
 void CallProfiler::gap(ThreadId thread, int64_t time_ns, uint64_t /*lost_events*/) {

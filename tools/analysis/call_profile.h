@@ -12,6 +12,7 @@
 #include "tools/analysis/per_thread.h"
 #include "tools/analysis/recorder_waits.h"
 #include "tools/calls/call_stream.h"
+#include "tools/calls/schedule.h"
 
 namespace calltape {
 
@@ -24,7 +25,8 @@ struct CallProfile {
     FunctionId function = kNone;
     uint32_t parent = kNone;  // Comes before its children.
     uint64_t calls = 0;
-    int64_t self_ns = 0;
+    int64_t self_ns = 0;     // Without the time for which it was preempted or interrupted.
+    OffCpu off_cpu = {};     // While none of its callees ran.
     TimeSum stretches = {};  // Tells whether the node's times are estimates.
   };
 
@@ -37,6 +39,8 @@ struct CallProfile {
   int64_t waited_ns = 0;     // For the recorder; in no node.
   int64_t suspended_ns = 0;  // While its thread ran on another stack; in no node.
   int64_t missing_ns = 0;    // In gaps of the tape; in no node.
+  OffCpu off_cpu;            // Of all nodes.
+  OffCpu off_cpu_in_waits;   // Part of waited_ns.
   bool full = false;         // Some callees count as their callers' own time.
 
   // Of the last of the calls.
@@ -47,7 +51,7 @@ struct CallProfile {
 
 class CallProfiler final : public CallSink {
  public:
-  explicit CallProfiler(const Catalog& catalog);
+  CallProfiler(const Catalog& catalog, const Schedule& schedule);
 
   // Has the call with this serial added to `profile`.
   void watch(FunctionId function, uint64_t serial, CallProfile& profile);
@@ -73,11 +77,16 @@ class CallProfiler final : public CallSink {
     std::vector<Recording> recordings;
     RecorderWaits waits;
     int64_t last_gap_ns = -1;
+    std::optional<OffCpuClock> off_cpu;
+    OffCpu off_cpu_before;  // The clock's last reading.
   };
 
+  OffCpu off_cpu_until(ThreadState& thread, ThreadId id, int64_t time_ns) const;
+  void record_off_cpu(ThreadState& thread, ThreadId id, int64_t time_ns) const;
   void record_open(ThreadState& thread, const Call& call);
   void record_close(ThreadState& thread, const Call& call);
 
+  const Schedule& schedule_;
   std::vector<uint8_t> has_watched_calls_;  // By function.
   std::vector<LockOperation> lock_operations_;
   absl::flat_hash_map<uint64_t, Watched> watched_;

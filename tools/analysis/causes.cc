@@ -1,6 +1,7 @@
 #include "tools/analysis/causes.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace calltape {
 namespace {
@@ -16,12 +17,17 @@ constexpr int64_t kLeastPart = 20;
 class Tree {
  public:
   explicit Tree(const CallProfile& profile)
-      : profile_(profile), totals_(profile.nodes.size()), children_(profile.nodes.size()) {
+      : profile_(profile),
+        totals_(profile.nodes.size()),
+        off_cpu_(profile.nodes.size()),
+        children_(profile.nodes.size()) {
     for (auto node = static_cast<uint32_t>(totals_.size()); node-- > 0;) {
       totals_[node] += profile.nodes[node].self_ns;
+      off_cpu_[node] += profile.nodes[node].off_cpu;
       const uint32_t parent = profile.nodes[node].parent;
       if (parent == kNone) continue;
       totals_[parent] += totals_[node];
+      off_cpu_[parent] += off_cpu_[node];
       children_[parent].push_back(node);
     }
   }
@@ -51,14 +57,29 @@ class Tree {
     return {mean(self.ns), self.value().estimated || total(node).estimated};
   }
   [[nodiscard]] int64_t duration_ns() const {
-    return total(root()).ns + mean(profile_.waited_ns + profile_.suspended_ns + profile_.missing_ns);
+    return total(root()).ns +
+           mean(profile_.waited_ns + profile_.suspended_ns + profile_.missing_ns +
+                profile_.off_cpu[CpuState::kPreempted] + profile_.off_cpu[CpuState::kInterrupted]);
+  }
+  [[nodiscard]] int64_t total_blocked_ns(uint32_t node) const {
+    return mean(off_cpu_[node][CpuState::kBlocked]);
+  }
+  [[nodiscard]] int64_t self_blocked_ns(uint32_t node) const {
+    return mean(profile_.nodes[node].off_cpu[CpuState::kBlocked]);
   }
 
   [[nodiscard]] std::vector<FunctionId> heaviest_path(uint32_t node) const {
+    return heaviest_path(node, [this](uint32_t part) { return totals_[part]; });
+  }
+  [[nodiscard]] std::vector<FunctionId> path_to_most(CpuState state) const {
+    return heaviest_path(root(), [&](uint32_t part) { return off_cpu_[part][state]; });
+  }
+
+ private:
+  [[nodiscard]] std::vector<FunctionId> heaviest_path(uint32_t node,
+                                                      const std::function<int64_t(uint32_t)>& weight) const {
     std::vector<FunctionId> path;
-    const auto has_most = [this, whole = totals_[node]](uint32_t child) {
-      return totals_[child] > whole / 2;
-    };
+    const auto has_most = [&, whole = weight(node)](uint32_t child) { return weight(child) > whole / 2; };
     while (true) {
       const auto next = std::ranges::find_if(children_[node], has_most);
       if (next == children_[node].end()) return path;
@@ -67,9 +88,9 @@ class Tree {
     }
   }
 
- private:
   const CallProfile& profile_;
   std::vector<int64_t> totals_;
+  std::vector<OffCpu> off_cpu_;
   std::vector<std::vector<uint32_t>> children_;
 };
 
@@ -86,7 +107,15 @@ class Comparison {
          .time = {slow.suspended_ns},
          .typical_time = {typical_.mean(typical.suspended_ns)}});
     add({.kind = Kind::kMissing, .time = {slow.missing_ns}});
-    if (slow_.root() != kNone) compare(slow_.root(), typical_.root());
+    if (slow_.root() == kNone) return;
+    for (const auto& [kind, state] :
+         {std::pair(Kind::kPreempted, CpuState::kPreempted), {Kind::kInterrupted, CpuState::kInterrupted}}) {
+      add({.kind = kind,
+           .inside = slow_.path_to_most(state),
+           .time = {slow.off_cpu[state]},
+           .typical_time = {typical_.mean(typical.off_cpu[state])}});
+    }
+    compare(slow_.root(), typical_.root());
   }
 
   Explanation result() && {
@@ -113,7 +142,8 @@ class Comparison {
                 .time = slow_.total(node),
                 .typical_time = typical_.total(peer),
                 .calls = static_cast<uint64_t>(slow_.calls(node)),
-                .typical_calls = typical_.calls(peer)};
+                .typical_calls = typical_.calls(peer),
+                .blocked_ns = slow_.total_blocked_ns(node)};
     if (whole.extra().ns < least_ns_) return;
     if (peer == kNone && !path_.empty()) {
       whole.kind = typical_.root() == kNone ? Kind::kCallee : Kind::kNew;
@@ -134,6 +164,7 @@ class Comparison {
     const size_t first = causes_.size();
     Cause own = whole;
     own.time = slow_.self(node);
+    own.blocked_ns = slow_.self_blocked_ns(node);
     own.typical_time = typical_.self(peer);
     add(std::move(own));
     for (const uint32_t child : slow_.children(node)) {

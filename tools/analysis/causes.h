@@ -16,7 +16,9 @@ struct Cause {
     kCallee,        // There is no typical call to compare with.
     kRecorder,
     kSuspended,
-    kMissing  // The tape lacks this part of the call.
+    kMissing,    // The tape lacks this part of the call.
+    kPreempted,  // `inside` leads to where most of it fell, here and below.
+    kInterrupted
   };
 
   Kind kind = Kind::kOwnCode;
@@ -26,6 +28,7 @@ struct Cause {
   MeasuredTime typical_time = {};
   uint64_t calls = 0;
   double typical_calls = 0;
+  int64_t blocked_ns = 0;  // Part of `time`.
 
   [[nodiscard]] MeasuredTime extra() const {
     const int64_t ns = time.ns - typical_time.ns;

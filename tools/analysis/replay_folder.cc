@@ -35,6 +35,11 @@ void set_time(ReplayLine& line, int64_t begin_ns, MeasuredTime time) {
   line.longest_begin_ns = begin_ns;
 }
 
+void add_times(ReplayLine& line, const ReplayLine& more) {
+  line.time.add(more.time);
+  line.off_cpu += more.off_cpu;
+}
+
 template <typename T>
 auto at(std::vector<T>& items, size_t index) {
   return items.begin() + static_cast<ptrdiff_t>(index);
@@ -42,10 +47,11 @@ auto at(std::vector<T>& items, size_t index) {
 
 }  // namespace
 
-ReplayFolder::ReplayFolder(FoldOptions options, Printer print)
-    : options_(options), print_(std::move(print)), levels_(1) {}
+ReplayFolder::ReplayFolder(FoldOptions options, CpuChanges changes, Printer print)
+    : options_(options), off_cpu_(std::move(changes)), print_(std::move(print)), levels_(1) {}
 
-inline void ReplayFolder::set_end(ReplayLine& line, const Call& call) {
+inline void ReplayFolder::set_end(ReplayLine& line, const Level& level, const Call& call) {
+  line.off_cpu = off_cpu_.at(call.end_ns) - level.off_cpu_before;
   line.end = call.end;
   set_time(line, call.opened_ns, {call.end_ns - call.opened_ns, call.estimated});
   if (call.values != nullptr) [[unlikely]]
@@ -67,7 +73,7 @@ void ReplayFolder::open(const Call& call) {
   line.site = call.site;
   line.begin_ns = call.opened_ns;
   if (call.caller != levels_.back().function) line.other_caller = call.caller;
-  levels_.push_back({call.function, nodes_.size() - 1, children_.size()});
+  levels_.push_back({call.function, nodes_.size() - 1, children_.size(), off_cpu_.at(call.opened_ns)});
 }
 
 void ReplayFolder::close(const Call& call) {
@@ -80,14 +86,14 @@ void ReplayFolder::close(const Call& call) {
     ReplayLine line;
     line.kind = Kind::kEnd;
     line.function = call.function;
-    set_end(line, call);
+    set_end(line, level, call);
     line.begin_ns = call.end_ns;
     print_(line, levels_.size() - 1);
     return;
   }
   levels_.pop_back();
   children_.resize(level.first_child);
-  set_end(nodes_[level.node].line, call);
+  set_end(nodes_[level.node].line, level, call);
   nodes_[level.node].size = nodes_.size() - level.node;
   add_child(level.node);
 }
@@ -171,7 +177,7 @@ bool ReplayFolder::extend_cycle(size_t period) {
   ++line.repeats;
   ++line.count;
   for (size_t child = round; child < round + size; child += nodes_[child].size)
-    line.time.add(nodes_[child].line.time);
+    add_times(line, nodes_[child].line);
   merge(cycle + 1, round, size);
   erase_nodes(round, size);
   children_.resize(children_.size() - period);
@@ -192,7 +198,7 @@ bool ReplayFolder::start_cycle(size_t period) {
   cycle.line.repeats = cycle.line.count = 2;
   cycle.line.begin_ns = nodes_[first].line.begin_ns;
   for (size_t child = first; child < second; child += nodes_[child].size)
-    cycle.line.time.add(nodes_[child].line.time);
+    add_times(cycle.line, nodes_[child].line);
   std::move_backward(at(nodes_, first), at(nodes_, second), at(nodes_, second + 1));
   nodes_[first] = cycle;
   erase_nodes(second + 1, size - 1);
@@ -214,7 +220,7 @@ void ReplayFolder::merge(size_t into, size_t from, size_t size) {
     ReplayLine& kept = nodes_[into + i].line;
     const ReplayLine& later = nodes_[from + i].line;
     kept.count += later.count;
-    kept.time.add(later.time);
+    add_times(kept, later);
     if (later.longest.ns > kept.longest.ns) {
       kept.longest = later.longest;
       kept.longest_begin_ns = later.longest_begin_ns;

@@ -11,6 +11,7 @@
 
 #include "tools/analysis/measured_time.h"
 #include "tools/calls/call_stream.h"
+#include "tools/calls/schedule.h"
 
 namespace calltape {
 
@@ -48,6 +49,7 @@ struct ReplayLine {
   uint64_t count = 1;
   int64_t begin_ns = 0;  // Of the first; for a kEnd, when the call ended.
   TimeSum time;
+  OffCpu off_cpu;        // Part of `time`, for calls and cycles.
   MeasuredTime longest;  // Not set for a cycle.
   int64_t longest_begin_ns = 0;
 };
@@ -64,7 +66,7 @@ class ReplayFolder {
   static constexpr size_t kLongestCycle = 8;
   using Printer = std::function<void(const ReplayLine& line, size_t depth)>;
 
-  ReplayFolder(FoldOptions options, Printer print);
+  ReplayFolder(FoldOptions options, CpuChanges changes, Printer print);
 
   void open(const Call& call);
   void close(const Call& call);
@@ -91,9 +93,10 @@ class ReplayFolder {
     FunctionId function = kNone;
     size_t node = 0;         // Unless it is printed.
     size_t first_child = 0;  // Into children_.
+    OffCpu off_cpu_before = {};
   };
 
-  void set_end(ReplayLine& line, const Call& call);
+  void set_end(ReplayLine& line, const Level& level, const Call& call);
   void set_detail(ReplayLine& line, ReplayDetail detail);
   void add_leaf(const ReplayLine& line);
   void add_child(size_t node);
@@ -109,6 +112,7 @@ class ReplayFolder {
 
   FoldOptions options_;
   size_t largest_detail_ = 0;  // Roughly, in bytes.
+  OffCpuClock off_cpu_;
   Printer print_;
   std::vector<Node> nodes_;
   std::vector<size_t> children_;  // The held, complete children of each level in turn.

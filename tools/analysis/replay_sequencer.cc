@@ -45,7 +45,8 @@ ReplaySequencer::Lane* ReplaySequencer::lane_of(ThreadId thread) {
   lane = std::make_unique<Lane>();
   lane->position = position;
   lane->folder = std::make_unique<ReplayFolder>(
-      options_.folding, [this, thread, &lane = *lane](const ReplayLine& line, size_t depth) {
+      options_.folding, options_.schedule != nullptr ? options_.schedule->changes_of(thread) : CpuChanges(),
+      [this, thread, &lane = *lane](const ReplayLine& line, size_t depth) {
         if (!lane.printer) lane.printer = options_.make_printer(thread, lane.text);
         lane.printer->print(line, depth);
         if (lane.position == turn_ && lane.text.size() >= kWriteBytes) write_out(lane);

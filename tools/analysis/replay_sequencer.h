@@ -22,6 +22,7 @@ class ThreadPrinter {
 
 struct SequencerOptions {
   FoldOptions folding;
+  const Schedule* schedule = nullptr;
   size_t most_held_bytes = size_t{64} << 20U;  // For the threads whose turn has not come.
   std::string separator;                       // Goes between two threads.
   // Makes a printer that appends to `out`. Threads without lines get none.

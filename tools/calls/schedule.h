@@ -22,6 +22,9 @@ enum class CpuState : uint8_t { kRunning, kBlocked, kPreempted, kInterrupted, kU
 inline constexpr std::array kOffCpuStates = {CpuState::kBlocked, CpuState::kPreempted, CpuState::kInterrupted,
                                              CpuState::kUnknown};
 
+// In kOffCpuStates.
+constexpr size_t index_of(CpuState state) { return static_cast<size_t>(state) - 1; }
+
 // One word, for text and for JSON keys.
 constexpr std::string_view name_of(CpuState state) {
   constexpr auto kNames =
@@ -67,7 +70,7 @@ class Schedule {
 
   [[nodiscard]] bool is_known() const { return !threads_.empty(); }
   [[nodiscard]] CpuChanges changes_of(ThreadId thread) const {
-    return is_known() ? threads_[thread] : CpuChanges();
+    return thread < threads_.size() ? threads_[thread] : CpuChanges();
   }
 
  private:
@@ -77,8 +80,8 @@ class Schedule {
 // Time for which a thread was not known to be running.
 class OffCpu {
  public:
-  int64_t& operator[](CpuState state) { return ns_[static_cast<size_t>(state) - 1]; }
-  int64_t operator[](CpuState state) const { return ns_[static_cast<size_t>(state) - 1]; }
+  int64_t& operator[](CpuState state) { return ns_[index_of(state)]; }
+  int64_t operator[](CpuState state) const { return ns_[index_of(state)]; }
   [[nodiscard]] int64_t total() const { return ns_[0] + ns_[1] + ns_[2] + ns_[3]; }
 
   OffCpu& operator+=(const OffCpu& other) {

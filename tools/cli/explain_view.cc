@@ -9,6 +9,7 @@
 #include <span>
 
 #include "tools/analysis/causes.h"
+#include "tools/analysis/off_cpu_text.h"
 #include "tools/analysis/outliers.h"
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/safe_text.h"
@@ -39,6 +40,7 @@ struct Finding {
   [[nodiscard]] MeasuredTime duration() const {
     return {outlier.call.end_ns - outlier.call.begin_ns, outlier.call.estimated};
   }
+  [[nodiscard]] OffCpu off_cpu() const { return OffCpu(profile.off_cpu) += profile.off_cpu_in_waits; }
   [[nodiscard]] bool has_typical() const { return !outlier.typical.empty(); }
   [[nodiscard]] bool has_few_peers() const { return outlier.function_calls <= OutlierSearch::kEnoughPeers; }
 };
@@ -51,7 +53,7 @@ std::vector<Finding> investigate(Query& query, const std::vector<FunctionId>& fu
   for (Outlier& outlier : search.finish()) findings.push_back({std::move(outlier), {}, {}, {}});
   if (findings.empty()) return findings;
 
-  CallProfiler profiler(query.catalog());
+  CallProfiler profiler(query.catalog(), query.trace().schedule());
   std::map<FunctionId, CallProfile> typical;
   for (Finding& finding : findings) {
     const FunctionId function = finding.outlier.call.function;
@@ -102,6 +104,7 @@ class JsonExplanation {
     json_.field("begin_ns", call.begin_ns);
     json_.field("duration_ns", finding.duration().ns);
     json_.field("estimated", call.estimated);
+    write_off_cpu(json_, finding.off_cpu());
     json_.field("unfinished", call.end == Call::End::kUnfinished);
     if (finding.profile.values) write_call_values(json_, *finding.profile.values);
     if (finding.outlier.kept != nullptr) json_.field("rule", finding.outlier.kept->rule);
@@ -116,14 +119,16 @@ class JsonExplanation {
   }
 
   void write_cause(const Cause& cause) {
-    static constexpr auto kKinds = std::to_array<std::string_view>(
-        {"new", "more_frequent", "slower", "own_code", "callee", "recorder", "suspended", "missing"});
+    static constexpr auto kKinds =
+        std::to_array<std::string_view>({"new", "more_frequent", "slower", "own_code", "callee", "recorder",
+                                         "suspended", "missing", "preempted", "interrupted"});
     json_.field("kind", kKinds[static_cast<size_t>(cause.kind)]);
     write_names("path", cause.path);
     write_names("mostly_in", cause.inside);
     json_.field("extra_ns", cause.extra().ns);
     json_.field("estimated", cause.extra().estimated);
     json_.field("time_ns", cause.time.ns);
+    if (query_.trace().schedule().is_known()) json_.field("blocked_ns", cause.blocked_ns);
     json_.field("typical_ns", cause.typical_time.ns);
     json_.field("calls", cause.calls);
     json_.field("typical_calls", cause.typical_calls);
@@ -183,7 +188,9 @@ class TextExplanation {
     }
     if (any_own_code_)
       painter_.paint(out_, Style::kFaint,
-                     "Own code includes page faults, and time for which the thread was not running.\n");
+                     query_.trace().schedule().is_known()
+                         ? "Own code includes page faults.\n"
+                         : "Own code includes page faults, and time for which the thread was not running.\n");
     const Call& first = findings.front().outlier.call;
     std::string words;
     for (const std::string& tape : tapes)
@@ -234,6 +241,8 @@ class TextExplanation {
         fmt::format("\n  at {} on {}", format_instant(call.begin_ns), query_.describe_thread(call.thread));
     if (!finding.profile.callers.empty()) out_ += ", from " + chain_text(finding.profile.callers, " <- ");
     out_ += '\n';
+    if (const std::string text = off_cpu_text(finding.off_cpu(), finding.duration()); !text.empty())
+      out_ += "  " + text + '\n';
     if (const SlowCall* kept = finding.outlier.kept) {
       out_ += fmt::format("  kept by --slow '{}', which {} broke\n", printable(kept->rule),
                           count_of(kept->over_limit, "call"));
@@ -274,6 +283,10 @@ class TextExplanation {
         return "waiting for the recorder; a larger --backlog helps";
       case Cause::Kind::kMissing:
         return "not on the tape, which lacks the events of this part";
+      case Cause::Kind::kPreempted:
+        return "preempted: it was ready, but others had the CPU";
+      case Cause::Kind::kInterrupted:
+        return "interrupted";
       case Cause::Kind::kSuspended:
         break;
     }
@@ -284,6 +297,7 @@ class TextExplanation {
     painter_.cell(out_, Style::kVerySlow, (finding.has_typical() ? "+" : "") + time_text(cause.extra()),
                   kIndent.size() - 2);
     out_ += "  " + describe(finding, cause);
+    if (cause.blocked_ns > cause.time.ns / 10) out_ += "; blocked for " + format_duration(cause.blocked_ns);
     if (!cause.inside.empty()) out_ += "; mostly in " + chain_text(cause.inside, " > ");
     out_ += '\n';
   }

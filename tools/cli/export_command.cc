@@ -164,6 +164,7 @@ void run_export(ExportOptions options) {
   Query::run(options.view, Untraced::kIndirectTargets, [&](Query& query) {
     const bool shares_terminal = output == "-" && isatty(STDOUT_FILENO) == 1;
     const ExportJob job{.catalog = query.catalog(),
+                        .schedule = query.trace().schedule(),
                         .names = query.names(),
                         .filters = options.view.filters,
                         .tapes = options.view.tapes,

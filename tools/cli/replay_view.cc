@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "tools/analysis/call_wording.h"
+#include "tools/analysis/off_cpu_text.h"
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/replay_sequencer.h"
 #include "tools/analysis/value_text.h"
@@ -83,6 +84,7 @@ class JsonPrinter final : public ThreadPrinter {
     if (has_time(line.kind)) {
       json_.field("duration_ns", line.time.ns);
       json_.field("estimated", line.time.value().estimated);
+      write_off_cpu(json_, line.off_cpu);
     }
     if (has_longest(line)) {
       json_.field("max_ns", line.longest.ns);
@@ -152,6 +154,7 @@ class TextPrinter final : public ThreadPrinter {
     if (line.site != kNone) print_site(line.site);
     if (line.function != kNone) print_marks(line);
     if (has_longest(line)) print_spread(line);
+    if (line.off_cpu.total() != 0) mark(Style::kFaint, off_cpu_text(line.off_cpu, line.time.value()));
     out_ += '\n';
     after_break_ |= any_call_ && (line.kind == Kind::kGap || line.kind == Kind::kPause);
     any_call_ |= line.function != kNone;
@@ -320,6 +323,7 @@ void print_text(Query& query, SequencerOptions options) {
 void show_replay(const ViewOptions& options, const ReplayOptions& replay) {
   Query::run(options, Untraced::kIndirectTargets, [&](Query& query) {
     SequencerOptions sequencing;
+    sequencing.schedule = &query.trace().schedule();
     sequencing.folding.fold = !replay.no_fold;
     if (options.json) {
       write_json(query, std::move(sequencing));

@@ -76,15 +76,13 @@ class Chrome final : public TimelineFormat {
 
   void begin_thread(ThreadId id, int64_t /*time_ns*/) override {
     const Thread& thread = job_.catalog.threads[id];
-    thread_keys_[id] =
-        fmt::format(",\n{{\"pid\":{},\"tid\":{},\"ts\":", ids_.pids[thread.process], ids_.tids[id]);
+    thread_keys_[id] = keys_of(ids_.pids[thread.process], ids_.tids[id]);
     if (!named_processes_[thread.process]) {
       named_processes_[thread.process] = true;
       write_event(thread_keys_[id], 0, R"(,"ph":"M","name":"process_name")",
                   text_fact("name", command_line(job_.catalog.processes[thread.process])));
     }
-    write_event(thread_keys_[id], 0, R"(,"ph":"M","name":"thread_name")",
-                text_fact("name", printable(thread.name)));
+    name_thread(thread_keys_[id], printable(thread.name));
   }
 
   void begin(ThreadId thread, int64_t time_ns, FunctionId function, std::string_view facts) override {
@@ -100,8 +98,7 @@ class Chrome final : public TimelineFormat {
   }
 
   void instant(ThreadId thread, int64_t time_ns, std::string_view kind, const std::string& text) override {
-    constexpr std::string_view kTapeKeys = ",\n{\"pid\":0,\"tid\":0,\"ts\":";
-    write_event(thread == kNone ? kTapeKeys : thread_keys_[thread], time_ns,
+    write_event(thread == kNone ? keys_of(0, 0) : thread_keys_[thread], time_ns,
                 fmt::format(R"(,"ph":"i","s":"t","cat":"{}","name":{})", kind, literal(text)), {});
   }
 
@@ -112,7 +109,33 @@ class Chrome final : public TimelineFormat {
                 fmt::format(R"("value":{},)", value));
   }
 
+  // On a thread of their own, since they need not nest with calls whose times are estimates.
+  void add_time_off_cpu(ThreadId id, TimeRange calls) override {
+    constexpr uint32_t kAboveAllTids = 5'000'000;
+    const Thread& thread = job_.catalog.threads[id];
+    std::string keys;
+    job_.for_each_span_off_cpu(id, calls, [&](const OffCpuSpan& span) {
+      if (keys.empty()) {
+        keys = keys_of(ids_.pids[thread.process], ids_.tids[id] + kAboveAllTids);
+        name_thread(keys, fmt::format("{} {} off the CPU", printable(thread.name), thread.tid));
+      }
+      const int64_t ns = span.to_ns - span.from_ns;
+      write_event(keys, span.from_ns,
+                  fmt::format(R"(,"ph":"X","cat":"off_cpu","name":"{}","dur":{}.{:03})", name_of(span.state),
+                              ns / 1000, ns % 1000),
+                  {});
+    });
+  }
+
  private:
+  static std::string keys_of(uint32_t pid, uint32_t tid) {
+    return fmt::format(",\n{{\"pid\":{},\"tid\":{},\"ts\":", pid, tid);
+  }
+
+  void name_thread(std::string_view keys, const std::string& name) {
+    write_event(keys, 0, R"(,"ph":"M","name":"thread_name")", text_fact("name", name));
+  }
+
   // Times are in microseconds. Each fact ends with a comma.
   [[gnu::always_inline]] void write_event(std::string_view thread_keys, uint64_t time_ns,
                                           std::string_view keys, std::string_view facts) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "tools/analysis/value_text.h"
+#include "tools/export/context_switches.h"
 #include "tools/export/destination.h"
 #include "tools/export/encoding.h"
 #include "tools/export/formats.h"
@@ -91,9 +92,36 @@ event {{
     floating_point {{ exp_dig = 11; mant_dig = 53; align = 8; }} _value;
   }};
 }};
+
+stream {{
+  id = 1;
+  packet.context := struct {{
+    tape_time timestamp_begin;
+    tape_time timestamp_end;
+    uint64_t content_size;
+    uint64_t packet_size;
+    uint32_t cpu_id;
+  }};
+  event.header := struct {{ uint8_t id; tape_time timestamp; }};
+}};
+
+event {{
+  name = "sched_switch";
+  id = 4;
+  stream_id = 1;
+  fields := struct {{
+    string _prev_comm;
+    uint32_t _prev_tid;
+    uint32_t _prev_prio;
+    uint64_t _prev_state;
+    string _next_comm;
+    uint32_t _next_tid;
+    uint32_t _next_prio;
+  }};
+}};
 )";
 
-enum class EventId : uint8_t { kEntry, kExit, kNote, kCounter };
+enum class EventId : uint8_t { kEntry, kExit, kNote, kCounter, kSwitch };
 
 constexpr uint32_t kMagic = 0xc1fc1fc1;
 constexpr size_t kPacketHeaderBytes = 40;
@@ -165,8 +193,11 @@ class Ctf final : public TimelineFormat {
     write_event(threads_[thread], EventId::kCounter, time_ns, terminated(name) + little_endian(value));
   }
 
+  void add_time_off_cpu(ThreadId thread, TimeRange /*calls*/) override { shown_threads_.push_back(thread); }
+
   // Returns the bytes written.
   uint64_t finish() {
+    write_switches();
     for (uint32_t stream = 0; stream < streams_.size(); ++stream) write_packet(stream);
     constexpr int64_t kSecond = 1'000'000'000;
     const int64_t start_ns = std::max<int64_t>(job_.catalog.start_unix_ns, 0);
@@ -193,7 +224,34 @@ class Ctf final : public TimelineFormat {
     size_t used = kPacketHeaderBytes;
     int64_t first_ns = 0;
     int64_t last_ns = 0;
+    std::optional<uint32_t> cpu;  // Set in a stream of switches.
+
+    [[nodiscard]] size_t header_bytes() const { return kPacketHeaderBytes + (cpu ? sizeof *cpu : 0); }
   };
+
+  // The fields are those of LTTng's kernel event. No priority is known.
+  void write_switches() {
+    constexpr uint64_t kRunnable = 0;
+    constexpr uint64_t kSleeping = 1;
+    const auto task = [this](ThreadId id) {
+      return id == kNone ? terminated("other") + little_endian(uint32_t{0}, uint32_t{0})
+                         : terminated(printable(job_.catalog.threads[id].name)) +
+                               little_endian(ids_.tids[id], uint32_t{0});
+    };
+    std::map<uint32_t, uint32_t> cpu_streams;
+    for_each_context_switch(
+        job_.schedule, shown_threads_, job_.filters.range, [&](const ContextSwitch& change) {
+          const auto [entry, added] = cpu_streams.try_emplace(change.cpu, streams_.size());
+          if (added) {
+            Stream& stream = streams_.emplace_back();
+            stream.cpu = change.cpu;
+            stream.used = stream.header_bytes();
+          }
+          write_event(
+              entry->second, EventId::kSwitch, change.time_ns,
+              task(change.from) + little_endian(change.blocks ? kSleeping : kRunnable) + task(change.to));
+        });
+  }
 
   // Readers keep all streams open, so a thread takes over the stream of one that has ended.
   uint32_t stream_from(int64_t time_ns) {
@@ -212,7 +270,7 @@ class Ctf final : public TimelineFormat {
       stream.packet.resize(std::max(stream.packet.size(), std::bit_ceil(stream.used + bytes)));
     }
     stream.last_ns = std::max(stream.last_ns, time_ns);
-    if (stream.used == kPacketHeaderBytes) stream.first_ns = stream.last_ns;
+    if (stream.used == stream.header_bytes()) stream.first_ns = stream.last_ns;
     char* at = &stream.packet[std::exchange(stream.used, stream.used + bytes)];
     return Output::put(put_little_endian(put_little_endian(at, event), stream.last_ns), stream.context);
   }
@@ -230,12 +288,13 @@ class Ctf final : public TimelineFormat {
 
   void write_packet(uint32_t id) {
     Stream& stream = streams_[id];
-    if (stream.used == kPacketHeaderBytes) return;
+    if (stream.used == stream.header_bytes()) return;
     const uint64_t bits = stream.used * 8;
-    Output::put(stream.packet.data(),
-                little_endian(kMagic, uint32_t{0}, stream.first_ns, stream.last_ns, bits, bits));
+    Output::put(stream.packet.data(), little_endian(kMagic, uint32_t{stream.cpu ? 1U : 0U}, stream.first_ns,
+                                                    stream.last_ns, bits, bits) +
+                                          (stream.cpu ? little_endian(*stream.cpu) : ""));
     append(fmt::format("{}{}", kStreamPrefix, id), {stream.packet.data(), stream.used});
-    stream.used = kPacketHeaderBytes;
+    stream.used = stream.header_bytes();
   }
 
   // No file stays open, since there may be more threads than descriptors.
@@ -253,6 +312,7 @@ class Ctf final : public TimelineFormat {
   std::vector<Stream> streams_;
   std::multimap<int64_t, uint32_t> idle_streams_;  // By their last time.
   std::vector<uint32_t> threads_;                  // Their streams.
+  std::vector<ThreadId> shown_threads_;
   uint32_t tape_stream_ = kNone;
   std::vector<std::string> function_fields_;
   uint64_t bytes_written_ = 0;

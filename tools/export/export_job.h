@@ -10,6 +10,7 @@
 #include "tools/analysis/display_names.h"
 #include "tools/analysis/selection.h"
 #include "tools/calls/call_stream.h"
+#include "tools/calls/schedule.h"
 #include "tools/export/output.h"
 
 namespace calltape {
@@ -21,6 +22,7 @@ struct ExportedEnding {
 
 struct ExportJob {
   const Catalog& catalog;
+  const Schedule& schedule;
   const DisplayNames& names;
   const FilterOptions& filters;
   std::vector<std::string> tapes;  // Their paths.
@@ -36,6 +38,14 @@ struct ExportJob {
   std::function<std::vector<ExportedEnding>()> endings;
   // Tells the user one sentence.
   std::function<void(std::string_view)> warn;
+
+  // The thread's stretches off the processor during the calls that are shown, unless --min-time hides them.
+  void for_each_span_off_cpu(ThreadId thread, TimeRange calls, auto visit) const {
+    calltape::for_each_span_off_cpu(schedule.changes_of(thread), calls.from_ns, calls.to_ns,
+                                    [&](const OffCpuSpan& span) {
+                                      if (span.to_ns - span.from_ns >= filters.min_time_ns) visit(span);
+                                    });
+  }
 };
 
 }  // namespace calltape

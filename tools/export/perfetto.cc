@@ -100,6 +100,17 @@ class Perfetto final : public TimelineFormat {
     write_event(id, time_ns, event::kCounter, double_field(event::kCounterValue, value), {});
   }
 
+  void add_time_off_cpu(ThreadId thread, TimeRange calls) override {
+    uint64_t id = 0;
+    job_.for_each_span_off_cpu(thread, calls, [&](const OffCpuSpan& span) {
+      if (id == 0)
+        id = add_track(bytes_field(track::kName, "off the CPU") +
+                       number_field(track::kParent, threads_[thread].track));
+      write_event(id, span.from_ns, event::kBegin, bytes_field(event::kName, name_of(span.state)), {});
+      write_event(id, span.to_ns, event::kEnd, {}, {});
+    });
+  }
+
  private:
   struct ThreadTracks {
     uint64_t track = 0;

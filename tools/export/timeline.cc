@@ -23,6 +23,7 @@ class Timeline final : public CallSink {
         format_(format),
         limit_(limit),
         begun_(job.catalog.threads.size()),
+        extents_(job.catalog.threads.size()),
         site_facts_(job.catalog.call_sites.size()),
         caller_facts_(job.catalog.functions.size()) {
     Value yes;
@@ -42,6 +43,7 @@ class Timeline final : public CallSink {
     if (call.end != Call::End::kReturned || call.values != nullptr || call.start == Call::Start::kResumed)
       facts = facts_at_close(call);
     format_.end(call.thread, from_zero(call.end_ns), facts);
+    if (call.depth == 0) extents_[call.thread].to_ns = call.end_ns;
     deepest_ = std::max(deepest_, call.depth);
     census_.add(call.end_ns - call.begin_ns);
     if (++slices_ == first_slices()) first_slices_end_ns_ = call.end_ns;
@@ -78,6 +80,9 @@ class Timeline final : public CallSink {
   }
 
   void finish() {
+    for (ThreadId thread = 0; thread < begun_.size(); ++thread) {
+      if (extents_[thread].to_ns != TimeRange().to_ns) format_.add_time_off_cpu(thread, extents_[thread]);
+    }
     // They lie inside the range that is shown, so that they do not stretch it.
     const TimeRange& range = job_.filters.range;
     const int64_t last_ns = from_zero(std::min(job_.catalog.duration_ns, range.to_ns));
@@ -113,6 +118,7 @@ class Timeline final : public CallSink {
   int64_t time_on(ThreadId thread, int64_t time_ns) {
     if (begun_[thread] == 0) [[unlikely]] {
       begun_[thread] = 1;
+      extents_[thread].from_ns = from_zero(time_ns);
       format_.begin_thread(thread, from_zero(time_ns));
     }
     return from_zero(time_ns);
@@ -168,6 +174,7 @@ class Timeline final : public CallSink {
   TimelineFormat& format_;
   ViewerLimit limit_;
   std::vector<uint8_t> begun_;
+  std::vector<TimeRange> extents_;  // Of each thread's calls.
   std::string facts_;
   std::string estimated_fact_;
   std::array<std::string, UINT8_MAX + 1> start_facts_;  // By the value of the enum.

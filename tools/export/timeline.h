@@ -27,6 +27,8 @@ class TimelineFormat {
   // `kind` is mark, gap, pause or wait; or, for the whole tape and with a thread of kNone, problem or ending.
   virtual void instant(ThreadId thread, int64_t time_ns, std::string_view kind, const std::string& text) = 0;
   virtual void counter(ThreadId thread, int64_t time_ns, const std::string& name, double value) = 0;
+  // After all calls, for each thread that has any. They lie within `calls`.
+  virtual void add_time_off_cpu(ThreadId thread, TimeRange calls) = 0;
 };
 
 // Perfetto ends the wrong calls once a track is more than 255 deep.

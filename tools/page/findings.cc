@@ -79,6 +79,17 @@ class Analyses final : public CallSink {
   const Catalog& catalog_;
 };
 
+void add_time_off_cpu(const ExportJob& job, Findings& findings) {
+  std::vector<Tracks> tracks(kOffCpuStates.size(), Tracks(kMostInterruptions));
+  for (ThreadId id = 0; id < findings.threads.size(); ++id) {
+    const ThreadTimeline& thread = findings.threads[id];
+    job.for_each_span_off_cpu(id, {thread.first_ns, thread.last_ns}, [&](const OffCpuSpan& span) {
+      tracks[index_of(span.state)].add(id, {}, {span.from_ns, span.to_ns}, span.to_ns - span.from_ns);
+    });
+  }
+  std::ranges::transform(tracks, findings.off_cpu.begin(), &Tracks::finish);
+}
+
 void note_calls_left_out(Findings& findings) {
   uint64_t shown = 0;
   uint64_t all = 0;
@@ -186,6 +197,7 @@ Findings gather_findings(const ExportJob& job) {
                        .pauses = analyses.pauses.finish(),
                        .waits = analyses.waits.finish(),
                        .left_out = {}};
+  add_time_off_cpu(job, findings);
   note_calls_left_out(findings);
   limit_values(findings);
   note_merged(findings, findings.marks, "marks");

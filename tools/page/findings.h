@@ -2,6 +2,7 @@
 // takes.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,7 @@ struct Findings {
   std::vector<Track> gaps;    // Values are numbers of lost events.
   std::vector<Track> pauses;  // Values are durations, here and below.
   std::vector<Track> waits;
+  std::array<std::vector<Track>, kOffCpuStates.size()> off_cpu = {};
   std::vector<std::string> left_out;  // Sentences on what the above lacks, and on how to see it.
 };
 

@@ -195,6 +195,8 @@ class DataWriter {
       write_track("gaps", gaps, {"sum"}, write_sum);
       write_track("pauses", track_of(findings_.pauses, id), {"sum"}, write_sum);
       write_track("waits", track_of(findings_.waits, id), {"sum"}, write_sum);
+      for (const CpuState state : kOffCpuStates)
+        write_track(name_of(state), track_of(findings_.off_cpu[index_of(state)], id), {"sum"}, write_sum);
       json_.end_object();
     }
     json_.end_array();

@@ -47,7 +47,8 @@ std::vector<std::string> causes(const std::string& steps) {
   const Outlier outlier = search(script, script.catalog(), "f").front();
   CallProfile slow;
   CallProfile typical;
-  CallProfiler profiler(script.catalog());
+  const Schedule unknown;
+  CallProfiler profiler(script.catalog(), unknown);
   profiler.watch(outlier.call.function, outlier.call.serial, slow);
   for (const uint64_t serial : outlier.typical) profiler.watch(outlier.call.function, serial, typical);
   script.play(profiler);

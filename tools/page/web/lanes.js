@@ -7,9 +7,25 @@ function markText({text, count}) {
   return count > 1 ? `${text} (and ${formatCount(count - 1)} more)` : text;
 }
 
+// Calls fade while their thread is off the CPU.
+function offCpu(color, word) {
+  const times = count => count > 1 ? `, in ${formatCount(count)} stretches` : '';
+  return {color, fades: true, describe: ({sum, count}) => `${word} for ${formatTime(sum)}${times(count)}`};
+}
+
+// How much of its stretch a point covers that may stand for several.
+function densityOf({from, to, sum}) {
+  return Math.min(sum / (to - from || 1), 1);
+}
+
 // Stretches in which a thread's calls are missing, or took longer than they would have. A point's `sum` is a
 // number of events for a gap, and a time for the others.
 const INTERRUPTIONS = {
+  blocked: offCpu('faint', 'Blocked'),
+  preempted: offCpu('accent', 'Preempted'),
+  interrupted: offCpu('accent', 'Interrupted'),
+  unknown:
+      {color: 'line', describe: ({sum}) => `For ${formatTime(sum)}, the tape does not say whether it ran`},
   gaps: {
     color: 'bad',
     describe: ({sum}) =>
@@ -69,12 +85,14 @@ class ThreadLane {
     const {thread} = this;
     painter.rectangle(theme.paper, 0, y, painter.width, HEADING_HEIGHT);
     painter.rectangle(theme.line, 0, y - 1, painter.width, 1);
-    for (const [kind, {color}] of Object.entries(INTERRUPTIONS)) {
+    for (const [kind, {color, fades}] of Object.entries(INTERRUPTIONS)) {
       painter.eachVisible(thread[kind], (point, left, right) => {
+        painter.context.globalAlpha = fades ? densityOf(point) * Math.min((right - left) / 2, 1) : 1;
         painter.rectangle(theme[color], left, y + HEADING_HEIGHT - 5, Math.max(right - left, 2), 3);
       });
     }
     const {context} = painter;
+    context.globalAlpha = 1;
     context.fillStyle = thread.rows.length > 2 ? theme.soft : theme.line;
     context.beginPath();
     const corners = this.open ? [[0, -2], [8, -2], [4, 3]] : [[2, -4], [2, 4], [7, 0]];
@@ -82,9 +100,11 @@ class ThreadLane {
     context.fill();
     const process = data.processes > 1 ? `process ${thread.pid}, ` : '';
     const folded = this.rowCount < thread.rows.length ? ', folded' : '';
+    const off = thread.offCpu > 0 ? `, ${formatTime(thread.offCpu)} off the CPU` : '';
     drawHeading(
         painter, y - 1, thread.name || 'unnamed',
-        `${process}thread ${thread.tid}, ${formatTime(thread.last - thread.first)}${folded}`, MARGIN + 16);
+        `${process}thread ${thread.tid}, ${formatTime(thread.last - thread.first)}${off}${folded}`,
+        MARGIN + 16);
   }
 
   drawRow(painter, row, y) {
@@ -97,11 +117,11 @@ class ThreadLane {
       const detail = () => `${span.values ?? ''}  ${formatTime(span.length, isEstimate(span))}`.trim();
       painter.call(span.fn, span.fn.name, left, right, y, detail);
     });
-    for (const [kind, {color}] of Object.entries(INTERRUPTIONS)) {
-      painter.context.globalAlpha = kind === 'gaps' ? 1 : 0.14;
+    for (const [kind, {color, fades}] of Object.entries(INTERRUPTIONS)) {
       painter.eachVisible(this.thread[kind], (point, left, right) => {
-        const width = kind === 'gaps' ? 1 : point.count === 1 && right - left > 2 ? right - left : 0;
-        painter.rectangle(theme[color], left, y, width, ROW_HEIGHT);
+        painter.context.globalAlpha = kind === 'gaps' ? 1 : (fades ? 0.55 : 0.14) * densityOf(point);
+        const width = kind === 'gaps' ? 1 : right - left > 2 ? right - left : 0;
+        painter.rectangle(theme[fades ? 'paper' : color], left, y, width, ROW_HEIGHT);
       });
       painter.context.globalAlpha = 1;
     }

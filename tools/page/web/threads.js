@@ -9,6 +9,8 @@ const END_NOTES = [
   'It was suspended here.', 'It had not returned.'
 ];
 
+const OFF_CPU_STATES = ['blocked', 'preempted', 'interrupted'];
+
 function threadTitle({tid, name}) {
   return name ? `thread ${tid} “${name}”` : `thread ${tid}`;
 }
@@ -83,12 +85,13 @@ function arrangeRows(thread) {
   return rows;
 }
 
-const threads = data.threads.map(({spans, values, marks, gaps, pauses, waits, ...thread}) => {
+const threads = data.threads.map(({spans, values, ...thread}) => {
   thread.spans = decodeSpans(thread, spans);
   for (const {span, text} of rowsOf(values)) thread.spans[span].values = text;
   thread.rows = arrangeRows(thread);
-  for (const [kind, table] of Object.entries({marks, gaps, pauses, waits})) thread[kind] = rowsOf(table);
-
+  for (const kind of ['marks', 'gaps', 'pauses', 'waits', ...OFF_CPU_STATES, 'unknown'])
+    thread[kind] = rowsOf(thread[kind]);
+  thread.offCpu = sumOf(OFF_CPU_STATES.flatMap(state => thread[state]), point => point.sum);
   return thread;
 });
 
