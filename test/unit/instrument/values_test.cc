@@ -98,6 +98,19 @@ TEST(Pieces, OfAValueAreItsUsedWordsAndItsTexts) {
   EXPECT_THAT(pieces(x86(), scalar_layout(Kind::kFloat, 128), 0), IsEmpty());
 }
 
+TEST(Pieces, OfABigEndianValueCountFromItsLastByte) {
+  const Target sparc = find_target("sparc64-linux-gnu", 64, true).value_or(Target{});
+  const ValueLayout record = as_little_endian(sparc, record_layout());
+  EXPECT_EQ(record.fields[1].bit_offset, 256 - 96 - 3);
+  EXPECT_THAT(
+      pieces(sparc, record, 0).back(),
+      FieldsAre(Capture::kSizedText, 0, PieceOperand{Base::kBytes, 0, 8}, PieceOperand{Base::kBytes, 8, 8}));
+  // A hook that reads memory needs the true offset.
+  EXPECT_THAT(
+      pieces(sparc, as_little_endian(sparc, reference_layout(sparc, record_layout(), true)), 0).back(),
+      FieldsAre(Capture::kSizeThenPointer, 0, PieceOperand{Base::kBytes, 0, 8, 16}, PieceOperand()));
+}
+
 TEST(Pieces, OfAReferenceAreAllReadSafely) {
   EXPECT_THAT(
       pieces(x86(), reference_layout(x86(), record_layout(), true), 0),
