@@ -38,7 +38,8 @@ std::string how_it_ended(const Ending& ending) {
     case Ending::Kind::kExited:
       return ending.code ? fmt::format("exited with status {}", *ending.code) : "exited";
     case Ending::Kind::kSignal:
-      return "died of " + signal_name(ending.code);
+      return "died of " +
+             (ending.fatal_error.empty() ? signal_name(ending.code) : printable(ending.fatal_error));
     case Ending::Kind::kExec:
       return "called exec";
     case Ending::Kind::kRunning:
@@ -82,9 +83,11 @@ void write_ending(const Query& query, const Process& process, JsonWriter& json) 
   const Ending& ending = process.ending;
   json.key("ending");
   json.begin_object();
-  json.field("kind", kind_name(ending.kind));
+  json.field("kind", ending.fatal_error.empty() ? kind_name(ending.kind) : "fatal");
   if (ending.kind == Ending::Kind::kExited) json.field("status", ending.code);
-  if (ending.kind == Ending::Kind::kSignal) {
+  if (!ending.fatal_error.empty()) {
+    json.field("reason", std::string_view(ending.fatal_error));
+  } else if (ending.kind == Ending::Kind::kSignal) {
     json.field("signal", ending.code);
     json.field("signal_name", signal_name(ending.code));
   }

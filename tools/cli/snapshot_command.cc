@@ -8,6 +8,8 @@
 #include "tools/analysis/safe_text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
+#include "tools/firmware/convert.h"
+#include "tools/firmware/program.h"
 #include "tools/live/flight_snapshot.h"
 #include "tools/live/recorder_snapshot.h"
 
@@ -22,12 +24,16 @@ constexpr const char* kSnapshotExamples =
 Examples:
   calltape snapshot 4711                 the newest events of each thread of a traced process
   calltape snapshot 4711 -o now.tape     under `calltape record`: all that the recorder holds
-  calltape snapshot core.4711            the last events before a crash)";
+  calltape snapshot core.4711            the last events before a crash
+  calltape snapshot console.log --elf firmware.elf       firmware's dump, log or RAM image
+  calltape snapshot tcp://board:7000 --elf firmware.elf  what it sends, until it ends or you press Ctrl-C)";
 
 struct SnapshotOptions {
   std::vector<std::string> sources;
   std::optional<std::string> output;
   std::vector<std::string> binaries;
+  std::optional<std::string> elf;
+  std::optional<uint64_t> clock_hz;
   bool json = false;
 };
 
@@ -35,6 +41,16 @@ struct SnapshotOptions {
 std::pair<SnapshotFacts, std::string_view> take_snapshot(const SnapshotOptions& options) {
   const std::string& source = options.sources.front();
   const std::string output = options.output.value_or(kDefaultOutput);
+  if (options.elf) {
+    for (const std::string& input : {source, *options.elf}) {
+      if (std::error_code error; std::filesystem::equivalent(input, output, error))
+        throw UsageError("the tape would replace " + input + "; give another -o");
+    }
+    const firmware::Program program = firmware::read_program(*options.elf);
+    return {{output, firmware::convert({source, output, options.clock_hz}, program)}, "firmware"};
+  }
+  if (options.clock_hz || source == "-" || source.starts_with("tcp://"))
+    throw UsageError("firmware needs --elf");
   const std::optional<pid_t> pid = parse_pid(source);
   if (!pid) {
     if (std::error_code error; std::filesystem::equivalent(source, output, error))
@@ -47,7 +63,8 @@ std::pair<SnapshotFacts, std::string_view> take_snapshot(const SnapshotOptions& 
 }
 
 int run_snapshot(const SnapshotOptions& options) {
-  if (options.sources.size() != 1) throw UsageError("name one process id or one core file");
+  if (options.sources.size() != 1)
+    throw UsageError("name one process id, core file or source of firmware's events");
   const auto [facts, source] = take_snapshot(options);
   std::error_code no_file;
   const uint64_t bytes = std::filesystem::file_size(facts.path, no_file);
@@ -73,14 +90,21 @@ int run_snapshot(const SnapshotOptions& options) {
 
 void declare_snapshot(Command& command) {
   const auto options = std::make_shared<SnapshotOptions>();
-  command.usage("[OPTIONS] PID|CORE");
+  command.usage("[OPTIONS] PID|CORE|FIRMWARE");
   command.examples(kSnapshotExamples);
-  command.arguments("SOURCE", options->sources, "A traced process, its `calltape record`, or its core file");
+  command.arguments("SOURCE", options->sources,
+                    "A traced process, its `calltape record`, or its core file. With --elf: a file, a "
+                    "device, - or tcp://HOST:PORT");
   command.option(
       "-o,--output", "FILE", [options](const std::string& path) { options->output = path; },
       "The tape to write (default: calltape.tape; under `record`, a new file beside its tape)");
   command.repeated("--binary", "FILE", options->binaries,
                    "A traced program or library that has moved since the core was written");
+  command.option(
+      "--elf", "FILE", [options](const std::string& path) { options->elf = path; },
+      "The firmware that SOURCE comes from");
+  command.parsed("--clock-hz", "RATE", options->clock_hz, parse_count,
+                 "The rate of its clock, if it does not know that itself");
   command.flag("--json", options->json, "Say what was written as JSON");
   command.action = [options] { return run_snapshot(*options); };
 }

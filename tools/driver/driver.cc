@@ -6,6 +6,7 @@
 
 #include "tools/driver/command_line.h"
 #include "tools/driver/compiler.h"
+#include "tools/driver/firmware_link.h"
 #include "tools/driver/flags.h"
 #include "tools/driver/linker/wrapping_link.h"
 #include "tools/driver/options.h"
@@ -87,24 +88,26 @@ int run_compiler(const std::vector<std::string>& arguments) {
 
   auto [command, compiler_arguments] = split_command(options.command);
   const Job job = classify(compiler_arguments);
-  if (job != Job::kQuery) {
-    const std::filesystem::path parts = parts_folder();
-    const Compiler compiler = identify(command, compiler_arguments);
-    const instrument::Selection selection = selection_for(compiler, options);
-    Words flags = plugin_flags(parts, compiler, selection);
-    append(flags, api_flags(parts));
-    append(flags, runtime_flags(target_folder(parts, compiler), job));
-    if (job != Job::kCompile && !options.tracers.empty()) {
-      print_notes_on_rules(options);
-      return link_with_wrappers(
-          {parts, compiler, job, command, allowed_unused(compiler, flags), compiler_arguments},
-          options.tracers, selection);
-    }
-    // Before the user's words, where no -x, -Bstatic or --whole-archive is in force yet.
-    append(command, allowed_unused(compiler, flags));
-  }
-  append(command, compiler_arguments);
-  replace_process(command);
+  if (job == Job::kQuery) replace_process(joined({command, compiler_arguments}));
+
+  const std::filesystem::path parts = parts_folder();
+  const Compiler compiler = identify(command, compiler_arguments);
+  const instrument::Selection selection = selection_for(compiler, options);
+  Words flags = joined({plugin_flags(parts, compiler, selection), api_flags(parts)});
+  if (!compiler.is_bare_metal()) append(flags, runtime_flags(target_folder(parts, compiler), job));
+  flags = allowed_unused(compiler, flags);
+  const bool wraps = job != Job::kCompile && !options.tracers.empty();
+  const bool links_firmware = job != Job::kCompile && compiler.is_bare_metal();
+  // The flags come before the user's words, where no -x, -Bstatic or --whole-archive is in force yet.
+  if (!wraps && !links_firmware) replace_process(joined({command, flags, compiler_arguments}));
+
+  const auto link = [&, &command = command](const Words& words) {
+    if (!wraps) return run(joined({command, flags, words}));
+    print_notes_on_rules(options);
+    return link_with_wrappers({parts, compiler, job, command, flags, words}, options.tracers, selection);
+  };
+  return links_firmware ? link_firmware(parts, compiler, command, compiler_arguments, link)
+                        : link(compiler_arguments);
 }
 
 int print_flags(const std::vector<std::string>& arguments) {
@@ -121,7 +124,8 @@ int print_flags(const std::vector<std::string>& arguments) {
   Words flags = plugin_flags(parts, compiler, selection_for(compiler, options));
   append(flags, api_flags(parts));
   if (!options.plugin_only) {
-    append(flags, runtime_flags_for_any_link(target_folder(parts, compiler)));
+    // Firmware compiles the runtime itself.
+    if (!compiler.is_bare_metal()) append(flags, runtime_flags_for_any_link(target_folder(parts, compiler)));
     print_notes_on_rules(options);
     if (!options.tracers.empty())
       print_notes({"flags trace only what is rebuilt; link with `calltape cc` to wrap the rest"});

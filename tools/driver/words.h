@@ -11,6 +11,12 @@ using Words = std::vector<std::string>;
 
 inline void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
+inline Words joined(std::initializer_list<Words> lists) {
+  Words words;
+  for (const Words& list : lists) append(words, list);
+  return words;
+}
+
 // Splits the text of a response file as GCC does: at white space, minding quotes and backslashes.
 Words split_response_file(std::string_view text);
 

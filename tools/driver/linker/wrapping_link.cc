@@ -4,8 +4,6 @@
 #include <fmt/os.h>
 
 #include <algorithm>
-#include <csignal>
-#include <cstdlib>
 #include <fstream>
 #include <iostream>
 
@@ -13,45 +11,12 @@
 #include "tools/driver/linker/wrap_plan.h"
 #include "tools/driver/linker/wrapper_source.h"
 #include "tools/driver/process.h"
+#include "tools/driver/workplace.h"
 
 namespace calltape::driver {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A private folder. An interrupt ends the compiler at once, and this process when the folder is gone.
-class Workplace {
- public:
-  Workplace() {
-    std::string name = fs::temp_directory_path() / "calltape-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr)
-      throw std::system_error(errno, std::generic_category(), "cannot create " + name);
-    path_ = name;
-    sigset_t endings;
-    sigemptyset(&endings);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) sigaddset(&endings, signal);
-    pthread_sigmask(SIG_BLOCK, &endings, &mask_);
-  }
-  ~Workplace() {
-    std::error_code error;
-    fs::remove_all(path_, error);
-    pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-  }
-  Workplace(const Workplace&) = delete;
-  Workplace& operator=(const Workplace&) = delete;
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-  sigset_t mask_{};
-};
-
-Words joined(std::initializer_list<Words> lists) {
-  Words words;
-  for (const Words& list : lists) append(words, list);
-  return words;
-}
 
 // Flags that come before the user's, who may know better.
 Words wrapper_defaults(const WrappingLink& link) {

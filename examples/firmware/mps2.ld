@@ -1,0 +1,14 @@
+/* Nothing here is for calltape. */
+MEMORY {
+  FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 4M
+  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 1M
+}
+ENTRY(reset)
+SECTIONS {
+  .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) . = ALIGN(4); } > FLASH
+  .ARM.exidx : { *(.ARM.exidx*) } > FLASH
+  .data : { data_start = .; *(.data*) . = ALIGN(4); data_end = .; } > RAM AT > FLASH
+  data_in_flash = LOADADDR(.data);
+  .bss : { bss_start = .; *(.bss* COMMON) . = ALIGN(4); bss_end = .; } > RAM
+  stack_top = ORIGIN(RAM) + LENGTH(RAM);
+}
