@@ -8,6 +8,8 @@ Features, for REQUIRES, UNSUPPORTED and %if:
   gcc, clang        the suite's compiler
   optimized, lto    its mode
   once              true in one suite only, for a test that needs no more
+  native            its programs run without an emulator; otherwise there is
+                    `emulated`, and aarch64, arm, hppa or sparc64
   both-compilers    %gcc and %clang both work
   gold, lld         -fuse-ld= finds that linker, and it can do this mode
   chromium          it is installed, or must be
@@ -16,6 +18,7 @@ Features, for REQUIRES, UNSUPPORTED and %if:
 
 Substitutions:
   %calltape               the tool
+  %run PROGRAM ARGS       run it, under the suite's emulator if there is one
   %trace PROGRAM ARGS     record it and list its calls: see Inputs/trace.py
   %record PROGRAM ARGS    record it to %t.tape
   %alone PROGRAM ARGS     the same, as a flight recorder with a large ring
@@ -25,6 +28,7 @@ Substitutions:
   %plain_cc, %plain_cxx   the same, untraced
   %compiler, %opt         the bare C compiler; the mode's flags
   %cxx_compiler           the bare C++ compiler
+  %gprof, %processor      the target's gprof; an emulated one's feature
   %major                  the compiler's major version
   %gcc, %clang            a bare C compiler of each kind, whatever the suite
   %parts                  the folder of the plugins and the runtime
@@ -38,6 +42,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 import lit.formats
@@ -58,6 +63,31 @@ if any(config.folders) and "all" not in lit_config.params:
     config.excludes += set(os.listdir(config.test_source_root)).difference(
         config.folders)
 
+processor = config.target.partition("-")[0]
+emulator = []
+
+
+def emulated_tests():
+    """The paths in emulated.txt that this suite runs."""
+    table = Path(config.test_source_root, "emulated.txt").read_text()
+    for line in table.splitlines():
+        test, *suites = line.partition("#")[0].split() or [None]
+        if test and ("all" in lit_config.params or any(
+                fnmatch(config.name, f"{suite}*-lto") for suite in suites)):
+            yield Path(test)
+
+
+if config.target:
+    emulator = [f"qemu-{processor}"]
+    if not shutil.which(emulator[0]):
+        if os.environ.get("CI"):
+            lit_config.fatal(f"{emulator[0]} is missing")
+        config.unsupported = True
+    config.environment["QEMU_LD_PREFIX"] = f"/usr/{config.target}"
+    config.excludes = {
+        entry.name for entry in Path(config.test_source_root).rglob("*")
+    }.difference(*(test.parts for test in emulated_tests()))
+
 path = os.pathsep.join([str(Path(config.filecheck).resolve().parent),
                         config.environment["PATH"]])
 config.environment["PATH"] = path
@@ -76,7 +106,10 @@ features = {
     config.compiler: True,
     "optimized": config.mode != "O0",
     "lto": config.mode == "lto",
-    "once": config.name == f"{usable[0]}-O2" if usable else False,
+    "once": emulator or (usable and config.name == f"{usable[0]}-O2"),
+    "native": not emulator,
+    "emulated": emulator,
+    processor: emulator,
     "both-compilers": len(usable) == len(config.compilers),
     "gold": shutil.which("ld.gold", path=path),
     # lld cannot load GCC's LTO plugin.
@@ -84,21 +117,26 @@ features = {
     and (config.compiler, config.mode) != ("gcc", "lto"),
     "chromium": shutil.which("chromium", path=path) or os.environ.get("CI"),
     "sampling": os.environ.get("CI") or can_sample(),
-    "avx": "avx" in Path("/proc/cpuinfo").read_text().split(),
+    "avx": not emulator
+    and "avx" in Path("/proc/cpuinfo").read_text().split(),
 }
 config.available_features.update(
     name for name, present in features.items() if present)
 
 calltape = shlex.quote(f"{config.build_dir}/bin/calltape")
-cc, cxx = map(shlex.quote, (config.cc, config.cxx))
+cc, cxx = (shlex.join([command, *config.target_flags])
+           for command in (config.cc, config.cxx))
+run = shlex.join([f"{config.test_source_root}/Inputs/emulate", *emulator]
+                 if emulator else [])
 flags = MODE_FLAGS[config.mode]
 substitutions = {
     "calltape": calltape,
     "trace": shlex.join([sys.executable,
                          f"{config.test_source_root}/Inputs/trace.py"])
-    + f" {calltape}",
-    "record": f"{calltape} record -o %t.tape --",
-    "alone": "env CALLTAPE_OUTPUT=%t.tape CALLTAPE_RING=64M",
+    + f" {calltape} {shlex.quote(' '.join(emulator))}",
+    "run": run,
+    "record": f"{calltape} record -o %t.tape -- {run}",
+    "alone": f"env CALLTAPE_OUTPUT=%t.tape CALLTAPE_RING=64M {run}",
     "edges": shlex.join([sys.executable, "-S",
                          f"{config.test_source_root}/tape/Inputs/edges.py"])
     + f" {calltape}",
@@ -109,6 +147,8 @@ substitutions = {
     "plain_cxx": f"{cxx} {flags}",
     "compiler": cc,
     "cxx_compiler": cxx,
+    "processor": processor,
+    "gprof": f"{config.target}-gprof" if emulator else "gprof",
     "major": str(config.major),
     "opt": flags,
     "gcc": shlex.quote(config.compilers["gcc"]),

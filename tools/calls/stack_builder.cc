@@ -10,8 +10,8 @@ using End = Call::End;
 using Start = Call::Start;
 using State = Frame::State;
 
-// A signal handler's frame lies at least this far below the frame that it interrupts.
-constexpr int32_t kSignalFrame = frame_units(1024);
+// A signal handler's frame lies at least this far below the frame that it interrupts. ARM's comes closest.
+constexpr int32_t kSignalFrame = frame_units(512);
 // A function that aligns its stack may report its frame address this much too low.
 constexpr int32_t kRealignment = frame_units(256);
 

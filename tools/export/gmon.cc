@@ -1,7 +1,5 @@
 // gmon.out for GNU gprof, which knows functions only by their addresses: the link-time ones of one binary, or
 // those in a table of symbols that we write too.
-#include <elf.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -23,6 +21,31 @@ constexpr uint8_t kArcTag = 1;
 constexpr uint64_t kBinBytes = 2;
 constexpr const char* kAdvice = "Export with `--symbols FILE` and run `gprof -S FILE` to see every function.";
 
+// gprof takes the byte order and the size of an address from the binary.
+class Format {
+ public:
+  explicit Format(runtime::Processor processor) : processor_(processor) {}
+
+  template <typename... Numbers>
+  [[nodiscard]] std::string numbers(Numbers... numbers) const {
+    return little_endian((processor_.big_endian ? runtime::byte_swapped(numbers) : numbers)...);
+  }
+  [[nodiscard]] std::string addresses(uint64_t first, uint64_t second) const {
+    return is_wide() ? numbers(first, second)
+                     : numbers(static_cast<uint32_t>(first), static_cast<uint32_t>(second));
+  }
+  [[nodiscard]] bool is_wide() const { return processor_.pointer_bytes == sizeof(uint64_t); }
+
+ private:
+  runtime::Processor processor_;
+};
+
+// With our own symbols, gprof is given any one of the executables.
+Format format_for_own_symbols(const Catalog& catalog) {
+  const auto executable = std::ranges::max_element(catalog.modules, {}, &Module::executable);
+  return Format(executable != catalog.modules.end() ? executable->processor : runtime::Processor());
+}
+
 // What gprof can name.
 struct Symbols {
   std::vector<uint64_t> addresses;  // By function. 0 if gprof cannot show it.
@@ -35,7 +58,8 @@ bool gprof_reads(std::string_view symbol) { return symbol.find_first_of(".$") ==
 // They lie beyond all binaries, so that gprof shows no false names if it is not given their table.
 Symbols own_symbols(const Catalog& catalog) {
   constexpr uint64_t kSpacing = 4;
-  Symbols symbols{.addresses = {}, .entry = uint64_t{1} << 40U};
+  Symbols symbols{.addresses = {},
+                  .entry = format_for_own_symbols(catalog).is_wide() ? uint64_t{1} << 40U : 0x7000'0000};
   for (uint64_t id = 0; id < catalog.functions.size(); ++id)
     symbols.addresses.push_back(symbols.entry + (id + 1) * kSpacing);
   return symbols;
@@ -49,13 +73,10 @@ Symbols symbols_of(const ExportJob& job, uint32_t module) {
     if (symbols.addresses.back() != 0) queries.push_back({function.address});
   }
   const std::string& path = job.catalog.modules[module].path;
-  struct {
-    Elf64_Ehdr header;
-    std::array<char, 4096> rest;
-  } start{};
+  std::array<char, 4096> start{};
   if (std::error_code error; std::filesystem::is_regular_file(path, error))
-    std::ifstream(path).read(reinterpret_cast<char*>(&start), sizeof start);
-  const runtime::ElfSymbols elf(path.c_str(), runtime::fingerprint_of(&start));
+    std::ifstream(path).read(start.data(), sizeof start);
+  const runtime::ElfSymbols elf(path.c_str(), runtime::fingerprint_of(start.data()));
   elf.name(queries, std::nullopt);
   const auto has_name = [&](uint64_t address) {
     return address == 0 || !runtime::name_at(queries, address).empty();
@@ -70,7 +91,7 @@ Symbols symbols_of(const ExportJob& job, uint32_t module) {
   for (uint64_t& address : symbols.addresses) {
     if (address != 0 && !gprof_reads(runtime::name_at(queries, address))) address = 0;
   }
-  symbols.entry = start.header.e_entry;
+  symbols.entry = elf.entry();
   return symbols;
 }
 
@@ -174,16 +195,17 @@ class Sums final : public CallSink {
   TimeSum waits_;
 };
 
-void write_bins(Output& out, uint64_t address, const std::vector<uint16_t>& bins, uint32_t rate) {
-  out.write(little_endian(kHistogramTag, address, address + bins.size() * kBinBytes,
-                          static_cast<uint32_t>(bins.size()), rate));
+void write_bins(Output& out, const Format& format, uint64_t address, const std::vector<uint16_t>& bins,
+                uint32_t rate) {
+  out.write(format.numbers(kHistogramTag) + format.addresses(address, address + bins.size() * kBinBytes) +
+            format.numbers(static_cast<uint32_t>(bins.size()), rate));
   out.write(std::string_view("seconds\0\0\0\0\0\0\0\0s", 16));
-  for (const uint16_t bin : bins) out.write(little_endian(bin));
+  for (const uint16_t bin : bins) out.write(format.numbers(bin));
 }
 
 // Each function's time goes into the bin at its start. gprof's time grows with the square of the number of
 // ranges, so neighbours share one. A count that is too large for a bin repeats a range of its own.
-void write_histogram(Output& out, const Sums& sums, int64_t all_ns) {
+void write_histogram(Output& out, const Format& format, const Sums& sums, int64_t all_ns) {
   constexpr int64_t kMostTicks = int64_t{1} << 28U;
   constexpr uint64_t kLargestGap = 4096;
   constexpr int64_t kSecond = 1'000'000'000;
@@ -202,26 +224,29 @@ void write_histogram(Output& out, const Sums& sums, int64_t all_ns) {
   std::vector<uint16_t> bins(1);
   for (auto [address, count] : ticks) {
     if (!bins.empty() && (count > UINT16_MAX || address - first > bins.size() * kBinBytes + kLargestGap))
-      write_bins(out, first, std::exchange(bins, {}), rate);
+      write_bins(out, format, first, std::exchange(bins, {}), rate);
     if (count > UINT16_MAX) {
       for (; count > 0; count -= UINT16_MAX)
-        write_bins(out, address, {static_cast<uint16_t>(std::min<int64_t>(count, UINT16_MAX))}, rate);
+        write_bins(out, format, address, {static_cast<uint16_t>(std::min<int64_t>(count, UINT16_MAX))}, rate);
       continue;
     }
     if (bins.empty()) first = address;
     bins.resize((address - first) / kBinBytes);
     bins.push_back(count);
   }
-  if (!bins.empty()) write_bins(out, first, bins, rate);
+  if (!bins.empty()) write_bins(out, format, first, bins, rate);
 }
 
-void write_arcs(Output& out, Sums& sums) {
+void write_arcs(Output& out, const Format& format, Sums& sums) {
+  const auto write = [&](uint64_t from, uint64_t to, uint32_t count) {
+    out.write(format.numbers(kArcTag) + format.addresses(from, to) + format.numbers(count));
+  };
   // gprof refuses a file without arcs, and ignores this one.
-  out.write(little_endian(kArcTag, uint64_t{0}, uint64_t{0}, uint32_t{0}));
+  write(0, 0, 0);
   for (const Edge& edge : sums.finish()) {
     for (uint64_t left = edge.calls; left > 0;) {
       const auto count = static_cast<uint32_t>(std::min<uint64_t>(left, UINT32_MAX));
-      out.write(little_endian(kArcTag, sums.address_of(edge.caller), sums.address_of(edge.callee), count));
+      write(sums.address_of(edge.caller), sums.address_of(edge.callee), count);
       left -= count;
     }
   }
@@ -261,10 +286,12 @@ void write_gmon(const ExportJob& job, Output& out) {
   if (const std::string note = estimate_note_for(all); !note.empty()) job.warn(note);
   warn_of_waits(job, sums.waits(), all);
 
+  const Format format =
+      job.own_symbols ? format_for_own_symbols(job.catalog) : Format(job.catalog.modules[module].processor);
   constexpr uint32_t kVersion = 1;
-  out.write("gmon" + little_endian(kVersion) + std::string(12, '\0'));
-  write_histogram(out, sums, all.ns);
-  write_arcs(out, sums);
+  out.write("gmon" + format.numbers(kVersion) + std::string(12, '\0'));
+  write_histogram(out, format, sums, all.ns);
+  write_arcs(out, format, sums);
 }
 
 void write_gmon_symbols(const ExportJob& job, Output& out) {

@@ -33,11 +33,13 @@ bool has_hole(const Chunk& chunk) {
 ProcessDrain::ProcessDrain(uint64_t process, Keeper& keeper, const PacketHandler& handler)
     : process_(process), keeper_(keeper), packets_([this, handler](proto::Packet packet) {
         exiting_ |= packet.has_ending();
+        if (packet.has_ending()) packet.mutable_ending()->set_ticks(clock_.ticks(packet.ending().ticks()));
         handler(std::move(packet));
       }) {}
 
 void ProcessDrain::add_pool(SharedSegment segment, uint32_t chunks) {
   pools_.push_back({std::move(segment), chunks});
+  if (pools_.size() == 1) clock_ = ClockConverter(pools_.front().pool().clock);
   pools_.back().pool().answer = runtime::Pool::kAttached;
   runtime::futex_wake(pools_.back().pool().answer);
 }
@@ -66,15 +68,22 @@ std::vector<ProcessDrain::Slot> ProcessDrain::slots_in_order(Wanted wanted) cons
   return slots;
 }
 
-ChunkView ProcessDrain::view_of(const Chunk& chunk, size_t words, State state) const {
-  return {process_, chunk.header, std::span(chunk.words).first(words), state};
+ChunkView ProcessDrain::view_of(const Chunk& chunk, size_t words, State state,
+                                std::vector<Word>& storage) const {
+  ChunkView view{process_, chunk.header, std::span(chunk.words).first(words), state};
+  if (clock_.is_same()) return view;
+  view.words = storage = clock_.words(view.words);
+  view.header.ticks = clock_.ticks(view.header.ticks);
+  view.header.fork_ticks = clock_.ticks(view.header.fork_ticks);
+  return view;
 }
 
 size_t ProcessDrain::take_events(const Chunk& chunk, size_t words, State state) {
   if (words == 0) return 0;
   has_events_ = true;
   latest_stamp_ = std::max(latest_stamp_, last_stamp(std::span(chunk.words).first(words), 0));
-  keeper_.add_chunk(view_of(chunk, words, state));
+  std::vector<Word> storage;
+  keeper_.add_chunk(view_of(chunk, words, state, storage));
   return words;
 }
 
@@ -144,15 +153,16 @@ void ProcessDrain::abandon_holes(Chunk& chunk) {
 
 // Active chunks are measured first, so that what came before those words has been handed over by the drain.
 LiveProcess ProcessDrain::look() {
+  looked_at_.clear();
   std::vector<std::pair<Slot, ChunkView>> active;
   for (const Slot& slot : find_slots([](ChunkState state) { return state == ChunkState::kActive; })) {
     const size_t words = used_words(*slot.chunk);
     std::atomic_thread_fence(std::memory_order_acquire);  // A chunk with a word has its header.
     if (words != 0 && slot.chunk->header.thread != 0)
-      active.emplace_back(slot, view_of(*slot.chunk, words, State::kUnfinished));
+      active.emplace_back(slot, view_of(*slot.chunk, words, State::kUnfinished, looked_at_.emplace_back()));
   }
   drain();
-  LiveProcess live{process_, pools_.front().pool().off_since, exiting_, {}, {}};
+  LiveProcess live{process_, off_since(), exiting_, {}, {}};
   for (const auto& [slot, view] : active) {
     const runtime::ChunkHeader& header = slot.chunk->header;
     const bool drained = header.thread != view.header.thread || header.sequence != view.header.sequence ||
@@ -160,7 +170,8 @@ LiveProcess ProcessDrain::look() {
     if (!drained) live.active_chunks.push_back(view);
   }
   for (const Slot& slot : held_)
-    live.held_chunks.push_back(view_of(*slot.chunk, Chunk::kWords, State::kUnfinished));
+    live.held_chunks.push_back(
+        view_of(*slot.chunk, Chunk::kWords, State::kUnfinished, looked_at_.emplace_back()));
   return live;
 }
 
@@ -173,7 +184,7 @@ std::optional<uint64_t> ProcessDrain::silent_since() const {
         last_stamp(std::span(chunk.words).first(used_words(chunk)), 0) > off_ticks)
       return std::nullopt;
   }
-  return off_ticks;
+  return clock_.ticks(off_ticks);
 }
 
 bool ProcessDrain::check_if_gone() {
@@ -197,7 +208,7 @@ void ProcessDrain::finish() {
     }
   }
   PacketDecoder add([this](proto::Packet packet) { keeper_.add_packet(std::move(packet)); });
-  add.switched_off(process_, pools_.front().pool().off_since);
+  add.switched_off(process_, off_since());
   add.loss(
       static_cast<runtime::LossCause>(proto::Loss::LATE),
       std::ranges::count_if(abandoned_holes_, [](const Word* hole) { return runtime::is_event(*hole); }));

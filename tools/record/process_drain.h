@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/port/linux/session.h"
+#include "tools/record/clock_converter.h"
 #include "tools/record/keeper.h"
 #include "tools/record/packets.h"
 #include "tools/record/shared_segment.h"
@@ -61,7 +62,10 @@ class ProcessDrain {
   [[nodiscard]] std::vector<Slot> find_slots(Wanted wanted) const;
   template <typename Wanted>
   [[nodiscard]] std::vector<Slot> slots_in_order(Wanted wanted) const;
-  [[nodiscard]] ChunkView view_of(const runtime::Chunk& chunk, size_t words, ChunkView::State state) const;
+  [[nodiscard]] uint64_t off_since() const { return clock_.ticks(pools_.front().pool().off_since); }
+  // The words are in `storage` if their stamps had to be converted.
+  [[nodiscard]] ChunkView view_of(const runtime::Chunk& chunk, size_t words, ChunkView::State state,
+                                  std::vector<runtime::Word>& storage) const;
   // Returns how many words it took.
   size_t take_events(const runtime::Chunk& chunk, size_t words, ChunkView::State state);
   bool take_packets(const runtime::Chunk& chunk);
@@ -73,6 +77,8 @@ class ProcessDrain {
   PacketDecoder packets_;
   std::vector<PoolView> pools_;
   std::deque<Slot> held_;
+  ClockConverter clock_;
+  std::deque<std::vector<runtime::Word>> looked_at_;  // Storage for the views of the latest look().
   std::vector<const runtime::Word*> abandoned_holes_;
   uint64_t next_packet_chunk_ = 0;
   uint64_t alive_ticks_ = 0;

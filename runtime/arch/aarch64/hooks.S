@@ -3,6 +3,8 @@
 // In:  x15 the frame address, and x14 a value where there is one. The return address gives the site.
 // Out: x12 to x17 and the flags are overwritten. Everything else is kept. A linker's veneer may overwrite x16 and x17
 //      on the way here, so they carry nothing in.
+#include <sys/syscall.h>
+
 #include "runtime/core/layout.h"
 
 	.arch armv8-a+sve
@@ -76,8 +78,19 @@
 .Lon\@:
 	and w13, w13, ~CALLTAPE_SITE_STARTS
 	cmp w13, CALLTAPE_SITE_OFF
-	b.lo .Lid\@
 	b.eq \skip
+	b.hi \portable
+	adrp x16, __calltape_module
+	ldr w12, [x16, :lo12:__calltape_module + CALLTAPE_MODULE_EMULATED_PID]
+	cbz w12, .Lid\@
+	mov x13, x0
+	mov x16, x8
+	mov x8, SYS_getpid
+	svc 0
+	cmp w0, w12
+	mov x0, x13
+	mov x8, x16
+	b.eq .Lid\@
 	b \portable
 	HOT
 .endm

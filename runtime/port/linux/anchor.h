@@ -16,12 +16,16 @@ struct Switches;
 // Lies in the writable data of the file that holds the runtime, aligned to its size. Every pointer is to a
 // variable of the runtime; `process` is set last, when the runtime starts.
 struct alignas(128) Anchor {
-  static constexpr std::array<char, 16> kMagic = {"calltape anchor"};
+  static constexpr std::array<char, 15> kMagic = {'c', 'a', 'l', 'l', 't', 'a', 'p', 'e',
+                                                  ' ', 'a', 'n', 'c', 'h', 'o', 'r'};
+  static constexpr auto kThisMachine = static_cast<uint8_t>(kThisProcessor.machine);
+  static constexpr uint8_t kEmulated = UINT8_MAX;
   // Changes with any structure that can be reached from here.
   static constexpr uint32_t kVersion = 2;
 
-  // These three stay first in every version.
-  std::array<char, 16> magic;
+  // These four stay first in every version.
+  std::array<char, 15> magic;
+  uint8_t machine;     // The low byte of its Machine, or kEmulated. What follows has that processor's layout.
   const Anchor* self;  // Tells it from a copy.
   uint32_t version;
 

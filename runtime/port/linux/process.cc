@@ -34,7 +34,7 @@ CALLTAPE_PER_PROCESS Process process{};
 
 constinit std::atomic<uint32_t> emulated_pid = 0;
 
-constinit Anchor anchor = {Anchor::kMagic, &anchor, Anchor::kVersion};
+constinit Anchor anchor = {Anchor::kMagic, Anchor::kThisMachine, &anchor, Anchor::kVersion};
 
 namespace {
 
@@ -84,6 +84,7 @@ std::string_view read_link(const char* link, std::string_view otherwise) {
 }
 
 void drop_anchor() {
+  if (emulated_pid != 0) anchor.machine = Anchor::kEmulated;
   anchor.settings = &current_settings;
   anchor.clocks_at_start = &clocks_at_start();
   anchor.latest_clocks = &latest_clocks();

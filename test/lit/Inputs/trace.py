@@ -1,6 +1,8 @@
 """Records a program and prints its output, then its calls, for FileCheck.
 
-usage: trace.py CALLTAPE PROGRAM [ARGS...]
+usage: trace.py CALLTAPE EMULATOR PROGRAM [ARGS...]
+
+EMULATOR may be empty.
 
     calls NAME COUNT FILE:LINE
     edge CALLER -> CALLEE COUNT [via POINTER at FILE:LINE]
@@ -25,10 +27,10 @@ def describe_edge(edge: Any) -> str:
     return text
 
 
-def main(calltape: str, program: str, *arguments: str) -> None:
+def main(calltape: str, emulator: str, program: str, *arguments: str) -> None:
     tape = program + ".tape"
-    subprocess.check_call(
-        [calltape, "record", "-o", tape, "--", program, *arguments])
+    subprocess.check_call([calltape, "record", "-o", tape, "--",
+                           *emulator.split(), program, *arguments])
     report = view(calltape, "report", tape)
     if report["lost_events"]:
         sys.exit(f"{report['lost_events']} events were lost")

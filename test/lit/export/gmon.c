@@ -1,12 +1,12 @@
 // Stock gprof prints the true counts, callers and times, for threads, with and without PIE.
 //
 // RUN: %cc -pie -fPIE -pthread %s -o %t && %record %t && %calltape export -o %t.gmon %t.tape
-// RUN: gprof -b %t %t.gmon | FileCheck %s
-// RUN: %python %S/Inputs/gprof_times.py %calltape %t.tape %t %t.gmon
+// RUN: %gprof -b %t %t.gmon | FileCheck %s
+// RUN: %python %S/Inputs/gprof_times.py %calltape %t.tape %t %t.gmon %gprof
 // RUN: %calltape export -o %t.gmon --symbols %t.symbols %t.tape
-// RUN: gprof -b -S %t.symbols %t %t.gmon | FileCheck %s
+// RUN: %gprof -b -S %t.symbols %t %t.gmon | FileCheck %s
 // RUN: %cc -no-pie -pthread %s -o %t && %record %t && %calltape export -o %t.gmon %t.tape
-// RUN: gprof -b %t %t.gmon | FileCheck %s
+// RUN: %gprof -b %t %t.gmon | FileCheck %s
 //
 // CHECK-LABEL: Flat profile:
 // CHECK-DAG: {{ 400000 .*}} leaf

@@ -3,7 +3,7 @@
 // RUN: rm -rf %t && mkdir %t && cd %t
 // DEFINE: %{strict} = -Wall -Wextra -Wpedantic -Werror -pthread
 // RUN: %cc %{strict} %s -o program && %cxx %{strict} -x c++ %s -o program++
-// RUN: env CALLTAPE_OUTPUT=end.tape ./program | %exactly %s --check-prefix=TRACED
+// RUN: env CALLTAPE_OUTPUT=end.tape %run ./program | %exactly %s --check-prefix=TRACED
 // TRACED: 0 0 No such file or directory
 //
 // RUN: %calltape replay end.tape | FileCheck %s
@@ -24,7 +24,7 @@
 // RUN: %record ./program++ > /dev/null && %calltape replay %t.tape | FileCheck %s
 //
 // RUN: %plain_cc %{strict} -I%build_dir/include %s -o untraced && nm untraced | not grep calltape
-// RUN: ./untraced | %exactly %s --check-prefix=UNTRACED
+// RUN: %run ./untraced | %exactly %s --check-prefix=UNTRACED
 // UNTRACED: 38 38 Function not implemented
 // RUN: echo '#include <calltape/calltape.h>' | %cc -std=c89 %{strict} -x c -fsyntax-only -
 // RUN: echo '#include <calltape/calltape.h>' | %plain_cc -I%build_dir/include -std=c89 %{strict} -x c -fsyntax-only -

@@ -1,11 +1,11 @@
 // calltape_start() and calltape_stop() choose what is recorded, by patching the code if that can be written.
 //
-// RUN: %cc %s -o %t && %compiler %S/Inputs/read_only_code.c -o %t.read-only
-// RUN: (%record %t && %edges %t.tape) | %exactly %s --check-prefixes=PATCHED,CHECK,EARLY
-// RUN: (%alone %t && %edges %t.tape) | %exactly %s --check-prefixes=PATCHED,CHECK,EARLY
-// RUN: (%alone %t.read-only %t && %edges %t.tape) | %exactly %s --check-prefixes=SAME,CHECK,EARLY
-// RUN: (%alone CALLTAPE=off %t && %edges %t.tape) | %exactly %s --check-prefixes=PATCHED,CHECK
-// RUN: (%alone CALLTAPE=off %t.read-only %t && %edges %t.tape) | %exactly %s --check-prefixes=SAME,CHECK
+// RUN: %cc %s -o %t %if native %{ && %compiler %S/Inputs/read_only_code.c -o %t.read-only %}
+// RUN: (%record %t && %edges %t.tape) | %exactly %s --check-prefixes=%if native %{PATCHED%} %else %{SAME%},CHECK,EARLY
+// RUN: (%alone %t && %edges %t.tape) | %exactly %s --check-prefixes=%if native %{PATCHED%} %else %{SAME%},CHECK,EARLY
+// RUN: %if native %{ (%alone %t.read-only %t && %edges %t.tape) | %exactly %s --check-prefixes=SAME,CHECK,EARLY %}
+// RUN: (%alone CALLTAPE=off %t && %edges %t.tape) | %exactly %s --check-prefixes=%if native %{PATCHED%} %else %{SAME%},CHECK
+// RUN: %if native %{ (%alone CALLTAPE=off %t.read-only %t && %edges %t.tape) | %exactly %s --check-prefixes=SAME,CHECK %}
 //
 // PATCHED: code differs while off: 1
 // SAME: code differs while off: 0

@@ -1,6 +1,6 @@
 // Recording starts and stops when chosen functions are called.
 //
-// RUN: %cc %s -o %t && %compiler %S/Inputs/read_only_code.c -o %t.read-only
+// RUN: %cc %s -o %t %if native %{ && %compiler %S/Inputs/read_only_code.c -o %t.read-only %}
 //
 // RUN: %alone CALLTAPE_STOP=fail %t && %edges %t.tape | %exactly %s --check-prefix=STOP
 // STOP: request -> fail 1
@@ -10,7 +10,7 @@
 // STOP: request -> work 100
 // STOP: problem Recording was off for some of the run{{.*}}
 //
-// RUN: %calltape record --start-at retry -o %t.tape -- %t && %edges %t.tape | %exactly %s --check-prefix=START
+// RUN: %calltape record --start-at retry -o %t.tape -- %run %t && %edges %t.tape | %exactly %s --check-prefix=START
 // START: request -> fail 9
 // START: main -> request 950
 // START: main -> retry 10
@@ -19,7 +19,7 @@
 //
 // DEFINE: %{both} = CALLTAPE_START=retry CALLTAPE_STOP=fail
 // RUN: %alone %{both} %t && %edges --any-caller request --any-caller retry %t.tape | %exactly %s --check-prefix=BOTH
-// RUN: %alone %{both} %t.read-only %t
+// RUN: %alone %{both} %if native %{%t.read-only%} %t
 // RUN: %edges --any-caller request --any-caller retry %t.tape | %exactly %s --check-prefix=BOTH
 // BOTH: request -> fail 9
 // BOTH: * -> request 509

@@ -1,7 +1,7 @@
 // Values cost no tail call, and each call has its own when recursion becomes a loop.
 // RUN: %calltape cc --values '*' %plain_cc %s -o %t && %record %t
 // RUN: %calltape replay %t.tape | FileCheck %s --check-prefixes=CHECK,%if optimized %{LOOP%} %else %{PLAIN%}
-// RUN: %if optimized %{ ulimit -s 256 && env CALLTAPE=off %t deep %}
+// RUN: %if optimized %{ ulimit -s 256 && env CALLTAPE=off %run %t deep %}
 struct Pair {
   long left, right;
 };

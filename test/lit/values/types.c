@@ -1,11 +1,17 @@
 // Arguments and results of C's types are the same at every level, with or without debug information.
 // RUN: %calltape cc --values 'take_*' %plain_cc -Werror -Wall %s -o %t && %record %t
-// RUN: %calltape replay %t.tape | FileCheck %s
-// RUN: %calltape cc --values 'take_*' --level binary %plain_cc -g -masm=intel %if gcc %{-fchecking=2%} %s -o %t
-// RUN: %record %t && %calltape replay %t.tape | FileCheck %s
+// RUN: %calltape replay %t.tape | FileCheck %s -DWIDE=%if arm || hppa %{1%} %else %{?%}
+// RUN: %calltape cc --values 'take_*' --level binary %plain_cc -g %if native %{-masm=intel%} %if gcc %{-fchecking=2%} %s -o %t
+// RUN: %record %t && %calltape replay %t.tape | FileCheck %s -DWIDE=%if arm || hppa %{1%} %else %{?%}
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+
+#ifdef __SIZEOF_INT128__
+typedef __int128 Huge;
+#else
+typedef _Complex double Huge;
+#endif
 
 enum Colour { kRed, kGreen, kNone = -1 };
 struct Point {
@@ -32,15 +38,15 @@ struct Nested {
 };
 struct __attribute__((packed)) Packed {
   char first;
-  long second;
+  long long second;
 };
 struct Large {
-  long cells[9];
+  long long cells[9];
 };
 
 // Most of these leave their arguments unused, and are given constants, for the optimiser to act on.
 static int take_basics(const char* key, int id, double weight) { return id + 8; }
-static long take_numbers(int8_t small, uint8_t byte, short half, uint64_t big, float ratio) {
+static long long take_numbers(int8_t small, uint8_t byte, short half, uint64_t big, float ratio) {
   return -5000000000;
 }
 static enum Colour take_named(enum Colour colour, enum Colour other, bool yes, char letter) { return kGreen; }
@@ -53,7 +59,7 @@ static struct Floats take_flags(struct Flags flags, struct Packed packed) {
   return (struct Floats){1, 2, 3.5F};
 }
 static struct Nested take_nested(struct Nested nested) { return nested.label = "new", nested; }
-static int take_unknown(struct Large large, long double wide, __int128 huge, int last) { return last; }
+static int take_unknown(struct Large large, long double wide, Huge huge, int last) { return last; }
 static int take_many(int a, int b, int c, int d, int e, struct Mixed mixed, int f, struct Point point) {
   return f;
 }
@@ -79,7 +85,7 @@ int main(void) {
   take_flags((struct Flags){5, -7, true}, (struct Packed){'p', -9});
   // CHECK: take_nested(nested={corner={x=3, y=4}, label="old", pair={8, 9}, code="ab"}) = {corner={x=3, y=4}, label="new",
   take_nested((struct Nested){{3, 4}, "old", {8, 9}, "ab"});
-  // CHECK: take_unknown(large=?, wide=?, huge=?, last=6) = 6
+  // CHECK: take_unknown(large=?, wide=[[WIDE]], huge=?, last=6) = 6
   take_unknown((struct Large){{1}}, 1, 2, 6);
   // CHECK: take_many(a=1, b=2, c=3, d=4, e=5, mixed={weight=6, grade='g'}, f=7, point={x=8, y=9}) = 7
   take_many(1, 2, 3, 4, 5, (struct Mixed){6, 'g'}, 7, (struct Point){8, 9});

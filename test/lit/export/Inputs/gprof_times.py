@@ -1,4 +1,4 @@
-"""usage: gprof_times.py CALLTAPE TAPE PROGRAM GMON
+"""usage: gprof_times.py CALLTAPE TAPE PROGRAM GMON GPROF
 
 Fails unless gprof's flat profile has the self times of `report`.
 """
@@ -7,10 +7,10 @@ import re
 import subprocess
 import sys
 
-calltape, tape, program, gmon = sys.argv[1:]
+calltape, tape, program, gmon, gprof = sys.argv[1:]
 report = json.loads(subprocess.check_output(
     [calltape, "report", "--json", tape]))["functions"]
-flat = subprocess.check_output(["gprof", "-b", "-p", program, gmon], text=True)
+flat = subprocess.check_output([gprof, "-b", "-p", program, gmon], text=True)
 rows = {name: (float(percent), float(seconds))
         for percent, seconds, name in re.findall(
             r"^ *([\d.]+) +[\d.]+ +([\d.]+) .* (\w+)$", flat, re.M)}
