@@ -5,7 +5,7 @@ folder. Those under gcc/ and clang/ run only with such a compiler, at -O2.
 Files under Inputs/ are not tests.
 
 Features, for REQUIRES, UNSUPPORTED and %if:
-  gcc, clang        the suite's compiler
+  gcc, clang        the suite's compiler; also with its version, as clang-14
   optimized, lto    its mode
   once              true in one suite only, for a test that needs no more
   native            its programs run without an emulator; otherwise there is
@@ -72,6 +72,9 @@ def emulated_tests():
     table = Path(config.test_source_root, "emulated.txt").read_text()
     for line in table.splitlines():
         test, *suites = line.partition("#")[0].split() or [None]
+        if "*" in suites:
+            suites += ["*-gcc", "aarch64"]
+            suites.remove("*")
         if test and ("all" in lit_config.params or any(
                 fnmatch(config.name, f"{suite}*-lto") for suite in suites)):
             yield Path(test)
@@ -104,6 +107,7 @@ def can_sample():
 
 features = {
     config.compiler: True,
+    f"{config.compiler}-{config.major}": True,
     "optimized": config.mode != "O0",
     "lto": config.mode == "lto",
     "once": emulator or (usable and config.name == f"{usable[0]}-O2"),
