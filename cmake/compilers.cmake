@@ -12,10 +12,10 @@
 set(CALLTAPE_COMPILERS all CACHE STRING
     "The compilers to build a plugin for: commands, paths, and `all` for those on the PATH that can have one")
 
-# `all` takes only these. A newer compiler is tried if it is named.
-set(known_gcc_versions 11 16)
-set(known_clang_versions 19 19)
-set(known_gcc_targets "^(x86_64|aarch64|arm|hppa|sparc64)-(.*-)?(linux(-gnu|-gnueabihf|-musl)?|eabi)$")
+# `all` takes only these. Any other compiler is tried if it is named.
+set(known_gcc_versions 11 12 13 14 15 16)
+set(known_clang_versions 14 19 22)
+set(known_gcc_targets "^(x86_64|aarch64|arm|hppa|sparc64)-(.*-)?(linux(-gnu|-gnueabihf)?|eabi)$")
 
 # Sets family, major, target, id, parts_dir and headers, and `problem` if the compiler can have no plugin.
 function(examine_compiler command)
@@ -62,10 +62,8 @@ endfunction()
 function(add_compiler command named)
   examine_compiler(${command})
   if(family AND NOT named)
-    list(GET known_${family}_versions 0 oldest)
-    list(GET known_${family}_versions 1 newest)
-    if(major LESS oldest OR major GREATER newest)
-      set(problem "only versions ${oldest} to ${newest} are known to work")
+    if(NOT major IN_LIST known_${family}_versions)
+      set(problem "version ${major} is untested; to try it, add it to CALLTAPE_COMPILERS")
     elseif(family STREQUAL "gcc" AND NOT target MATCHES "${known_gcc_targets}")
       set(problem "calltape does not support ${target}")
     endif()

@@ -4,6 +4,15 @@
 # Nearly all of the time goes into reading the compiler's headers, so a plugin is one translation unit, and the
 # names that are local to a file must differ from those of its neighbours.
 function(add_plugins prefix)
+  # The launcher would go on using a plugin that is no longer kept up to date.
+  file(GLOB_RECURSE stale ${CALLTAPE_BUILD_PARTS_DIR}/${prefix}*.so)
+  foreach(id IN LISTS ARGN)
+    list(REMOVE_ITEM stale ${PROJECT_BINARY_DIR}/${${id}_PARTS_DIR}/${prefix}${${id}_MAJOR}.so)
+  endforeach()
+  if(stale)
+    file(REMOVE ${stale})
+  endif()
+
   if(NOT ARGN)
     return()
   endif()

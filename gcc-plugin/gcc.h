@@ -48,6 +48,7 @@
 #include <tree-cfgcleanup.h>
 #include <tree-into-ssa.h>
 #include <varasm.h>
+#include <bversion.h>
 // clang-format on
 
 // Null in lto1. The header of the last one is not installed.
@@ -58,6 +59,19 @@
 // NOLINTEND(readability-redundant-declaration)
 
 namespace calltape::gcc_plugin {
+
+#if BUILDING_GCC_MAJOR >= 14
+inline gimple* last_stmt(basic_block block) { return last_nondebug_stmt(block); }
+#endif
+
+// One that knows the front end's formats, such as %T.
+inline std::unique_ptr<pretty_printer> clone_diagnostic_printer() {
+#if BUILDING_GCC_MAJOR >= 15
+  return global_dc->clone_printer();
+#else
+  return std::unique_ptr<pretty_printer>(global_dc->printer->clone());
+#endif
+}
 
 // Lists a file in the output of -MD and the like.
 inline void add_dependency(const std::string& path) {

@@ -14,7 +14,7 @@ ValueLayout layout_of(tree type);
 
 // As the front end's diagnostics spell it.
 std::string type_name(tree type) {
-  const std::unique_ptr<pretty_printer> printer(global_dc->printer->clone());
+  const std::unique_ptr<pretty_printer> printer = clone_diagnostic_printer();
   pp_clear_output_area(printer.get());
   pp_show_color(printer.get()) = false;
   pp_set_prefix(printer.get(), nullptr);

@@ -145,7 +145,7 @@ llvm::SmallVector<const clang::Stmt*> emitted_parts(const clang::Stmt& statement
   }
   if (const auto* argument = dyn_cast<clang::CXXDefaultArgExpr>(&statement)) return {argument->getExpr()};
   if (const auto* field = dyn_cast<clang::CXXDefaultInitExpr>(&statement)) return {field->getExpr()};
-  return llvm::to_vector_of<const clang::Stmt*>(statement.children());
+  return llvm::SmallVector<const clang::Stmt*>(statement.children());
 }
 
 // Keeps its own stack, since generated code nests expressions deeply.

@@ -176,8 +176,7 @@ class FunctionWalk {
         !llvm::all_of(instruction.operands(), [this](llvm::Value* operand) { return known(operand); })) {
       return nullptr;
     }
-    return llvm::ConstantFoldInstOperands(&instruction, known(instruction.operands()),
-                                          function_.getParent()->getDataLayout());
+    return fold_instruction(instruction, known(instruction.operands()));
   }
 
   [[nodiscard]] Constant* evaluate_phi(llvm::PHINode& phi) const {

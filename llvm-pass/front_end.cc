@@ -123,11 +123,18 @@ class FactGatherer : public clang::ASTConsumer {
         facts_.ordinary[name] = {spelling(place), place.getLine()};
       }
     }
+    if (isa<clang::CXXConstructorDecl, clang::CXXDestructorDecl>(function)) note_attributes(*function);
     // Most inline functions of the headers never become code. A virtual table can use one unseen.
     const auto* method = dyn_cast<clang::CXXMethodDecl>(function);
     if (function->isReferenced() || !function->isInlined() || !function->isCXXClassMember() ||
         method->isVirtual()) {
       note_pointers(*function);
+    }
+  }
+
+  void note_attributes(const clang::FunctionDecl& function) {
+    for (const std::string& key : rule_attributes(function)) {
+      for (const std::string& name : linkage_names(function)) facts_.attributes.emplace(name, key);
     }
   }
 
@@ -168,7 +175,7 @@ class FactGatherer : public clang::ASTConsumer {
   void note_pointers(const clang::Decl& definition) {
     std::map<SourceFacts::Position, std::vector<std::string>> names;
     for (SpelledCall& call : spell_indirect_calls(definition)) {
-      const clang::PresumedLoc place = note_file(call.location);
+      const clang::PresumedLoc place = note_file(line_location(compiler_, call.location));
       if (place.isInvalid()) continue;
       const uint32_t column = compiler_.getCodeGenOpts().DebugColumnInfo ? place.getColumn() : 0;
       names[{path_key(spelling(place)), place.getLine(), column}].push_back(std::move(call.pointer));
@@ -227,7 +234,7 @@ class FactGatherer : public clang::ASTConsumer {
   void pass_on_facts(clang::ASTContext& context) {
     const std::string text = to_assembly(facts_);
     auto* literal = clang::StringLiteral::Create(
-        context, text, clang::StringLiteralKind::Ordinary, /*Pascal=*/false,
+        context, text, /*Kind=*/{}, /*Pascal=*/false,
         context.getStringLiteralArrayType(context.CharTy, text.size()), clang::SourceLocation());
     auto* assembly =
         clang::FileScopeAsmDecl::Create(context, context.getTranslationUnitDecl(), literal, {}, {});
@@ -244,8 +251,14 @@ class FactGatherer : public clang::ASTConsumer {
 
 bool generates_code(const clang::CompilerInstance& compiler) {
   using namespace clang::frontend;
-  return llvm::is_contained({EmitAssembly, EmitBC, EmitLLVM, EmitLLVMOnly, EmitCodeGenOnly, EmitObj},
-                            compiler.getFrontendOpts().ProgramAction);
+  return llvm::is_contained(
+      std::array{EmitAssembly, EmitBC, EmitLLVM, EmitLLVMOnly, EmitCodeGenOnly, EmitObj},
+      compiler.getFrontendOpts().ProgramAction);
+}
+
+void report(const clang::CompilerInstance& compiler, const std::string& problem) {
+  clang::DiagnosticsEngine& diagnostics = compiler.getDiagnostics();
+  diagnostics.Report(diagnostics.getCustomDiagID(clang::DiagnosticsEngine::Error, "calltape: %0")) << problem;
 }
 
 class FrontEndAction : public clang::PluginASTAction {
@@ -253,22 +266,19 @@ class FrontEndAction : public clang::PluginASTAction {
                                                         llvm::StringRef /*file*/) override {
     if (!generates_code(compiler)) return std::make_unique<clang::ASTConsumer>();
     clang::CodeGenOptions& options = compiler.getCodeGenOpts();
-    // Instructions get their lines, and the object file gets no debug sections.
-    if (options.getDebugInfo() == llvm::codegenoptions::NoDebugInfo) {
-      options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
+    if (!track_lines(options)) {
+      report(compiler,
+             "this version of Clang gives the plugin no lines without -g or -Rpass-analysis=calltape");
     }
-    options.PassBuilderCallbacks.emplace_back(register_passes);
+    add_pass_registrar(options, register_passes);
     return std::make_unique<FactGatherer>(compiler);
   }
 
   bool ParseArgs(const clang::CompilerInstance& compiler,
                  const std::vector<std::string>& arguments) override {
     if (arguments.empty()) return true;
-    clang::DiagnosticsEngine& diagnostics = compiler.getDiagnostics();
-    diagnostics.Report(diagnostics.getCustomDiagID(
-        clang::DiagnosticsEngine::Error,
-        "calltape: unknown argument '%0'; options have the form -Xclang -mllvm -Xclang -calltape-KEY=VALUE"))
-        << arguments.front();
+    report(compiler, "unknown argument '" + arguments.front() +
+                         "'; options have the form -Xclang -mllvm -Xclang -calltape-KEY=VALUE");
     return false;
   }
 

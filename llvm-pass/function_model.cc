@@ -141,7 +141,7 @@ class Modeller {
     }
     if (isa<llvm::IntrinsicInst>(call)) return;
 
-    const auto* callee = dyn_cast<llvm::GlobalValue>(call.getCalledOperand());
+    const auto* callee = dyn_cast<llvm::GlobalValue>(call.getCalledOperand()->stripPointerCasts());
     if (call.hasFnAttr(llvm::Attribute::ReturnsTwice)) {
       add(Kind::kReturnsTwice, call, callee != nullptr ? source_name(callee->getName()) : "");
       return;

@@ -64,7 +64,7 @@ llvm::Value* HookCalls::emit(const instrument::Site& site, llvm::Value* value, l
 llvm::Value* HookCalls::operand(HookOperand which, const instrument::Site& site, llvm::Value* value,
                                 llvm::Value* size) {
   llvm::Module& module = *function_.getParent();
-  llvm::Type* pointer = llvm::PointerType::getUnqual(builder_.getContext());
+  llvm::Type* pointer = builder_.getPtrTy();
   const auto state = [&] {
     return byte_variable(module, "calltape.callee." + instrument::name_hash(site.name),
                          llvm::GlobalValue::PrivateLinkage);

@@ -68,7 +68,8 @@ void name_pointers(llvm::Function& function, const SourceFacts& facts, SourceMap
   const Identity owner = identity(function);
   for (const auto& [position, calls] : calls_at) {
     const llvm::ArrayRef<std::string> names = names_at(position, owner.name, facts);
-    for (const auto [index, call] : llvm::enumerate(calls)) {
+    for (size_t index = 0; index < calls.size(); ++index) {
+      llvm::CallBase* call = calls[index];
       std::string name = names.size() == calls.size() ? names[index] : any_of(names);
       if (name.empty()) name = name_in_ir(*call);
       set_pointer_site(*call, {name, sources.location(call->getDebugLoc(), owner.location)});
@@ -80,8 +81,8 @@ void hide_pointers(llvm::Function& function) {
   for (llvm::CallBase* call : indirect_calls(function)) {
     llvm::Value* pointer = call->getCalledOperand();
     auto* type = llvm::FunctionType::get(pointer->getType(), {pointer->getType()}, /*isVarArg=*/false);
-    auto* copy = llvm::CallInst::Create(llvm::InlineAsm::get(type, kPointerMarker, "=r,0", false), {pointer},
-                                        "", call->getIterator());
+    auto* copy = llvm::IRBuilder<>(call).CreateCall(llvm::InlineAsm::get(type, kPointerMarker, "=r,0", false),
+                                                    {pointer});
     copy->setDoesNotAccessMemory();
     copy->setDoesNotThrow();
     copy->addFnAttr(llvm::Attribute::WillReturn);

@@ -43,7 +43,7 @@ class HookInserter {
     const instrument::Plan plan = instrument::make_plan(target_, modelled_.model);
     llvm::BasicBlock& entry = function_.getEntryBlock();
     if (plan.counts_work) {
-      builder_.SetInsertPoint(entry.begin());
+      builder_.SetInsertPoint(&entry, entry.begin());
       work_ = builder_.CreateAlloca(word_);
     }
     for (size_t block = 0; block < plan.blocks.size(); ++block) {
@@ -70,8 +70,8 @@ class HookInserter {
 
  private:
   void move_to_start(llvm::BasicBlock& block) {
-    builder_.SetInsertPoint(block.isEntryBlock() ? block.getFirstNonPHIOrDbgOrAlloca()
-                                                 : block.getFirstInsertionPt());
+    builder_.SetInsertPoint(&block,
+                            block.isEntryBlock() ? start_of_body(function_) : block.getFirstInsertionPt());
   }
 
   void hook_value_markers() {
@@ -106,7 +106,7 @@ class HookInserter {
         emit(site, builder_.CreateLoad(word_, work_));
         builder_.CreateStore(llvm::ConstantInt::get(word_, 0), work_);
       } else if (site.hook == Hook::kIndirect || site.hook == Hook::kCheckedOut) {
-        token = emit(site, llvm::cast<llvm::CallBase>(instruction).getCalledOperand());
+        token = emit(site, llvm::cast<llvm::CallBase>(instruction).getCalledOperand()->stripPointerCasts());
       } else {
         emit(site);
       }
@@ -150,7 +150,7 @@ class HookInserter {
     llvm::CallInst* slot =
         builder_.CreateIntrinsic(llvm::Intrinsic::addressofreturnaddress, {builder_.getPtrTy()}, {});
     slot->setConvergent();
-    return builder_.CreateConstGEP1_32(word_, slot, 1);
+    return builder_.CreateConstGEP1_32(builder_.getInt8Ty(), slot, sizeof(uint64_t));
   }
 
   // `value` is the hook's HookValue, or the callee of a kCheckedOut.
@@ -162,7 +162,7 @@ class HookInserter {
     if (has_output) operands.add_output("={rax}");
     const std::string frame = operands.add_input("*m", frame_address());
     instrument::X86Syntax syntax{
-        operands.add_symbols("^Ws", function_, site.hook == Hook::kCheckedOut ? value : nullptr)};
+        operands.add_symbols(kX86Symbol, function_, site.hook == Hook::kCheckedOut ? value : nullptr)};
     syntax.load_frame = "leaq " + frame + ",%r10";
     if (value_kind != HookValue::kNone) syntax.value = operands.add_input(has_output ? "0" : "r", value);
     const bool reads_memory = value_kind == HookValue::kTwoRegisters;
@@ -181,8 +181,7 @@ class HookInserter {
     statement->addParamAttr(
         0, Attribute::get(builder_.getContext(), Attribute::ElementType, builder_.getInt8Ty()));
     statement->setOnlyAccessesInaccessibleMemory();
-    if (reads_memory)
-      statement->setMemoryEffects(statement->getMemoryEffects() | llvm::MemoryEffects::readOnly());
+    if (reads_memory) admit_reading(*statement);
     return statement;
   }
 
@@ -231,8 +230,8 @@ std::unique_ptr<llvm::TargetMachine> create_target(const llvm::Module& module) {
     module.getContext().emitError("calltape: " + error);
     return nullptr;
   }
-  return std::unique_ptr<llvm::TargetMachine>(
-      target->createTargetMachine(module.getTargetTriple(), "", "", llvm::TargetOptions(), std::nullopt));
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      module.getTargetTriple(), "", "", llvm::TargetOptions(), kDefaultRelocation));
 }
 
 void hook_functions(llvm::Module& module, llvm::ArrayRef<llvm::Function*> functions) {

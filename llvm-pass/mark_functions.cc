@@ -39,8 +39,8 @@ std::vector<std::pair<llvm::CallBase*, llvm::Function*>> local_calls(llvm::Funct
 // Hooks name an ifunc in their text, so the optimiser must not replace it with the function that it chooses.
 void pin_choice(llvm::Function& resolver) {
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(resolver.getContext()), /*isVarArg=*/false);
-  llvm::CallInst::Create(llvm::InlineAsm::get(type, "", "", /*hasSideEffects=*/true), "",
-                         resolver.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  llvm::IRBuilder<>(&resolver.getEntryBlock(), start_of_body(resolver))
+      .CreateCall(llvm::InlineAsm::get(type, "", "", /*hasSideEffects=*/true));
 }
 
 // A resolver runs during relocation, before hooks can. So do the functions that it calls: it gets untraced
@@ -163,7 +163,9 @@ class Marker {
       : selection_(selection),
         facts_(read_facts(module)),
         sources_(module, facts_),
-        attributes_(take_rule_attributes(module)) {}
+        attributes_(take_rule_attributes(module)) {
+    for (const auto& [name, key] : facts_.attributes) attributes_[module.getFunction(name)].push_back(key);
+  }
 
   void mark(llvm::Function& function) {
     const std::string name = source_name(function.getName()).str();

@@ -80,8 +80,8 @@ void keep(llvm::Function& function) {
   if (!function.hasFnAttribute(Attribute::NoInline)) set_stage(function, Stage::kKept);
   function.addFnAttr(Attribute::NoInline);
   admit_side_effects(function);
-  llvm::CallInst::Create(declare_marker(*function.getParent(), kBodyMarker, {}), "",
-                         function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  llvm::IRBuilder<> builder(&function.getEntryBlock(), start_of_body(function));
+  builder.CreateCall(declare_marker(*function.getParent(), kBodyMarker, {}));
 }
 
 void leave_inline(llvm::Function& function, abi::InlineReason reason) {
@@ -136,17 +136,14 @@ void erase_markers(llvm::Module& module) {
 }
 
 void admit_side_effects(llvm::Function& function) {
-  const auto hidden_state = llvm::MemoryEffects::inaccessibleMemOnly();
-  if (function.hasFnAttribute(Attribute::Memory)) {
-    function.setMemoryEffects(function.getMemoryEffects() | hidden_state);
-  }
+  admit_hidden_state(function);
   for (const auto kind : {Attribute::NoSync, Attribute::NoFree, Attribute::Speculatable}) {
     function.removeFnAttr(kind);
   }
   for (llvm::User* user : function.users()) {
     auto* call = llvm::dyn_cast<llvm::CallBase>(user);
     if (call == nullptr || call->getCalledOperand() != &function) continue;
-    call->removeFnAttr(Attribute::Memory);
+    forget_memory_effects(*call);
     // In a function with the flatten attribute, this would override noinline.
     if (function.hasFnAttribute(Attribute::NoInline)) call->removeFnAttr(Attribute::AlwaysInline);
   }

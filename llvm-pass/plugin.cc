@@ -7,7 +7,6 @@
 
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Passes/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
 
 #include <array>
@@ -88,6 +87,9 @@ std::optional<std::string> check_support(const llvm::Module& module) {
     return instrument::unsupported_target_message(llvm::Triple(module.getTargetTriple()).str(),
                                                   module.getDataLayout().getPointerSizeInBits());
   }
+  if (!knows_frame_address(llvm::Triple(module.getTargetTriple()))) {
+    return "this version of Clang cannot trace code for 32-bit ARM; use a newer one, or GCC";
+  }
   // The link would put a jump table in place of each function that a hook names.
   if (checks_function_pointers(module)) {
     return "cannot trace code that checks function pointers; add -fno-sanitize=cfi-icall,cfi-mfcall";
@@ -128,6 +130,7 @@ void forbid_tail_calls(llvm::Module& module) {
 }
 
 void add_hook_pass(llvm::ModulePassManager& passes, llvm::OptimizationLevel level) {
+  add_coroutine_splitting(passes, level != llvm::OptimizationLevel::O0);
   if (level == llvm::OptimizationLevel::O0) passes.addPass(Pass(forbid_tail_calls));
   passes.addPass(Pass(insert_hooks));
 }
@@ -149,17 +152,18 @@ void register_passes(llvm::PassBuilder& builder) {
         // By now Clang has registered the sanitizers, so the hooks come after them. They would check the
         // hooks' operands, and ASan gives up use-after-return checks in a function with inline assembly.
         if (!std::exchange(*hook_pass_registered, true))
-          builder.registerOptimizerLastEPCallback(add_hook_pass);
+          builder.registerOptimizerLastEPCallback(in_any_phase(add_hook_pass));
       });
   builder.registerPipelineEarlySimplificationEPCallback(
-      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel level) {
+      in_any_phase([](llvm::ModulePassManager& passes, llvm::OptimizationLevel level) {
         if (level != llvm::OptimizationLevel::O0) passes.addPass(Pass(release_inline_only));
-      });
-  builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
-    passes.addPass(Pass([](llvm::Module& module) {
-      for (llvm::Function& function : module) reveal_pointers(function);
-    }));
-  });
+      }));
+  builder.registerOptimizerLastEPCallback(
+      in_any_phase([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
+        passes.addPass(Pass([](llvm::Module& module) {
+          for (llvm::Function& function : module) reveal_pointers(function);
+        }));
+      }));
 }
 
 }  // namespace calltape::llvm_pass

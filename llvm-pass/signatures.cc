@@ -98,7 +98,7 @@ class Describer {
     for (const clang::FieldDecl* field : declaration.fields()) {
       if (field->isUnnamedBitField()) continue;
       ValueLayout layout = named(layout_of(field->getType()), "", field->getType());
-      if (field->isBitField()) layout = instrument::narrowed(layout, field->getBitWidthValue(context_));
+      if (field->isBitField()) layout = instrument::narrowed(layout, bit_field_width(*field));
       instrument::add_field(record, std::move(layout), field->getName(), context_.getFieldOffset(field));
     }
     if (!is_in_namespace_std(declaration)) return record;

@@ -36,6 +36,8 @@ void read_fact(llvm::ArrayRef<llvm::StringRef> fields, SourceFacts& facts) {
     facts.ordinary[fields[1].str()] = {fields[2].str(), to_number(fields[3])};
   } else if (kind == "never-traced" && fields.size() == 2) {
     facts.never_traced.push_back(fields[1].str());
+  } else if (kind == "attribute" && fields.size() == 3) {
+    facts.attributes.emplace(fields[1].str(), fields[2].str());
   } else if (kind == "signature" && fields.size() == 4) {
     facts.signatures[fields[1].str()] = {fields[2].str(), fields[3].str()};
   } else if (kind == "callee" && fields.size() == 4) {
@@ -75,6 +77,7 @@ std::string to_assembly(const SourceFacts& facts) {
     append_fact(text, {"ordinary", name, location.file, std::to_string(location.line)});
   }
   for (const std::string& name : facts.never_traced) append_fact(text, {"never-traced", name});
+  for (const auto& [name, key] : facts.attributes) append_fact(text, {"attribute", name, key});
   for (const auto& [key, signature] : facts.signatures) {
     if (!signature.encoded.empty())
       append_fact(text, {"signature", key, signature.passing, signature.encoded});

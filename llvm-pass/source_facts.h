@@ -59,6 +59,8 @@ struct SourceFacts {
   std::map<std::string, File> files;                           // By path key.
   std::map<std::string, instrument::SourceLocation> ordinary;  // By linkage name.
   std::vector<std::string> never_traced;                       // Linkage names.
+  // The rule attributes of constructors and destructors, which not every Clang puts in the IR.
+  std::multimap<std::string, std::string> attributes;
   std::multimap<Position, Pointers> pointers;
   std::map<std::string, Signature> signatures;              // By function key, where values are wanted.
   std::map<std::string, instrument::CalleeChoice> callees;  // By linkage name.

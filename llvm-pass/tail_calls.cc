@@ -66,8 +66,9 @@ bool only_returns(const llvm::ReturnInst& exit) {
 bool returns_result_of_last_call(const llvm::BasicBlock& block, const llvm::ReturnInst& exit) {
   const auto* branch = dyn_cast<llvm::BranchInst>(block.getTerminator());
   if (branch == nullptr || branch->isConditional()) return false;
-  const llvm::Instruction* last = branch->getPrevNonDebugInstruction(/*SkipPseudoOp=*/true);
-  while (last != nullptr && last->isLifetimeStartOrEnd()) last = last->getPrevNonDebugInstruction(true);
+  const llvm::Instruction* last = branch->getPrevNode();
+  while (last != nullptr && (last->isLifetimeStartOrEnd() || last->isDebugOrPseudoInst()))
+    last = last->getPrevNode();
   const auto* call = llvm::dyn_cast_or_null<llvm::CallInst>(last);
   if (call == nullptr) return false;
   const llvm::Value* result = exit.getReturnValue();

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <llvm/IR/Module.h>
-#include <llvm/TargetParser/Triple.h>
 
 #include "instrument/target.h"
+#include "llvm-pass/llvm.h"
 
 namespace calltape::llvm_pass {
 

@@ -183,9 +183,11 @@ class Reader {
 
   Value* bytes(const Passed& passed, const ValueLayout& layout, const PieceOperand& operand) {
     if (passed.address != nullptr) {
-      Value* address = builder_.CreateConstGEP1_32(builder_.getInt8Ty(), passed.address,
+      llvm::Type* byte = builder_.getInt8Ty();
+      llvm::Type* type = builder_.getIntNTy(operand.size * 8);
+      Value* address = builder_.CreateConstGEP1_32(byte, as_pointer_to(byte, passed.address, builder_),
                                                    operand.stored_offset(target_, passed_bits(layout) / 8));
-      return builder_.CreateAlignedLoad(builder_.getIntNTy(operand.size * 8), address, llvm::Align(1));
+      return builder_.CreateAlignedLoad(type, as_pointer_to(type, address, builder_), llvm::Align(1));
     }
     Value* all = nullptr;
     for (const auto& [scalar, lowest_bit] : passed.scalars) {
@@ -219,28 +221,29 @@ class Reader {
 
 void mark_arguments(llvm::Function& function, const SourceFacts::Signature& signature) {
   llvm::BasicBlock& entry = function.getEntryBlock();
-  llvm::IRBuilder<> builder(&entry, entry.getFirstNonPHIOrDbgOrAlloca());
+  llvm::IRBuilder<> builder(&entry, start_of_body(function));
   llvm::Type* number = builder.getInt32Ty();
   llvm::Type* word = builder.getInt64Ty();
   llvm::Function* marker =
       declare_marker(*function.getParent(), kValueMarker, {builder.getPtrTy(), number, number, word, word});
   // Callers must have written all that a pointer leads to, since a hook here or at the exit may read it.
-  for (llvm::Function* reader : {marker, &function}) {
-    reader->setMemoryEffects(reader->getMemoryEffects() | llvm::MemoryEffects::readOnly());
-  }
+  admit_reading(*marker);
+  admit_reading(function);
   marker->addFnAttr(Attribute::NoMerge);
 
   std::vector<ReadPiece> pieces = Reader(builder, function).arguments(signature);
   if (pieces.empty())
     pieces.push_back({abi::Capture::kWord, kNoPlace, builder.getInt64(0), builder.getInt64(0)});
+  Value* owner = as_pointer_to(builder.getInt8Ty(), &function, builder);
   for (const auto& [capture, place, value, size] : pieces) {
-    builder.CreateCall(marker, {&function, builder.getInt32(static_cast<uint32_t>(capture)),
+    builder.CreateCall(marker, {owner, builder.getInt32(static_cast<uint32_t>(capture)),
                                 builder.getInt32(place), value, size});
   }
 }
 
 std::optional<ReadPiece> marked_piece(const llvm::Instruction& instruction) {
-  if (!is_marker(instruction, kValueMarker) || instruction.getOperand(kOwner) != instruction.getFunction())
+  if (!is_marker(instruction, kValueMarker) ||
+      instruction.getOperand(kOwner)->stripPointerCasts() != instruction.getFunction())
     return std::nullopt;
   const auto* capture = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(kCapture));
   const auto* place = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(kPlace));
@@ -254,7 +257,7 @@ std::vector<ReadPiece> read_result(llvm::IRBuilderBase& builder, llvm::ReturnIns
                                    std::string_view encoded) {
   for (llvm::Argument& argument : exit.getFunction()->args()) {
     if (!argument.hasStructRetAttr()) continue;
-    for (const auto kind : {Attribute::WriteOnly, Attribute::ReadNone, Attribute::NoCapture})
+    for (const auto kind : {Attribute::WriteOnly, Attribute::ReadNone, kNotCaptured})
       argument.removeAttr(kind);
   }
   return Reader(builder, *exit.getFunction()).result(exit.getReturnValue(), encoded);

@@ -45,7 +45,11 @@ std::string library(const fs::path& folder, std::string_view name) {
 Words plugin_flags(const fs::path& parts, const Compiler& compiler, const instrument::Selection& selection) {
   const fs::path plugin = find_plugin(parts, compiler);
   Words flags = {"-fplugin=" + plugin.native()};
-  if (compiler.family == Family::kClang) flags.push_back("-fpass-plugin=" + plugin.native());
+  if (compiler.family == Family::kClang) {
+    flags.push_back("-fpass-plugin=" + plugin.native());
+    // No pass has this name, but it makes Clang keep lines. See track_lines in llvm-pass/llvm.h.
+    if (compiler.major < 19) flags.emplace_back("-Rpass-analysis=calltape");
+  }
 
   const auto add_option = [&](const std::string& key, const std::string& value) {
     if (compiler.family == Family::kGcc) {

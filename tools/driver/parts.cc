@@ -24,10 +24,7 @@ struct FamilyNames {
 constexpr std::array kFamilies = {FamilyNames{"GCC", "gcc", "g++", "calltape_gcc"},
                                   FamilyNames{"Clang", "clang", "clang++", "calltape_llvm"}};
 
-// The runtime calls only what every C library has, so it also serves x86_64-linux-musl.
-bool is_this_machine(const std::string& target) {
-  return target.starts_with(CALLTAPE_HOST_PROCESSOR "-linux") && !target.ends_with("x32");
-}
+bool is_this_machine(const std::string& target) { return target == CALLTAPE_HOST_PROCESSOR "-linux-gnu"; }
 
 // By plain triple.
 std::map<std::string, fs::path> other_targets(const fs::path& parts) {

@@ -8,7 +8,7 @@
 //
 // An error that the untraced build reports is still reported.
 // RUN: not %cc -DWRONG -c %s -o %t.o 2>&1 | FileCheck %s --check-prefix=WRONG
-// WRONG: error: call to 'bad_size' declared with 'error' attribute
+// WRONG: error: call to {{'?bad_size'?}} declared with 'error' attribute
 
 #include <ctype.h>
 #include <stdio.h>

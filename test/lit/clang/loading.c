@@ -1,7 +1,7 @@
 // The one shared object is a front-end plugin, a pass plugin, or both, and hooks each function once.
 //
 // DEFINE: %{plugin} = %parts/calltape_llvm%major.so
-// DEFINE: %{compile} = %plain_cc -Werror -S %s -o -
+// DEFINE: %{compile} = %plain_cc -Werror -S %s -o - -Rpass-analysis=calltape
 // RUN: %{compile} -fplugin=%{plugin} | FileCheck %s --check-prefixes=CHECK,SOURCE
 // RUN: %{compile} -fplugin=%{plugin} -fpass-plugin=%{plugin} -fplugin=%{plugin} -fpass-plugin=%{plugin} \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,SOURCE
@@ -19,6 +19,8 @@
 // RUN: not %{compile} -fplugin=%{plugin} -m32 2>&1 | FileCheck %s --check-prefix=TARGET
 // RUN: not %{compile} -fpass-plugin=%{plugin} --target=mips-linux-gnu 2>&1 | FileCheck %s --check-prefix=TARGET
 // TARGET: error: calltape: cannot trace code for {{i386|mips}}
+// RUN: %if clang-14 %{ not %plain_cc -fplugin=%{plugin} -S %s -o - 2>&1 | grep 'no lines without -g' %}
+// RUN: %if clang-14 %{ not %{compile} -fplugin=%{plugin} --target=arm-linux-gnueabihf 2>&1 | grep 'use a newer' %}
 // RUN: not %cc -flto -fsanitize=cfi-icall -c %s -o %t.o 2>&1 | FileCheck %s --check-prefix=CFI
 // CFI: error: calltape: {{.*}} -fno-sanitize=cfi-icall
 

@@ -2,7 +2,8 @@
 //
 // RUN: %cc -static %s -o %t && %trace %t | FileCheck %s --implicit-check-not='calls {{naked|resolve|.*resolver}}'
 // RUN: %cc -O0 -static %s -o %t && %trace %t | FileCheck %s
-// RUN: %cc -flto %s -o %t && %trace %t | FileCheck %s
+// Clang 14 cannot link target_clones with LTO, traced or not.
+// RUN: %if !clang-14 %{ %cc -flto %s -o %t && %trace %t | FileCheck %s %}
 // RUN: %cc -S %s -o - | FileCheck %s --check-prefix=INTERRUPT
 
 #include <stdio.h>

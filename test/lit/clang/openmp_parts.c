@@ -11,6 +11,6 @@ void spread(void) {
 
 // CHECK-LABEL: spread:
 // CHECK:       .ascii "spread"
-// CHECK-LABEL: spread.omp_outlined:
+// CHECK-LABEL: {{^(spread)?}}.omp_outlined{{\.?}}:
 // CHECK:       callq __calltape_event
-// CHECK:       .ascii "spread.omp_outlined"
+// CHECK:       .ascii "{{(spread)?}}.omp_outlined{{\.?}}"

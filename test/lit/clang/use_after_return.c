@@ -1,7 +1,7 @@
 // ASan drops this check in a function with inline assembly, so hooks go in only after it has run.
 //
 // RUN: %cc -fsanitize=address %s -o %t
-// RUN: not %calltape record -o %t.tape -- %t 2>&1 | FileCheck %s
+// RUN: env ASAN_OPTIONS=detect_stack_use_after_return=1 not %calltape record -o %t.tape -- %t 2>&1 | FileCheck %s
 // CHECK: stack-use-after-return
 
 static int* volatile dangling;

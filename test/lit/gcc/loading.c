@@ -15,8 +15,9 @@
 // A copy that says it was built for another release is refused.
 // RUN: mkdir -p %t && version=$(%compiler -dumpfullversion)
 // RUN: LC_ALL=C sed "s/${version//./\\.}/9${version#?}/g" %parts/calltape_gcc%major.so > %t/calltape_gcc%major.so
-// RUN: not %compiler -fplugin=%t/calltape_gcc%major.so -S %s -o - 2>&1 | FileCheck %s --check-prefix=VERSION
-// VERSION: error: calltape: this plugin was built for GCC 92.{{.*}}, but this is GCC 12.
+// RUN: not %compiler -fplugin=%t/calltape_gcc%major.so -S %s -o - 2>&1 | FileCheck %s --check-prefix=VERSION \
+// RUN:   -DVERSION=$version
+// VERSION: error: calltape: this plugin was built for GCC 9{{.*}}, but this is GCC [[VERSION]]
 //
 // RUN: %{gcc} %{option}-only=main -fplugin=%parts/calltape_gcc%major.so %{option}-only=main \
 // RUN:   | FileCheck %s --implicit-check-not='call __calltape'

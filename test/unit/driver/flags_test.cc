@@ -97,8 +97,9 @@ TEST_F(Flags, PickThePartsByTarget) {
 }
 
 TEST_F(Flags, RefuseATargetThatHasNoRuntime) {
-  for (const std::string target : {"aarch64-linux-gnu", "arm-linux-gnueabi", "armeb-linux-gnueabihf",
-                                   "i386-linux-gnu", "x86_64-linux-gnux32", "x86_64-w64-mingw32"}) {
+  for (const std::string target :
+       {"aarch64-linux-gnu", "arm-linux-gnueabi", "armeb-linux-gnueabihf", "i386-linux-gnu",
+        "x86_64-linux-gnux32", "x86_64-linux-musl", "x86_64-w64-mingw32"}) {
     EXPECT_THAT(asking_for({Family::kClang, 19, target, "clang"}),
                 ThrowsMessage<std::runtime_error>(AllOf(HasSubstr("compiles for " + target),
                                                         HasSubstr("this machine, arm-linux-gnueabihf."))));
