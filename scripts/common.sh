@@ -11,6 +11,17 @@ build_packages=(
   libdw-dev libzydis-dev libzycore-dev rapidjson-dev zlib1g-dev
 )
 
+# The tests' compilers. They are named, so that one that is missing fails the build.
+tested_compilers='gcc-12;gcc-11;clang-19;clang-22;arm-none-eabi-gcc'
+compiler_packages=(
+  g++-11 gcc-11-plugin-dev gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm qemu-user
+  {clang,lld}-{19,22} {llvm,libclang,libclang-rt}-{19,22}-dev
+)
+for target in aarch64-linux-gnu arm-linux-gnueabihf hppa-linux-gnu sparc64-linux-gnu; do
+  tested_compilers+=";$target-gcc-12"
+  compiler_packages+=("g++-12-$target" "gcc-12-plugin-dev-$target")
+done
+
 # install_missing PACKAGE...: needs root or sudo only if something is missing.
 install_missing() {
   if ! command -v dpkg-query >/dev/null; then
