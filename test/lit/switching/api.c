@@ -25,7 +25,7 @@
 //
 // RUN: %plain_cc %{strict} -I%build_dir/include %s -o untraced && nm untraced | not grep calltape
 // RUN: %run ./untraced | %exactly %s --check-prefix=UNTRACED
-// UNTRACED: [[#ERROR:]] [[#ERROR]] Function not implemented
+// UNTRACED: [[ERROR:[1-9][0-9]+]] [[ERROR]] Function not implemented
 // RUN: echo '#include <calltape/calltape.h>' | %cc -std=c89 %{strict} -x c -fsyntax-only -
 // RUN: echo '#include <calltape/calltape.h>' | %plain_cc -I%build_dir/include -std=c89 %{strict} -x c -fsyntax-only -
 

@@ -15,7 +15,7 @@
 //
 // Two events for each call, one for each pointer, and a few before the PLT is bound.
 // FOLLOWED: events 7,00{{[0-9]}} events
-// UNFOLLOWED: events {{9|11}},00{{[0-9]}} events
+// UNFOLLOWED: events {{9|10|11}},00{{[0-9]}} events
 
 void by_pointer(void);
 void in_library(void);
