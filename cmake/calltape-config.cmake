@@ -2,7 +2,7 @@
 # has only the headers, and
 #
 #   calltape_instrument(target [LEVEL source|binary] [ONLY pat...] [SKIP pat...] [SKIP_SHORT pat...]
-#                       [KEEP pat...] [CALLS pat...] [VALUES pat...] [RULES file...])
+#                       [KEEP pat...] [CALLS pat...] [VALUES pat...] [RULES file...] [RULES_PATH folder...])
 #
 # which traces an executable or a static, object, shared or module library. Whatever links a traced static or
 # object library gets the runtime too. All flags come from the tool.
@@ -40,13 +40,20 @@ function(_calltape_flags result language)
   if(NOT status EQUAL 0)
     message(FATAL_ERROR "calltape_instrument: ${tool} flags failed (${status}):\n${problem}")
   endif()
+  # The flags hold the rules, and name the files that they come from.
+  separate_arguments(files UNIX_COMMAND "${flags}")
+  set(names_file "^(-fplugin-arg-[^-]*-depends|-fdepfile-entry)=")
+  list(FILTER files INCLUDE REGEX "${names_file}")
+  list(TRANSFORM files REPLACE "${names_file}" "")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+
   string(REPLACE ">" "$<ANGLE-R>" flags "${flags}")
   # SHELL: stops CMake from dropping repeated words such as -Xclang.
   set(${result} "SHELL:${flags}" PARENT_SCOPE)
 endfunction()
 
 function(calltape_instrument target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LEVEL" "ONLY;SKIP;SKIP_SHORT;KEEP;CALLS;VALUES;RULES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LEVEL" "ONLY;SKIP;SKIP_SHORT;KEEP;CALLS;VALUES;RULES;RULES_PATH")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "calltape_instrument: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   elseif(DEFINED arg_KEYWORDS_MISSING_VALUES)
@@ -57,7 +64,10 @@ function(calltape_instrument target)
   foreach(file IN LISTS arg_RULES)
     cmake_path(ABSOLUTE_PATH file)
     list(APPEND options "--rules=${file}")
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+  endforeach()
+  foreach(folder IN LISTS arg_RULES_PATH)
+    cmake_path(ABSOLUTE_PATH folder)
+    list(APPEND options "--rules-path=${folder}")
   endforeach()
   foreach(keyword LEVEL ONLY SKIP SKIP_SHORT KEEP CALLS VALUES)
     string(TOLOWER ${keyword} option)
@@ -86,4 +96,12 @@ function(calltape_instrument target)
       set_property(TARGET ${target} PROPERTY CALLTAPE_LINKS_RUNTIME TRUE)
     endif()
   endforeach()
+
+  # Wrappers are compiled during the link, with its flags.
+  if(arg_RULES MATCHES "\\.[Ii][Nn][Ii](;|$)" AND NOT type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+    set(folders "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+    set(macros "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
+    target_link_options(${target} PRIVATE "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>"
+                                          "$<$<BOOL:${macros}>:-D$<JOIN:${macros},;-D>>")
+  endif()
 endfunction()

@@ -222,12 +222,14 @@ CallSiteId Sites::call_site_for(const std::string& file, uint32_t line, const st
 
 Sites::FunctionsByKey Sites::add_functions(const ImageEntry& image, uint32_t module) {
   FunctionsByKey functions;
+  std::set<std::string_view> bypassed;
   const bool whole = runtime::for_each_record(sites_of(image), [&](size_t offset, const SiteRecord& record) {
     if (record.kind != SiteKind::kEnter) return;
     const auto [name, file] = runtime::text_of(record);
     const bool library = (record.flags & abi::kLibraryFunction) != 0;
     const FunctionId id = function_for(name_for_symbol(name), file, record.line, true, library);
     functions[record.function] = id;
+    if ((record.flags & abi::kMissesCalls) != 0) bypassed.insert(name);
     Function& function = catalog_.functions[id];
     if (function.module != kNone) return;
     function.module = module;
@@ -236,6 +238,11 @@ Sites::FunctionsByKey Sites::add_functions(const ImageEntry& image, uint32_t mod
     if (record.hook != 0) function.hook_address = image.sites_address + runtime::hook_end(record, offset);
     if (image.processor.machine == runtime::Machine::kArm) function.address &= ~uint64_t{1};  // Means Thumb.
   });
+  if (!bypassed.empty()) {
+    catalog_.problems.push_back(
+        fmt::format("Some calls of {} may be missing: they can bypass the wrappers, as the link's notes said.",
+                    fmt::join(bypassed, ", ")));
+  }
   if (!whole) {
     catalog_.problems.push_back("Some of " + image.path +
                                 " was compiled by another version of calltape: rebuild all of it.");

@@ -33,7 +33,8 @@ std::map<std::string, Mentions> parse_symbol_trace(const std::string& text) {
     const std::string verb = line.substr(colon + 2, space - colon - 2);
     const bool defines =
         verb == "definition of" || verb == "shared definition of" || verb == "common definition of";
-    if (!defines && verb != "reference to") continue;
+    // lld refers to each symbol that it is asked to trace.
+    if ((!defines && verb != "reference to") || line.starts_with("<internal>")) continue;
     Mentions& mentions = symbols[line.substr(space + 1)];
     (defines ? mentions.definitions : mentions.references).push_back(parse_input(line.substr(0, colon)));
   }

@@ -65,9 +65,11 @@ class WrapPlanner {
     if (std::ranges::any_of(mentions(name).references, is_part_of_calltape))
       return refuse("not recorded, because calltape's runtime calls them itself", name);
 
-    for (const std::string& calls : unseen)
-      details_.push_back(fmt::format("the wrapper of {} does not see {}", name, calls));
-    if (!unseen.empty()) plan_.partial.push_back(name);
+    for (const std::string& calls : unseen) unseen_[calls].push_back(name);
+    const size_t known_names = other_names_.size();
+    if (source.definition != nullptr)
+      std::ranges::copy(source.definition->other_names, std::back_inserter(other_names_));
+    if (!unseen.empty() || other_names_.size() != known_names) plan_.partial.push_back(name);
     if (!source.is_shared() && !shared_users(name).empty()) plan_.exported.push_back(name);
     wrapped_.push_back(name);
     return true;
@@ -80,7 +82,17 @@ class WrapPlanner {
                       "they are not seen",
                       fmt::join(wrapped_, ", ")));
     }
-    append(plan_.notes, details_);
+    for (const auto& [calls, names] : unseen_) {
+      plan_.notes.push_back(fmt::format(fmt::runtime(names.size() == 1 ? "the wrapper of {} does not see {}"
+                                                                       : "the wrappers of {} do not see {}"),
+                                        fmt::join(names, ", "), calls));
+    }
+    std::erase_if(other_names_,
+                  [&](const std::string& name) { return std::ranges::count(wrapped_, name) != 0; });
+    if (!other_names_.empty()) {
+      plan_.notes.push_back(fmt::format("the wrappers do not see calls by their functions' other names: {}",
+                                        fmt::join(other_names_, ", ")));
+    }
     for (const auto& [reason, names] : refused_)
       plan_.notes.push_back(fmt::format("{}: {}", reason, fmt::join(names, ", ")));
     return std::move(plan_);
@@ -196,8 +208,6 @@ class WrapPlanner {
     if (!holders.empty())
       unseen.push_back(
           fmt::format("calls through pointers taken inside {}, in {}", file, fmt::join(holders, ", ")));
-    if (const std::set<std::string>& others = source.definition->other_names; !others.empty())
-      unseen.push_back(fmt::format("calls by its other names: {}", fmt::join(others, ", ")));
     return unseen;
   }
 
@@ -206,7 +216,8 @@ class WrapPlanner {
   std::map<std::string, uint8_t> hooked_;  // The flags of the output's traced functions, also by short name.
   std::multimap<LinkInput, ObjectFile> files_;
   Words wrapped_;
-  Words details_;
+  std::map<std::string, Words> unseen_;  // The functions, by the calls.
+  Words other_names_;
   std::map<std::string, Words> refused_;  // By the reason.
   WrapPlan plan_;
 };

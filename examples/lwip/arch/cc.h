@@ -1,0 +1,2 @@
+// lwIP asks each port for this file. Its defaults suit GCC and Clang.
+#pragma once
