@@ -44,14 +44,12 @@ std::string read_to_end(int descriptor) {
   }
 }
 
-// Returns the child's id, or an error number that is negated. An `output` of -1 leaves it ours.
-pid_t spawn(const Words& command, char* const* environment, const std::string& input, int output) {
+// Returns the child's id, or an error number that is negated. Its `streams` go to `output`.
+pid_t spawn(const Words& command, char* const* environment, const std::string& input, int output = -1,
+            std::initializer_list<int> streams = {}) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (output >= 0) {
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-  }
+  for (const int stream : streams) posix_spawn_file_actions_adddup2(&actions, output, stream);
   if (!input.empty()) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input.c_str(), O_RDONLY, 0);
   // We may have blocked signals, so as to clean up after the child.
   posix_spawnattr_t attributes;
@@ -75,21 +73,29 @@ int status_of(const Words& command, pid_t child) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-}  // namespace
-
-Outcome outcome_of(const Words& command, const std::string& input) {
+Outcome capture(const Words& command, const std::string& input, std::initializer_list<int> streams) {
   std::array<int, 2> pipe_ends{};
   if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) throw cannot_run(command, errno);
   const auto [read_end, write_end] = pipe_ends;
-  const pid_t child = spawn(command, c_strings(environment_in_c_locale()).data(), input, write_end);
+  const pid_t child = spawn(command, c_strings(environment_in_c_locale()).data(), input, write_end, streams);
   close(write_end);
   std::string output = read_to_end(read_end);
   close(read_end);
   return {status_of(command, child), std::move(output)};
 }
 
+}  // namespace
+
+Outcome outcome_of(const Words& command, const std::string& input) {
+  return capture(command, input, {STDOUT_FILENO, STDERR_FILENO});
+}
+
+Outcome errors_of(const Words& command, const std::string& input) {
+  return capture(command, input, {STDERR_FILENO});
+}
+
 int run(const Words& command, const std::string& input) {
-  return status_of(command, spawn(command, environ, input, -1));
+  return status_of(command, spawn(command, environ, input));
 }
 
 void replace_process(const Words& command) {

@@ -17,6 +17,9 @@ struct Outcome {
 // Runs a command in the C locale. Our own stdin may hold the source to compile, so it gets `input`.
 Outcome outcome_of(const Words& command, const std::string& input = "/dev/null");
 
+// The same, but with only stderr for its output. Its stdout is ours.
+Outcome errors_of(const Words& command, const std::string& input);
+
 inline std::string output_of(const Words& command) { return outcome_of(command).output; }
 
 // Runs a command with our environment and output, and our stdin unless `input` names a file. Returns its

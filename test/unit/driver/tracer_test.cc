@@ -189,10 +189,12 @@ TEST(Lists, MatchWholeNames) {
 }
 
 TEST(SymbolTrace, IsReadFromEachLinker) {
-  const auto symbols = parse_symbol_trace(
+  const auto [symbols, other_lines] = parse_symbol_trace(
       "GNU ld 2.40\n/usr/bin/ld: my dir/a.o (symbol from plugin): reference to f\n"
       "libx.a(b.o): lazy definition of f\nlibx.a(b.o): definition of f\nliby.so: shared definition of f\n"
-      "ld: a.o: undefined reference to `g'\n");
+      "ld: a.o: undefined reference to `g'\n",
+      {"f"});
+  EXPECT_THAT(other_lines, HasSubstr("undefined reference"));
   ASSERT_THAT(symbols, ElementsAre(Key("f")));
   EXPECT_THAT(symbols.at("f").references, ElementsAre(LinkInput{"my dir/a.o"}));
   EXPECT_THAT(symbols.at("f").definitions, ElementsAre(LinkInput{"libx.a", "b.o"}, LinkInput{"liby.so"}));

@@ -24,21 +24,24 @@ LinkInput parse_input(absl::string_view text) {
 
 }  // namespace
 
-std::map<std::string, Mentions> parse_symbol_trace(const std::string& text) {
-  std::map<std::string, Mentions> symbols;
-  for (const std::string& line : Words(absl::StrSplit(text, '\n'))) {
+SymbolTrace parse_symbol_trace(const std::string& text, const Words& symbols) {
+  const std::set<std::string> traced(symbols.begin(), symbols.end());
+  SymbolTrace trace;
+  for (const std::string& line : Words(absl::StrSplit(text, '\n', absl::SkipEmpty()))) {
     const size_t space = line.rfind(' ');
     const size_t colon = line.rfind(": ");
-    if (colon == std::string::npos || space <= colon + 1) continue;
-    const std::string verb = line.substr(colon + 2, space - colon - 2);
-    const bool defines =
-        verb == "definition of" || verb == "shared definition of" || verb == "common definition of";
-    // lld refers to each symbol that it is asked to trace.
-    if ((!defines && verb != "reference to") || line.starts_with("<internal>")) continue;
-    Mentions& mentions = symbols[line.substr(space + 1)];
-    (defines ? mentions.definitions : mentions.references).push_back(parse_input(line.substr(0, colon)));
+    const std::string symbol = line.substr(space + 1);
+    const bool may_be_trace = colon != std::string::npos && space > colon + 1 && traced.contains(symbol);
+    const std::string verb = may_be_trace ? line.substr(colon + 2, space - colon - 2) : "";
+    if (verb == "definition of" || verb == "shared definition of" || verb == "common definition of") {
+      trace.symbols[symbol].definitions.push_back(parse_input(line.substr(0, colon)));
+    } else if (verb != "reference to") {
+      trace.other_lines += line + '\n';
+    } else if (!line.starts_with("<internal>")) {  // lld refers to each symbol that it is asked to trace.
+      trace.symbols[symbol].references.push_back(parse_input(line.substr(0, colon)));
+    }
   }
-  return symbols;
+  return trace;
 }
 
 LinkSurvey survey_link(Words command, const Words& symbols, const std::filesystem::path& folder,
@@ -49,8 +52,8 @@ LinkSurvey survey_link(Words command, const Words& symbols, const std::filesyste
   const auto [status, text] = outcome_of(command, input);
   LinkSurvey survey;
   if (status != 0) survey.failure = text;
-  survey.symbols = parse_symbol_trace(text);
-  survey.wraps_inside_objects = absl::StrContains(text, "(compatible with GNU linkers)");
+  survey.symbols = parse_symbol_trace(text, symbols).symbols;
+  survey.is_lld = absl::StrContains(text, "(compatible with GNU linkers)");
   survey.output = read_object_file({output}).value_or(ObjectFile{});
   return survey;
 }

@@ -21,12 +21,19 @@ struct Mentions {
 struct LinkSurvey {
   std::optional<std::string> failure;  // What the link printed, if it failed.
   std::map<std::string, Mentions> symbols;
-  bool wraps_inside_objects = false;  // lld does, if a relocation names the function.
+  // lld also wraps a relocation inside the object that defines its symbol, and takes a symbol from the first
+  // archive that has it, wherever the reference is.
+  bool is_lld = false;
   ObjectFile output;
 };
 
+struct SymbolTrace {
+  std::map<std::string, Mentions> symbols;
+  std::string other_lines;
+};
+
 // Reads what bfd, gold or lld prints for --trace-symbol.
-std::map<std::string, Mentions> parse_symbol_trace(const std::string& text);
+SymbolTrace parse_symbol_trace(const std::string& text, const Words& symbols);
 
 // Writes only into `folder`. `input` is the file that the command gets as its standard input.
 LinkSurvey survey_link(Words command, const Words& symbols, const std::filesystem::path& folder,

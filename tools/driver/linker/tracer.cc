@@ -211,7 +211,7 @@ Tracer read_tracer(const fs::path& file, IniFiles ini) {
     for (const auto& [name, section] : ini.sections()) {
       if (absl::EqualsIgnoreCase(name, "tracer")) throw section.place.error("write [tracer] in lower case");
     }
-    tracer.notes.push_back(file.native() + " has no [tracer] section, so it chooses no functions");
+    tracer.notes.push_back(file.native() + " has no [tracer] section, so it changes nothing");
   }
   tracer.files = ini.files();
   return tracer;

@@ -28,7 +28,8 @@ bool is_part_of_calltape(const LinkInput& input) {
 
 class WrapPlanner {
  public:
-  WrapPlanner(const LinkSurvey& survey, bool shared_object) : survey_(survey), shared_object_(shared_object) {
+  WrapPlanner(const LinkSurvey& survey, const std::set<std::string>& displaced, bool shared_object)
+      : survey_(survey), displaced_(displaced), shared_object_(shared_object) {
     for (const auto& [name, flags] : survey.output.enter_flags) {
       hooked_[name] |= flags;
       hooked_[instrument::short_name(instrument::demangle(name))] |= flags;
@@ -60,6 +61,9 @@ class WrapPlanner {
       return refuse("not recorded, because they were not rebuilt and have no signature", name);
     if (std::ranges::count(function.prototype->arguments, "...") != 0)
       return refuse("not recorded, because a wrapper cannot pass on the arguments of a variadic function",
+                    name);
+    if (displaced_.contains(name))
+      return refuse("not recorded, because a wrapper would get another archive's function of that name",
                     name);
     if (returns_twice(name)) return refuse("not recorded, because a wrapper cannot return twice", name);
     if (std::ranges::any_of(mentions(name).references, is_part_of_calltape))
@@ -200,8 +204,7 @@ class WrapPlanner {
     for (const Use& use : source.definition->uses) {
       const bool discarded =
           !linked.empty() && !linked.contains(use.from) && source.file->symbols.contains(use.from);
-      if (!discarded && !(use.by_name && survey_.wraps_inside_objects))
-        (use.is_call ? callers : holders).insert(use.from);
+      if (!discarded && !(use.by_name && survey_.is_lld)) (use.is_call ? callers : holders).insert(use.from);
     }
     if (!callers.empty())
       unseen.push_back(fmt::format("calls inside {}, from {}", file, fmt::join(callers, ", ")));
@@ -212,6 +215,7 @@ class WrapPlanner {
   }
 
   const LinkSurvey& survey_;
+  const std::set<std::string>& displaced_;
   const bool shared_object_;
   std::map<std::string, uint8_t> hooked_;  // The flags of the output's traced functions, also by short name.
   std::multimap<LinkInput, ObjectFile> files_;
@@ -232,9 +236,26 @@ Words symbols_to_survey(const std::vector<Tracer>& tracers) {
   return symbols;
 }
 
+std::set<std::string> displaced_functions(const WrapPlan& plan, const LinkSurvey& survey,
+                                          const SymbolTrace& wrapped_link) {
+  std::set<std::string> displaced;
+  for (const Words& names : plan.wrapped) {
+    for (const std::string& name : names) {
+      const auto before = survey.symbols.find(name);
+      const auto after = wrapped_link.symbols.find(name);
+      if (before == survey.symbols.end() || after == wrapped_link.symbols.end()) continue;
+      for (const LinkInput& input : after->second.definitions) {
+        if (!input.member.empty() && std::ranges::count(before->second.definitions, input) == 0)
+          displaced.insert(name);
+      }
+    }
+  }
+  return displaced;
+}
+
 WrapPlan plan_wrappers(const std::vector<Tracer>& tracers, const instrument::Selection& selection,
-                       const LinkSurvey& survey, bool shared_object) {
-  WrapPlanner planner(survey, shared_object);
+                       const LinkSurvey& survey, const std::set<std::string>& displaced, bool shared_object) {
+  WrapPlanner planner(survey, displaced, shared_object);
   std::set<std::string> seen;
   std::vector<Words> wrapped;
   for (const Tracer& tracer : tracers) {

@@ -21,6 +21,11 @@ Words symbols_to_survey(const std::vector<Tracer>& tracers);
 // A function that has hooks gets no wrapper, so no call counts twice. A shared object may leave functions
 // undefined.
 WrapPlan plan_wrappers(const std::vector<Tracer>& tracers, const instrument::Selection& selection,
-                       const LinkSurvey& survey, bool shared_object);
+                       const LinkSurvey& survey, const std::set<std::string>& displaced, bool shared_object);
+
+// A wrapper asks for its function before any archive is searched. These are the functions that the link then
+// took from another archive than without wrappers.
+std::set<std::string> displaced_functions(const WrapPlan& plan, const LinkSurvey& survey,
+                                          const SymbolTrace& wrapped_link);
 
 }  // namespace calltape::driver

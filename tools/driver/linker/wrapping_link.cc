@@ -46,8 +46,7 @@ fs::path compile_wrappers(const WrappingLink& link, const Tracer& tracer, const 
   if (const Outcome outcome = outcome_of(command); outcome.status != 0) {
     throw std::runtime_error(
         fmt::format("the wrappers for {} do not compile. Check its signatures and headers, and give the link "
-                    "the -I and -D "
-                    "flags that they need, or put those in its option 'cflags'.\n{}",
+                    "the -I and -D flags that they need, or put those in its option 'cflags'.\n{}",
                     tracer.files.front(), outcome.output));
   }
   return object;
@@ -88,7 +87,8 @@ int link_with_wrappers(const WrappingLink& link, const std::vector<Tracer>& trac
   fmt::output_file(input).print("{}", input_text);
 
   const Words plain_link = joined({link.command, link.flags, link.arguments});
-  const LinkSurvey survey = survey_link(plain_link, symbols_to_survey(tracers), workplace.path(), input);
+  const Words symbols = symbols_to_survey(tracers);
+  const LinkSurvey survey = survey_link(plain_link, symbols, workplace.path(), input);
   if (survey.failure) {
     // The compiler says what is wrong, in the user's language and about the user's files.
     if (const int status = run(plain_link, input); status != 0) return status;
@@ -96,11 +96,27 @@ int link_with_wrappers(const WrappingLink& link, const std::vector<Tracer>& trac
                              *survey.failure);
   }
 
-  const WrapPlan plan = plan_wrappers(tracers, selection, survey, link.job == Job::kSharedObject);
-  const Words wrappers = make_wrappers(link, tracers, plan, workplace.path());
-  print_notes(plan.notes);
-  // The wrappers come first, so that every archive is searched for what they call.
-  return run(joined({link.command, wrappers, link.flags, link.arguments}), input);
+  for (std::set<std::string> displaced;;) {
+    const WrapPlan plan =
+        plan_wrappers(tracers, selection, survey, displaced, link.job == Job::kSharedObject);
+    // The wrappers come first, so that every archive is searched for what they call.
+    const Words command = joined(
+        {link.command, make_wrappers(link, tracers, plan, workplace.path()), link.flags, link.arguments});
+    if (survey.is_lld || command == plain_link) {
+      print_notes(plan.notes);
+      return run(command, input);
+    }
+    const Outcome outcome = errors_of(
+        joined({command, linker_option_for_each("--trace-symbol", symbols, workplace.path())}), input);
+    const SymbolTrace trace = parse_symbol_trace(outcome.output, symbols);
+    std::set<std::string> more = displaced_functions(plan, survey, trace);
+    if (more.empty()) {
+      print_notes(plan.notes);
+      fmt::print(stderr, "{}", trace.other_lines);
+      return outcome.status;
+    }
+    displaced.merge(more);
+  }
 }
 
 void print_notes(const Words& notes) {
