@@ -32,7 +32,13 @@ add_library(calltape_module INTERFACE)
 target_link_libraries(calltape_module INTERFACE calltape_hooks ${module_script})
 
 # Also used by the recorder and the tests.
-add_library(calltape_runtime_core OBJECT core/packet_writer.cc port/linux/elf_symbols.cc port/linux/switch_rules.cc)
+add_library(calltape_runtime_core OBJECT
+  core/packet_writer.cc
+  port/linux/elf_symbols.cc
+  port/linux/live_process.cc
+  port/linux/stack_saver.cc
+  port/linux/switch_rules.cc
+  port/linux/system.cc)
 target_include_directories(calltape_runtime_core SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 
 add_library(calltape_runtime_port OBJECT
@@ -41,12 +47,12 @@ add_library(calltape_runtime_port OBJECT
   port/linux/flight_rings.cc
   port/linux/flight_tape.cc
   port/linux/modules.cc
+  port/linux/own_stacks.cc
   port/linux/payloads.cc
   port/linux/process.cc
   port/linux/recorder_link.cc
   port/linux/string_functions.cc
   port/linux/switches.cc
-  port/linux/system.cc
   port/linux/targets.cc
   port/linux/threads.cc)
 target_link_libraries(calltape_runtime_port PRIVATE calltape_runtime_core)

@@ -95,6 +95,8 @@ void declare_record(Command& command) {
       "--sample-rate", "N", request->sample_rate, parse_sample_rate,
       fmt::format("CPU samples a second, or 0 for none and no context switches (default: ${} or {})",
                   kSampleRateVariable, options->sample_rate));
+  command.flag("--no-crash-handler", options->no_crash_handler,
+               "Give the program no handler for faults; a crash then saves no registers");
   command.parsed("--backlog", "SIZE", options->backlog_bytes, parse_size,
                  "How far a process may run ahead of the recorder (default: 4M; 16M with --ring or --slow)");
 

@@ -8,7 +8,11 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <map>
 #include <stdexcept>
+
+#include "runtime/port/linux/stack_saver.h"
+#include "tools/record/live_stacks.h"
 
 namespace calltape {
 namespace {
@@ -38,6 +42,15 @@ const Entry* entry_at(const std::vector<Entry>& entries, uint64_t address) {
   const auto after = std::ranges::upper_bound(entries, address, {}, kBegin);
   return after != entries.begin() && address < after[-1].region.end ? &after[-1] : nullptr;
 }
+
+struct CoreStacks final : runtime::StackSource {
+  explicit CoreStacks(const Memory& core) : memory(core) {}
+  [[nodiscard]] bool read(uintptr_t address, std::span<std::byte> out) const override {
+    return memory.read_bytes(address, out);
+  }
+
+  const Memory& memory;
+};
 
 }  // namespace
 
@@ -72,6 +85,8 @@ CoreMemory::CoreMemory(std::string path) : path_(std::move(path)), file_(path_, 
     Elf64_Phdr entry{};
     read_part(header.e_phoff + index * sizeof entry, std::span(&entry, 1));
     require(entry.p_offset, entry.p_filesz);
+    if (entry.p_type == PT_LOAD)
+      areas_.push_back({{entry.p_vaddr, entry.p_vaddr + entry.p_memsz}, entry.p_flags});
     if (entry.p_type == PT_LOAD && entry.p_filesz != 0) {
       segments_.push_back(
           {{entry.p_vaddr, entry.p_vaddr + entry.p_filesz}, entry.p_offset, (entry.p_flags & PF_W) != 0});
@@ -93,8 +108,13 @@ void CoreMemory::read_notes(std::string_view notes) {
     from_debugger |= owner.starts_with("GDB");
     if (!owner.starts_with("CORE")) continue;
     if (header.n_type == NT_FILE) read_file_note(content);
+    if (header.n_type == NT_AUXV) auxiliary_vector_ = content;
+    elf_prstatus thread{};
+    if (header.n_type != NT_PRSTATUS || !take(content, thread)) continue;
+    threads_.push_back({static_cast<uint32_t>(thread.pr_pid),
+                        {reinterpret_cast<const char*>(&thread.pr_reg), sizeof thread.pr_reg}});
     // The thread that got the signal comes first.
-    if (elf_prstatus thread{}; header.n_type == NT_PRSTATUS && signalled_tid_ == 0 && take(content, thread)) {
+    if (signalled_tid_ == 0) {
       signalled_tid_ = thread.pr_pid;
       signal_ = std::max<int>(thread.pr_cursig, 0);
     }
@@ -106,10 +126,16 @@ void CoreMemory::read_notes(std::string_view notes) {
 // A count and a page size; a start, an end and an offset in pages for each mapping; and then their paths.
 void CoreMemory::read_file_note(std::string_view note) {
   uint64_t count = 0;
-  uint64_t unused = 0;
-  if (!take(note, count) || !take(note, unused)) return;
-  for (Region region{}; count != 0 && take(note, region) && take(note, unused); --count)
-    files_.push_back({region});
+  uint64_t page_bytes = 0;
+  if (!take(note, count) || !take(note, page_bytes)) return;
+  const size_t first = files_.size();
+  uint64_t pages = 0;
+  for (Region region{}; count != 0 && take(note, region) && take(note, pages); --count)
+    files_.push_back({region, pages * page_bytes});
+  for (MappedFile& file : std::span(files_).subspan(first)) {
+    file.path = note.substr(0, note.find('\0'));
+    note.remove_prefix(std::min(note.size(), file.path.size() + 1));
+  }
 }
 
 // The kernel leaves out the list of files if it is very long.
@@ -132,6 +158,42 @@ bool CoreMemory::read_bytes(uint64_t address, std::span<std::byte> out) const {
     address += size;
   }
   return true;
+}
+
+void CoreMemory::write_stacks(uint64_t process, runtime::PacketWriter& packets) const {
+  const runtime::Bytes auxiliary_vector = std::as_bytes(std::span(auxiliary_vector_));
+  const uintptr_t vdso = runtime::auxiliary_value(auxiliary_vector, AT_SYSINFO_EHDR);
+  // A debugger calls a guard readable, and leaves out the areas of code.
+  std::map<uint64_t, runtime::Region> by_end;
+  for (const auto& [region, flags] : areas_) {
+    by_end[region.end] = {region.begin,        region.end,          0,
+                          (flags & PF_W) != 0, (flags & PF_X) != 0, region.begin == vdso ? "[vdso]" : ""};
+  }
+  for (const auto& [region, offset, path] : files_) {
+    runtime::Region& known =
+        by_end.try_emplace(region.end, runtime::Region{0, 0, 0, false, true, ""}).first->second;
+    known = {region.begin, region.end, offset, known.readable, known.executable, path};
+  }
+  std::vector<runtime::Region> regions;
+  for (const auto& [end, region] : by_end) {
+    if (region.begin < end) regions.push_back(region);
+  }
+  CoreStacks source(*this);
+  source.regions = regions;
+  source.main_stack_end = runtime::auxiliary_value(auxiliary_vector, AT_RANDOM);
+
+  runtime::StackSaver saver(packets, process);
+  saver.write_mappings(source);
+  for (const auto& [tid, registers] : threads_) {
+    runtime::StackFacts facts;
+    facts.tid = tid;
+    facts.crashed = signal_ != 0 && tid == signalled_tid_;
+    saver.take(source,
+               saved_form_of(unwind::registers_from_ptrace(
+                   static_cast<unwind::Processor>(runtime::kProcessor), std::as_bytes(std::span(registers)))),
+               facts.crashed);
+    saver.write(facts);
+  }
 }
 
 }  // namespace calltape

@@ -1,6 +1,7 @@
 // The memory in an ELF core file, as the kernel or gdb's gcore writes it.
 #pragma once
 
+#include "runtime/core/packet_writer.h"
 #include "tools/live/descriptor.h"
 #include "tools/live/memory.h"
 
@@ -20,6 +21,9 @@ class CoreMemory final : public Memory {
   [[nodiscard]] uint32_t signal() const { return signal_; }
   [[nodiscard]] uint32_t signalled_tid() const { return signalled_tid_; }
 
+  // Those of all its threads, as packets of the Process with this id.
+  void write_stacks(uint64_t process, runtime::PacketWriter& packets) const;
+
  private:
   struct Segment {
     Region region;  // Only what the core holds.
@@ -28,6 +32,16 @@ class CoreMemory final : public Memory {
   };
   struct MappedFile {
     Region region;
+    uint64_t offset;
+    std::string path = {};
+  };
+  struct Area {
+    Region region;  // Also what the core does not hold.
+    uint32_t flags;
+  };
+  struct Thread {
+    uint32_t tid;
+    std::string registers;
   };
 
   void read_notes(std::string_view notes);
@@ -37,6 +51,9 @@ class CoreMemory final : public Memory {
   Descriptor file_;
   std::vector<Segment> segments_;  // Both by address.
   std::vector<MappedFile> files_;
+  std::vector<Area> areas_;
+  std::vector<Thread> threads_;
+  std::string auxiliary_vector_;
   uint32_t signal_ = 0;
   uint32_t signalled_tid_ = 0;
 };

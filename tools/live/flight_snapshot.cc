@@ -11,6 +11,7 @@
 #include "runtime/port/linux/switcher.h"
 #include "tools/live/find_anchors.h"
 #include "tools/live/flight_rings.h"
+#include "tools/record/live_stacks.h"
 #include "tools/record/packets.h"
 
 namespace calltape {
@@ -52,9 +53,9 @@ bool read_loaded_bytes(const Descriptor& file, uint64_t address, std::span<std::
 
 class Snapshot {
  public:
-  // `core` is the memory itself if that is a core file, and null otherwise.
-  Snapshot(const Memory& memory, const CoreMemory* core, std::vector<std::string> binaries)
-      : memory_(memory), core_(core), binaries_(std::move(binaries)) {}
+  explicit Snapshot(const ProcessMemory& process) : memory_(process), pid_(process.pid()) {}
+  Snapshot(const CoreMemory& core, std::vector<std::string> binaries)
+      : memory_(core), core_(&core), binaries_(std::move(binaries)) {}
 
   SnapshotFacts write(const std::string& output) && {
     for (const runtime::Anchor& anchor : find_anchors(memory_)) add_runtime(anchor);
@@ -123,6 +124,9 @@ class Snapshot {
     under_record_ |= !settings.flight_recorder;
     if (!settings.flight_recorder || process.id == 0) return;
 
+    // A second copy of the runtime has the same threads.
+    if (!start_ && core_ != nullptr) core_->write_stacks(process.id, add_);
+    if (!start_ && core_ == nullptr) write_live_stacks(pid_, process.id, add_);
     const uint64_t began = runtime::cpu::ticks();
     RingCopy rings = copy_rings(memory_, anchor, core_ == nullptr);
     const std::string command = get_text(settings.command);
@@ -262,7 +266,8 @@ class Snapshot {
   }
 
   const Memory& memory_;
-  const CoreMemory* core_;
+  const CoreMemory* core_ = nullptr;  // The memory itself, if that is a core file.
+  pid_t pid_ = 0;                     // If it is not.
   std::vector<std::string> binaries_;
   std::vector<proto::Packet> packets_;
   PacketDecoder add_ = collect_into(packets_);
@@ -277,12 +282,12 @@ class Snapshot {
 }  // namespace
 
 SnapshotFacts snapshot_flight_recorder(const ProcessMemory& process, const std::string& output) {
-  return Snapshot(process, nullptr, {}).write(output);
+  return Snapshot(process).write(output);
 }
 
 SnapshotFacts snapshot_flight_recorder(const CoreMemory& core, const std::vector<std::string>& binaries,
                                        const std::string& output) {
-  return Snapshot(core, &core, binaries).write(output);
+  return Snapshot(core, binaries).write(output);
 }
 
 }  // namespace calltape

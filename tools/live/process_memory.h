@@ -30,6 +30,7 @@ class ProcessMemory final : public Memory {
                        {reinterpret_cast<const std::byte*>(&value), sizeof(T)});
   }
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
   // The folder in /proc of one of its living threads.
   [[nodiscard]] const std::string& folder() const { return folder_; }
 

@@ -22,7 +22,8 @@ constexpr uint64_t kActivityBytes = 64 << 20;
 // The process that a packet is about, or 0.
 uint64_t process_of(const proto::Packet& packet) {
   return packet.process().id() | packet.load().process() | packet.target().process() |
-         packet.ending().process() | packet.switched_off().process() | packet.slow_call().process();
+         packet.ending().process() | packet.switched_off().process() | packet.slow_call().process() |
+         packet.mapping().process() | packet.stack().process() | packet.stack_copy().process();
 }
 
 // One thread's part of a tape.

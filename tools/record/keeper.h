@@ -44,6 +44,7 @@ struct Present {
   uint64_t ticks;
   std::vector<LiveProcess> processes;
   std::vector<proto::Packet> losses;
+  std::vector<proto::Packet> stacks = {};  // Only for a snapshot.
 
   // The packets with which a tape of this moment ends.
   [[nodiscard]] std::vector<proto::Packet> closing_packets() const;

@@ -7,7 +7,7 @@
 
 namespace calltape {
 
-OpenSession::OpenSession(bool exact, uint64_t backlog_bytes)
+OpenSession::OpenSession(bool exact, bool crash_stacks, uint64_t backlog_bytes)
     : segment_(SharedSegment::create(sizeof(runtime::Session))) {
   runtime::Session& session = shared();
   std::random_device random;
@@ -16,6 +16,7 @@ OpenSession::OpenSession(bool exact, uint64_t backlog_bytes)
   session.magic = runtime::Session::kMagic;
   session.machine = static_cast<uint32_t>(runtime::kThisProcessor.machine);
   session.exact = exact ? 1 : 0;
+  session.crash_stacks = crash_stacks ? 1 : 0;
   session.backlog_chunks = std::clamp<uint64_t>(backlog_bytes / runtime::kChunkBytes, 1, UINT32_MAX / 2);
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);

@@ -10,7 +10,7 @@ namespace calltape {
 
 class OpenSession {
  public:
-  OpenSession(bool exact, uint64_t backlog_bytes);
+  OpenSession(bool exact, bool crash_stacks, uint64_t backlog_bytes);
   ~OpenSession() { pthread_mutex_unlock(&shared().recorder.mutex); }
   OpenSession(const OpenSession&) = delete;
   OpenSession& operator=(const OpenSession&) = delete;

@@ -71,6 +71,7 @@ void name_targets(std::vector<proto::Target>& targets) {
 
 std::vector<proto::Packet> Present::closing_packets() const {
   std::vector<proto::Packet> packets = losses;
+  packets.insert(packets.end(), stacks.begin(), stacks.end());
   PacketDecoder add = collect_into(packets);
   for (const LiveProcess& process : processes) {
     if (!process.exiting) add.ending(process.id, {0, std::nullopt, 0, ticks, true});

@@ -14,6 +14,7 @@
 #include "tools/record/keep_all.h"
 #include "tools/record/keep_newest.h"
 #include "tools/record/keep_slow.h"
+#include "tools/record/live_stacks.h"
 #include "tools/record/open_session.h"
 #include "tools/record/pattern_check.h"
 #include "tools/record/process_drain.h"
@@ -95,7 +96,10 @@ class Recorder {
       do_periodic_work();
       snapshots_.serve([this] {
         if (sampler_ != nullptr) add_activity(sampler_->take_all());
-        return keeper_->snapshot(look());
+        std::vector<proto::Packet> stacks = live_stacks();
+        Present present = look();
+        present.stacks = std::move(stacks);
+        return keeper_->snapshot(present);
       });
       if (is_over()) break;
       if (busy) {
@@ -149,6 +153,14 @@ class Recorder {
     return packets;
   }
 
+  [[nodiscard]] std::vector<proto::Packet> live_stacks() {
+    end_gone_processes();
+    std::vector<proto::Packet> packets;
+    PacketDecoder add = collect_into(packets);
+    for (const auto& [id, pid] : native_pids_) write_live_stacks(pid, id, add);
+    return packets;
+  }
+
   Present look() {
     Present present{runtime::cpu::ticks(), {}, losses()};
     end_gone_processes();
@@ -159,7 +171,10 @@ class Recorder {
   void end_gone_processes() {
     for (auto entry = processes_.begin(); entry != processes_.end();) {
       const bool gone = entry->second.check_if_gone();
-      if (gone) end_process(entry->second);
+      if (gone) {
+        end_process(entry->second);
+        native_pids_.erase(entry->first);
+      }
       entry = gone ? processes_.erase(entry) : std::next(entry);
     }
   }
@@ -178,6 +193,8 @@ class Recorder {
       const auto& pool = *static_cast<const runtime::Pool*>(segment->memory());
       const uint32_t chunks = pool.chunks;
       if (chunks > runtime::Pool::kMostChunks || runtime::area_bytes(chunks) != segment->size()) continue;
+      if (!processes_.contains(pool.process) && pool.clock.ticks_per_second == 0)
+        native_pids_[pool.process] = segment->creating_process();
       const PacketHandler handler = [this](proto::Packet packet) { add_packet(std::move(packet)); };
       processes_.try_emplace(pool.process, pool.process, *keeper_, handler)
           .first->second.add_pool(std::move(*segment), chunks);
@@ -317,6 +334,7 @@ class Recorder {
   std::map<uint64_t, ProcessDrain> processes_;
   std::map<uint32_t, uint64_t> process_ids_;  // By pid, while sampling.
   uint64_t lost_samples_ = 0;
+  std::map<uint64_t, pid_t> native_pids_;  // As the recorder sees them. An emulator's own stacks say nothing.
   std::set<uint64_t> images_;
   uint64_t child_process_ = 0;  // The last traced program that had the child's pid.
   bool has_processes_ = false;
@@ -341,7 +359,7 @@ int record(const RecordOptions& options) {
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   TapeWriter writer(options.output);
-  const OpenSession session(options.exact, backlog_bytes(options));
+  const OpenSession session(options.exact, !options.no_crash_handler, backlog_bytes(options));
   const std::unique_ptr<Sampler> sampler =
       options.sample_rate != 0 ? Sampler::open(options.sample_rate) : nullptr;
   Child child(options.command, environment_for(options, session), session.shared().news);

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "runtime/port/linux/flight_tape.h"
+#include "runtime/port/linux/own_stacks.h"
 #include "runtime/port/linux/process.h"
+#include "runtime/port/linux/recorder_link.h"
 #include "runtime/port/linux/threads.h"
 
 // The C library's own sigaction. A sanitizer replaces the usual name with one that delays signals.
@@ -17,6 +20,10 @@ namespace {
 
 // Roomy, since those handlers of the program that ask for an alternate stack will run on it too.
 constexpr size_t kSignalStackBytes = 1 << 20;
+
+KernelAction crash_action;
+constinit thread_local void* own_signal_stack = nullptr;
+constinit thread_local bool handler_is_hidden = false;
 
 bool is_one_of(int signal, std::initializer_list<int> signals) {
   return std::ranges::find(signals, signal) != signals.end();
@@ -42,6 +49,22 @@ uint32_t usual_number(int signal) {
   return place != kInOrder.end() ? place - kInOrder.begin() + 1 : signal < 32 ? 16 : signal;
 }
 
+void record_crash(int signal, const siginfo_t* info, const ucontext_t* context) {
+  // Nothing is recorded of the child of a vfork, or of a fork that has had no event.
+  if (process.id == 0 || process.pid != current_pid()) return;
+  std::optional<Crash> crash;
+  if (!is_stopped()) crash.emplace(signal, info, context, crash_action);
+  const EndingFacts ending = {current_thread_number(), std::nullopt, usual_number(signal), cpu::ticks()};
+  if (settings().flight_recorder) {
+    write_flight_tape(ending);
+  } else if (crash && crash->is_first()) {
+    const Locked locked(process.mutex);
+    RecorderPackets packets;
+    packets.ending(process.id, ending);
+    write_own_stacks(packets);
+  }
+}
+
 void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   // A handler that the program installed later may call the one it replaced. It would not have called the
   // default action, unless for a fault that it could not deal with.
@@ -51,7 +74,8 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   if (current_pid() == process.pid) process.dying = 1;
   if (!Inside::already()) {
     const Inside inside;
-    write_flight_tape({current_thread_number(), std::nullopt, usual_number(signal), cpu::ticks()});
+    record_crash(signal, called_by_program ? nullptr : info,
+                 called_by_program ? nullptr : static_cast<ucontext_t*>(context));
   }
   // The same signal again, which arrives when the handler returns, so a core file shows the true registers.
   const KernelAction default_action{};
@@ -72,13 +96,43 @@ void install_crash_handler() {
   action.sa_sigaction = on_fatal_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   std::memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
-  const bool ignores_by_default = current_pid() == 1;
+  const bool only_faults = current_pid() == 1 || !settings().flight_recorder;
   const int saved_errno = errno;
   for (int signal = 1; signal < NSIG; ++signal) {
-    if (!ends_process_by_default(signal) || (ignores_by_default && !is_fault(signal))) continue;
-    if (action_for(signal).handler == nullptr) __sigaction(signal, &action, nullptr);
+    if (!ends_process_by_default(signal) || (only_faults && !is_fault(signal))) continue;
+    struct sigaction old{};
+    if (action_for(signal).handler != nullptr || __sigaction(signal, &action, &old) != 0) continue;
+    if (crash_action.handler == nullptr) crash_action = action_for(signal);
+    // Another thread may have set one of the program's meanwhile.
+    if (old.sa_handler != SIG_DFL) __sigaction(signal, &old, nullptr);
   }
   errno = saved_errno;
+}
+
+void hide_crash_handler() {
+  if (settings().flight_recorder || !settings().crash_handler) return;
+  const Inside inside;
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (!is_fault(signal) || action_for(signal).handler != on_fatal_signal) continue;
+    const KernelAction default_action{};
+    KernelAction old{};
+    exchange_action(signal, &default_action, &old);
+    if (old.handler != on_fatal_signal) exchange_action(signal, &old, nullptr);  // As above.
+  }
+  stack_t current{};
+  if (sys(SYS_sigaltstack, nullptr, &current) == 0 && current.ss_sp == own_signal_stack &&
+      current.ss_sp != nullptr) {
+    const stack_t none = {nullptr, SS_DISABLE, 0};
+    sys(SYS_sigaltstack, &none, nullptr);
+  }
+  handler_is_hidden = true;
+  std::atomic_ref(__calltape_thread.ring->gate) = 0;  // Brings the next event to the runtime.
+}
+
+void restore_hidden_crash_handler(void*& stack) {
+  if (!std::exchange(handler_is_hidden, false)) return;
+  install_crash_handler();
+  install_signal_stack(stack);
 }
 
 void install_signal_stack(void*& stack) {
@@ -91,6 +145,7 @@ void install_signal_stack(void*& stack) {
   }
   const stack_t ours = {stack, 0, kSignalStackBytes};
   if (stack != nullptr) sys(SYS_sigaltstack, &ours, nullptr);
+  own_signal_stack = stack;
 }
 
 }  // namespace calltape::runtime

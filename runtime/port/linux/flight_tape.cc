@@ -12,6 +12,7 @@
 
 #include "runtime/port/linux/flight_rings.h"
 #include "runtime/port/linux/modules.h"
+#include "runtime/port/linux/own_stacks.h"
 #include "runtime/port/linux/process.h"
 #include "runtime/port/linux/switches.h"
 #include "runtime/port/linux/targets.h"
@@ -177,6 +178,7 @@ void write_packets(TapeFile& tape, const EndingFacts& ending) {
   tape.process(process_facts());
   tape.ending(process.id, ending);
   tape.switched_off(process.id, switches.off_since);
+  if (ending.signal != 0 || ending.running) write_own_stacks(tape);
   write_modules(tape);
   write_named_targets(tape);
   tape.loss(LossCause::kNoMemory, process.lost_for_memory);

@@ -1,7 +1,5 @@
 #include "runtime/port/linux/payloads.h"
 
-#include <sys/uio.h>
-
 #include <algorithm>
 #include <array>
 
@@ -30,34 +28,13 @@ bool is_surely_readable(const Module& module, uintptr_t address, size_t size) {
   return readable;
 }
 
-// For an emulator that lacks process_vm_readv. A futex call reads a word too, and this one hardly ever waits.
-size_t read_after_probing(std::span<const iovec> pages, std::span<std::byte> into) {
-  const KernelTime at_once{};
-  size_t done = 0;
-  for (const auto& [start, size] : pages) {
-    const uintptr_t word = reinterpret_cast<uintptr_t>(start) & -sizeof(uint32_t);
-    if (sys(SYS_futex, word, FUTEX_WAIT_PRIVATE, 0x9e3779b9, &at_once) == -EFAULT) break;
-    std::copy_n(static_cast<const std::byte*>(start), size, into.begin() + done);
-    done += size;
-  }
-  return done;
-}
-
-// Returns how many of the bytes could be read. The kernel does the reading, so that no address can fault.
+// Returns how many of the bytes could be read.
 size_t read_safely(const Module& module, uintptr_t address, std::span<std::byte> into) {
   if (into.empty() || is_surely_readable(module, address, into.size())) {
     std::copy_n(reinterpret_cast<const std::byte*>(address), into.size(), into.begin());
     return into.size();
   }
-  const size_t in_first_page = std::min(into.size(), cpu::kPageBytes - address % cpu::kPageBytes);
-  const iovec local = {into.data(), into.size()};
-  const std::array<iovec, 2> pages = {
-      {{reinterpret_cast<void*>(address), in_first_page},
-       {reinterpret_cast<void*>(address + in_first_page), into.size() - in_first_page}}};
-  // By the thread's id, since the first thread may have ended.
-  const long read =
-      sys(SYS_process_vm_readv, current_tid_quickly(), &local, 1, pages.data(), pages.size(), 0);
-  return read == -ENOSYS ? read_after_probing(pages, into) : std::max(0L, read);
+  return read_own_memory(current_tid_quickly(), address, into);
 }
 
 struct Span {

@@ -17,6 +17,7 @@
 #include "runtime/port/linux/flight_tape.h"
 #include "runtime/port/linux/modules.h"
 #include "runtime/port/linux/recorder_link.h"
+#include "runtime/port/linux/registers.h"
 #include "runtime/port/linux/switches.h"
 #include "runtime/port/linux/targets.h"
 #include "runtime/port/linux/threads.h"
@@ -124,9 +125,12 @@ bool configure() {
   if (current_settings.flight_recorder) {
     current_settings.ring_chunks = ring_chunks();
     choose_tape_path(environment("CALLTAPE_OUTPUT"), program);
-    if (!current_settings.started_off) install_crash_handler();
     __cxa_at_quick_exit(write_flight_tape_at_once, nullptr);
   }
+  // Under `record` it is there only to save stacks.
+  current_settings.crash_handler =
+      current_settings.flight_recorder || (kProcessor != EM_NONE && session_wants_crash_stacks());
+  if (current_settings.crash_handler && !current_settings.started_off) install_crash_handler();
   read_switch_settings(!current_settings.started_off);
   drop_anchor();
   return true;

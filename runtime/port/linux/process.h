@@ -14,6 +14,7 @@ namespace calltape::runtime {
 struct Settings {
   bool exact;
   bool flight_recorder;
+  bool crash_handler;
   bool started_off;      // By CALLTAPE=off.
   uint32_t ring_chunks;  // Per thread, for the flight recorder.
   std::string_view executable;

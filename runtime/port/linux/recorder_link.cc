@@ -168,6 +168,8 @@ bool join_session(std::string_view address) {
 
 bool session_is_exact() { return session->exact != 0; }
 
+bool session_wants_crash_stacks() { return session->crash_stacks != 0; }
+
 void count_event_lost_for_memory() { ++session->lost_for_memory; }
 
 Shared<uint64_t>* shared_off_since() {

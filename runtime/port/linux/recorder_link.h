@@ -11,6 +11,7 @@ namespace calltape::runtime {
 // Takes the value of kSessionVariable. Returns whether a recorder is there to take this process's events.
 bool join_session(std::string_view address);
 bool session_is_exact();
+bool session_wants_crash_stacks();
 void count_event_lost_for_memory();
 
 // Where the recorder looks for the time since which recording has been off. Null until the process has begun.

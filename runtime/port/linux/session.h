@@ -53,7 +53,8 @@ struct Session {
   uint64_t magic;
 
   uint32_t machine;  // The recorder's. A process for the same has the same clock.
-  uint32_t exact;
+  uint16_t exact;
+  uint16_t crash_stacks;
   uint32_t backlog_chunks;  // A process waits once this many of its chunks are full.
   // A process attaches and then reads this. The recorder sets kClosing, then counts attachments, then
   // decides.

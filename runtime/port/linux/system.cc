@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,19 @@ namespace {
 enum MutexState : uint8_t { kFree, kHeld, kContended };
 
 constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+
+// For an emulator that lacks process_vm_readv. A futex call reads a word too, and this one hardly ever waits.
+size_t read_after_probing(std::span<const iovec> pages, std::span<std::byte> into) {
+  const KernelTime at_once{};
+  size_t done = 0;
+  for (const auto& [start, size] : pages) {
+    const uintptr_t word = reinterpret_cast<uintptr_t>(start) & -sizeof(uint32_t);
+    if (sys(SYS_futex, word, FUTEX_WAIT_PRIVATE, 0x9e3779b9, &at_once) == -EFAULT) break;
+    std::copy_n(static_cast<const std::byte*>(start), size, into.begin() + done);
+    done += size;
+  }
+  return done;
+}
 
 }  // namespace
 
@@ -43,6 +57,16 @@ void* map_memory(size_t bytes, AfterFork after_fork, size_t alignment) {
   sys(SYS_madvise, start, bytes, MADV_NOHUGEPAGE);
   if (after_fork == AfterFork::kZeroed) sys(SYS_madvise, start, bytes, MADV_WIPEONFORK);
   return reinterpret_cast<void*>(start);
+}
+
+size_t read_own_memory(uint32_t tid, uintptr_t address, std::span<std::byte> into) {
+  const size_t in_first_page = std::min(into.size(), cpu::kPageBytes - address % cpu::kPageBytes);
+  const iovec local = {into.data(), into.size()};
+  const std::array<iovec, 2> pages = {
+      {{reinterpret_cast<void*>(address), in_first_page},
+       {reinterpret_cast<void*>(address + in_first_page), into.size() - in_first_page}}};
+  const long read = sys(SYS_process_vm_readv, tid, &local, 1, pages.data(), pages.size(), 0);
+  return read == -ENOSYS ? read_after_probing(pages, into) : std::max(0L, read);
 }
 
 void* Arena::allocate(size_t bytes, AfterFork after_fork) {

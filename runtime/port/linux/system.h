@@ -122,6 +122,10 @@ enum class AfterFork : uint8_t { kKept, kZeroed };
 // Zeroed pages that take no memory until touched, or null.
 void* map_memory(size_t bytes, AfterFork after_fork, size_t alignment = 1);
 
+// Reads up to cpu::kPageBytes, and returns how many it could. The kernel does the reading, so that no address
+// can fault. `tid` is that of the calling thread, since the first may have ended.
+size_t read_own_memory(uint32_t tid, uintptr_t address, std::span<std::byte> into);
+
 // Zeroed memory for a while.
 class Scratch {
  public:

@@ -112,7 +112,7 @@ Thread* find_or_add_thread() {
   link.thread = thread->header.thread;
   link.shared = false;
   if (thread->pid != process.pid) thread->pid = 0;
-  if (settings().flight_recorder && thread->pid != 0) {
+  if (settings().crash_handler && thread->pid != 0) {
     if (settings().started_off && thread->header.thread == 1) install_crash_handler();
     install_signal_stack(slot_of(*thread).signal_stack);
   }
@@ -215,6 +215,7 @@ Outcome store(Word word) {
   if (!switches.on) return Outcome::kSwitchedOff;
   Thread* thread = find_or_add_thread();
   if (thread == nullptr) return Outcome::kFailed;
+  if (thread->pid != 0) restore_hidden_crash_handler(slot_of(*thread).signal_stack);
   if (thread->parked_position != 0) {
     thread->ring.position = std::exchange(thread->parked_position, 0);
     read_thread_name(*thread);

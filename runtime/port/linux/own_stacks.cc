@@ -1,0 +1,154 @@
+#include "runtime/port/linux/own_stacks.h"
+
+#include <utility>
+
+#include "runtime/port/linux/live_process.h"
+#include "runtime/port/linux/process.h"
+
+namespace calltape::runtime {
+namespace {
+
+// The C library uses it to change the user of all threads, and so lets no program block it.
+constexpr int kStopSignal = 33;
+constexpr long kStopWaitMs = 20;
+constexpr int kMostStopWaits = 50;
+// For a snapshot, in all.
+constexpr int kMostMsToBlock = 20;
+
+// Lies on the stack of a thread that stands still.
+struct StoppedThread {
+  StoppedThread* next;
+  uint32_t tid;
+  const ucontext_t* context;
+};
+
+struct CrashState {
+  std::atomic<uint32_t> crashed_tid;
+  std::optional<uint64_t> fault_address;
+  const ucontext_t* context;
+  std::atomic<StoppedThread*> stopped;
+  std::atomic<uint32_t> awaited;  // A futex: about how many threads have yet to stop.
+  std::atomic<uint32_t> over;     // A futex.
+  KernelAction old_action;
+};
+CALLTAPE_PER_PROCESS CrashState crash{};
+
+const StoppedThread* stopped_thread(uint32_t tid) {
+  const StoppedThread* thread = crash.stopped;
+  while (thread != nullptr && thread->tid != tid) thread = thread->next;
+  return thread;
+}
+
+// A thread that went on would see its system call fail. So it does only if the process turns out to survive.
+void stand_still(const ucontext_t* context) {
+  if (crash.over != 0) return;
+  StoppedThread self = {crash.stopped, current_tid(), context};
+  while (context != nullptr && !crash.stopped.compare_exchange_weak(self.next, &self)) {
+  }
+  if (--crash.awaited == 0) futex_wake(crash.awaited);
+  while (crash.over == 0) futex_wait(crash.over, 0, 1000);
+  futex_wait(crash.over, 1, 1000);
+}
+
+void on_stop_signal(int /*signal*/, siginfo_t* /*info*/, void* context) {
+  stand_still(static_cast<const ucontext_t*>(context));
+}
+
+// Signals those that have not stopped, since some may be new. Returns whether any may still stop.
+bool signal_other_threads(bool first_time) {
+  bool any = false;
+  ThreadIds threads(0);
+  while (const uint32_t tid = threads.next()) {
+    if (tid == crash.crashed_tid || stopped_thread(tid) != nullptr) continue;
+    if (first_time) ++crash.awaited;
+    sys(SYS_tgkill, process.pid, tid, kStopSignal);
+    any |= first_time || state_of_thread(0, tid).kind == ThreadState::Kind::kRunning;
+  }
+  return any;
+}
+
+void stop_other_threads(KernelAction action) {
+  action.handler = on_stop_signal;
+  exchange_action(kStopSignal, &action, &crash.old_action);
+  for (int waits = 0; waits < kMostStopWaits && signal_other_threads(waits == 0); ++waits) {
+    if (const uint32_t awaited = crash.awaited; awaited != 0 || waits != 0)
+      futex_wait(crash.awaited, awaited, kStopWaitMs);
+  }
+}
+
+[[gnu::noinline]] Registers registers_of_caller() {
+  return registers_at(reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()),
+                      reinterpret_cast<uintptr_t>(__builtin_return_address(0)));
+}
+
+[[gnu::noinline]] void take_own_stack(const LiveProcess& self, StackSaver& saver, bool crashed) {
+  __builtin_unwind_init();  // Puts the registers of all callers where the unwinder finds them.
+  saver.take(self, registers_of_caller(), crashed);
+  asm volatile("");  // No tail call, so that they stay there.
+}
+
+void write_calling_thread(LiveProcess& self, StackSaver& saver, bool crashed) {
+  StackFacts facts = self.facts_of_thread(current_tid());
+  facts.crashed = crashed;
+  if (crashed) facts.fault_address = crash.fault_address;
+  if (crashed && crash.context != nullptr) {
+    saver.take(self, registers_in(crash.context->uc_mcontext), true);
+  } else {
+    take_own_stack(self, saver, crashed);
+  }
+  saver.write(facts);
+}
+
+}  // namespace
+
+Crash::Crash(int signal, const siginfo_t* info, const ucontext_t* context, const KernelAction& action) {
+  uint32_t nobody = 0;
+  first_ = crash.crashed_tid.compare_exchange_strong(nobody, current_tid());
+  if (!first_) {
+    stand_still(context);
+    return;
+  }
+  crash.context = context;
+  if (info != nullptr && (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0 &&
+      info->si_code != SI_KERNEL)
+    crash.fault_address = reinterpret_cast<uintptr_t>(info->si_addr);
+  if (kProcessor != EM_NONE) stop_other_threads(action);
+}
+
+Crash::~Crash() {
+  if (!first_) return;
+  if (kProcessor != EM_NONE) {
+    KernelAction discard{};  // What is still pending.
+    discard.handler = reinterpret_cast<decltype(discard.handler)>(reinterpret_cast<void*>(SIG_IGN));
+    exchange_action(kStopSignal, &discard, nullptr);
+    exchange_action(kStopSignal, &crash.old_action, nullptr);
+  }
+  crash.over = 1;
+}
+
+void write_own_stacks(PacketWriter& packets) {
+  if (kProcessor == EM_NONE) return;
+  const bool crashed = crash.crashed_tid == current_tid() && crash.over == 0;
+  LiveProcess self(0);
+  StackSaver saver(packets, process.id);
+  saver.write_mappings(self);
+  write_calling_thread(self, saver, crashed);
+  int ms_left = crashed ? 0 : kMostMsToBlock;
+  ThreadIds threads(0);
+  while (const uint32_t tid = threads.next()) {
+    if (tid == current_tid()) continue;
+    if (const StoppedThread* stopped = crashed ? stopped_thread(tid) : nullptr) {
+      saver.take(self, registers_in(stopped->context->uc_mcontext), false);
+      saver.write(self.facts_of_thread(tid));
+      continue;
+    }
+    // One that is busy in traced code blocks when its chunk is full.
+    StackFacts facts;
+    ThreadState::Kind kind{};
+    while ((kind = self.take_if_blocked(tid, saver, facts)) == ThreadState::Kind::kRunning && ms_left-- > 0)
+      futex_wait(crash.over, crash.over, 1);
+    if (kind != ThreadState::Kind::kEnded) saver.write(facts);
+  }
+}
+
+}  // namespace calltape::runtime
