@@ -115,7 +115,9 @@ void OpenCalls::name_callee(const Group& group, StackFrame& frame) const {
     return;
   }
   frame.call = group.callee;
-  if (frame.name->full_name != catalog_.functions[group.callee->function].name)
+  // A target without a symbol is named by its address.
+  const std::string& callee = catalog_.functions[group.callee->function].name;
+  if (frame.name->full_name != callee && !callee.starts_with("0x") && callee.find("+0x") == std::string::npos)
     frame.called_as = group.callee->function;
 }
 

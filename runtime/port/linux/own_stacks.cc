@@ -83,8 +83,9 @@ void stop_other_threads(KernelAction action) {
 
 [[gnu::noinline]] void take_own_stack(const LiveProcess& self, StackSaver& saver, bool crashed) {
   __builtin_unwind_init();  // Puts the registers of all callers where the unwinder finds them.
-  saver.take(self, registers_of_caller(), crashed);
-  asm volatile("");  // No tail call, so that they stay there.
+  Registers registers = registers_of_caller();
+  registers.set(kFramePointer, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
+  saver.take(self, registers, crashed);
 }
 
 void write_calling_thread(LiveProcess& self, StackSaver& saver, bool crashed) {

@@ -23,6 +23,7 @@ struct Registers {
 #if defined(__x86_64__)
 inline constexpr uint16_t kProcessor = EM_X86_64;
 inline constexpr unsigned kStackPointer = 7;
+inline constexpr unsigned kFramePointer = 6;
 inline constexpr unsigned kProgramCounter = 16;
 
 inline Registers registers_in(const mcontext_t& context) {
@@ -37,6 +38,7 @@ inline Registers registers_in(const mcontext_t& context) {
 #elif defined(__AARCH64EL__)
 inline constexpr uint16_t kProcessor = EM_AARCH64;
 inline constexpr unsigned kStackPointer = 31;
+inline constexpr unsigned kFramePointer = 29;
 inline constexpr unsigned kProgramCounter = 32;
 
 inline Registers registers_in(const mcontext_t& context) {
@@ -49,6 +51,11 @@ inline Registers registers_in(const mcontext_t& context) {
 #elif defined(__ARMEL__)
 inline constexpr uint16_t kProcessor = EM_ARM;
 inline constexpr unsigned kStackPointer = 13;
+#ifdef __thumb__
+inline constexpr unsigned kFramePointer = 7;
+#else
+inline constexpr unsigned kFramePointer = 11;
+#endif
 inline constexpr unsigned kProgramCounter = 15;
 
 inline Registers registers_in(const mcontext_t& context) {
@@ -65,6 +72,7 @@ inline Registers registers_in(const mcontext_t& context) {
 #else
 inline constexpr uint16_t kProcessor = EM_NONE;
 inline constexpr unsigned kStackPointer = 0;
+inline constexpr unsigned kFramePointer = 0;
 inline constexpr unsigned kProgramCounter = 1;
 
 inline Registers registers_in(const mcontext_t& /*context*/) { return {}; }
