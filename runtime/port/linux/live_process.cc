@@ -31,12 +31,12 @@ long open_in_proc(uint32_t pid, uint32_t tid, std::string_view name) {
   return open_file(path.data(), O_RDONLY);
 }
 
-struct Contents {
+struct ProcText {
   std::string_view text;
   long error = 0;
 };
 
-Contents read_in_proc(uint32_t pid, uint32_t tid, std::string_view name, void* room, size_t room_bytes) {
+ProcText read_in_proc(uint32_t pid, uint32_t tid, std::string_view name, void* room, size_t room_bytes) {
   const long file = open_in_proc(pid, tid, name);
   if (file < 0) return {"", -file};
   auto* text = static_cast<char*>(room);
