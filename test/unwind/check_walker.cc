@@ -2,8 +2,9 @@
 //
 //   check-walker [--right=PERCENT] [--wrong=PERCENT] [--every=N] [--list] FILE...
 //
-// An answer is right if the frame address, the return address and all six callee-saved registers are the table's. It
-// is wrong if any differs, and otherwise missing. The status is 1 if a file has less right or no less wrong than given.
+// An answer is right if the frame address, the return address and all six callee-saved registers are the
+// table's. It is wrong if any differs, and otherwise missing. The status is 1 if a file has less right or no
+// less wrong than given.
 // --every checks each Nth instruction as an interrupted frame instead. --list shows what was not right.
 #include <dwarf.h>
 #include <fmt/format.h>
@@ -33,7 +34,8 @@ class Judge {
   }
 
   // `depth` is how far the stack pointer lies below the frame address. A table that uses rbp does not say.
-  [[nodiscard]] Verdict compare(const Rule& table, const Rule& guess, uint64_t pc, std::optional<int64_t> depth) const {
+  [[nodiscard]] Verdict compare(const Rule& table, const Rule& guess, uint64_t pc,
+                                std::optional<int64_t> depth) const {
     Registers registers = registers_;
     registers.set(x64::kRip, pc);
     const bool same_base = table.frame_address[0].register_number == guess.frame_address[0].register_number;
@@ -43,14 +45,16 @@ class Judge {
     }
     const std::optional<uint64_t> frame_address = value(table.frame_address, registers, {});
     if (value(guess.frame_address, registers, {}) != frame_address) return Verdict::kWrong;
-    if (value(guess.return_address, registers, frame_address) != value(table.return_address, registers, frame_address))
+    if (value(guess.return_address, registers, frame_address) !=
+        value(table.return_address, registers, frame_address))
       return Verdict::kWrong;
 
     Verdict verdict = Verdict::kRight;
     for (const unsigned number : x64::kCalleeSaved) {
       const std::optional<uint64_t> guessed = value(restore_of(guess, number), registers, frame_address);
       if (!guessed) verdict = Verdict::kMissing;
-      if (guessed && guessed != value(restore_of(table, number), registers, frame_address)) return Verdict::kWrong;
+      if (guessed && guessed != value(restore_of(table, number), registers, frame_address))
+        return Verdict::kWrong;
     }
     return verdict;
   }
@@ -74,8 +78,8 @@ class Judge {
   Registers registers_;
 };
 
-// The depth of the stack at each instruction of a function, followed from its start. Where paths disagree or the
-// stack pointer moves by an unknown amount, it is not known.
+// The depth of the stack at each instruction of a function, followed from its start. Where paths disagree or
+// the stack pointer moves by an unknown amount, it is not known.
 std::map<uint64_t, std::optional<int64_t>> depths_in(x64::CodeMap& code, uint64_t begin, uint64_t end) {
   std::map<uint64_t, std::optional<int64_t>> depths;
   std::vector<std::pair<uint64_t, std::optional<int64_t>>> pending{{begin, 8}};
@@ -93,7 +97,8 @@ std::map<uint64_t, std::optional<int64_t>> depths_in(x64::CodeMap& code, uint64_
     const Term moved = emulator.machine[x64::kRsp];
     depth = depth && moved.base == x64::kRsp ? std::optional(*depth - moved.offset) : std::nullopt;
     for (const x64::CodeMap::Jump& jump : code.cases_of(address)) pending.emplace_back(jump.to, depth);
-    if (instruction.target && instruction.flow != x64::Flow::kCall) pending.emplace_back(*instruction.target, depth);
+    if (instruction.target && instruction.flow != x64::Flow::kCall)
+      pending.emplace_back(*instruction.target, depth);
     const bool ends = instruction.flow == x64::Flow::kJump || instruction.flow == x64::Flow::kReturn ||
                       instruction.flow == x64::Flow::kStop ||
                       (instruction.flow == x64::Flow::kCall && !code.doubt_after_call(address, instruction));
@@ -120,34 +125,43 @@ std::map<Verdict, size_t> count_verdicts(ElfFile& file, const Options& options) 
     std::map<uint64_t, std::optional<int64_t>> depths;
     for (uint64_t address = begin; address < end; address += code.at(address).length) {
       const x64::Instruction instruction = code.at(address);
-      const bool wanted = interrupted ? instruction.flow != x64::Flow::kNop && plt_at(file, address) == nullptr &&
-                                            ++instructions % static_cast<size_t>(options.at("--every")) == 0
-                                      : instruction.flow == x64::Flow::kCall;
-      std::optional<Rule> table = wanted ? cfi_rule(cfi.get(), address, x64::kAbi, Method::kEhFrame) : std::nullopt;
+      const bool wanted = interrupted
+                              ? instruction.flow != x64::Flow::kNop && plt_at(file, address) == nullptr &&
+                                    ++instructions % static_cast<size_t>(options.at("--every")) == 0
+                              : instruction.flow == x64::Flow::kCall;
+      std::optional<Rule> table =
+          wanted ? cfi_rule(cfi.get(), address, x64::kAbi, Method::kEhFrame) : std::nullopt;
       if (!table || table->outermost || table->signal) continue;
 
       const uint64_t pc = interrupted ? address : address + instruction.length;
       std::optional<Rule> guess = x64::walk_instructions(code, pc, interrupted);
-      // Around its push and its pop a register has its value in two places, so the two may name different ones.
+      // Around its push and its pop a register has its value in two places, so the two may name different
+      // ones.
       if (guess && interrupted) guess->restores = table->restores;
-      if (depths.empty() && table->frame_address[0].register_number != x64::kRsp) depths = depths_in(code, begin, end);
+      if (depths.empty() && table->frame_address[0].register_number != x64::kRsp)
+        depths = depths_in(code, begin, end);
       const auto depth = depths.find(address);
-      const Verdict verdict = guess ? kJudge.compare(*table, *guess, pc, depth != depths.end() ? depth->second : std::nullopt)
-                                    : Verdict::kMissing;
+      const Verdict verdict =
+          guess ? kJudge.compare(*table, *guess, pc, depth != depths.end() ? depth->second : std::nullopt)
+                : Verdict::kMissing;
       ++counts[verdict];
       if (verdict == Verdict::kRight || !options.contains("--list")) continue;
       const auto text = [](const Rule& rule) {
         const auto term = [](const Expression& expression) {
           if (expression.empty()) return std::string("?");
-          const std::string base = expression[0].code == DW_OP_bregx ? fmt::format("r{}", expression[0].register_number) : "cfa";
-          return fmt::format("{}{}{:+}", expression.size() > 1 ? "*" : "", base, static_cast<int64_t>(expression[0].operand));
+          const std::string base =
+              expression[0].code == DW_OP_bregx ? fmt::format("r{}", expression[0].register_number) : "cfa";
+          return fmt::format("{}{}{:+}", expression.size() > 1 ? "*" : "", base,
+                             static_cast<int64_t>(expression[0].operand));
         };
         std::string all = term(rule.frame_address);
-        for (const Rule::Restore& restore : rule.restores) all += fmt::format(" r{}={}", restore.number, term(restore.value));
+        for (const Rule::Restore& restore : rule.restores)
+          all += fmt::format(" r{}={}", restore.number, term(restore.value));
         return all;
       };
-      fmt::print("{} at {:x} in {:x}: table {}, walker {}\n", verdict == Verdict::kWrong ? "wrong" : "missing", address, begin,
-                 text(*table), guess ? text(*guess) : "none");
+      fmt::print("{} at {:x} in {:x}: table {}, walker {}\n",
+                 verdict == Verdict::kWrong ? "wrong" : "missing", address, begin, text(*table),
+                 guess ? text(*guess) : "none");
     }
   }
   return counts;
@@ -164,8 +178,8 @@ bool check(const std::string& path, Options options) {
     return false;
   }
   const auto share = [&](Verdict verdict) { return 100.0 * counts[verdict] / sites; };
-  fmt::print("{}: {} sites, {:.2f}% right, {:.2f}% wrong, {:.2f}% missing\n", path, sites, share(Verdict::kRight),
-             share(Verdict::kWrong), share(Verdict::kMissing));
+  fmt::print("{}: {} sites, {:.2f}% right, {:.2f}% wrong, {:.2f}% missing\n", path, sites,
+             share(Verdict::kRight), share(Verdict::kWrong), share(Verdict::kMissing));
   options.emplace("--wrong", 101);
   return share(Verdict::kRight) >= options["--right"] && share(Verdict::kWrong) < options["--wrong"];
 }
@@ -179,7 +193,8 @@ int main(int count, char** arguments) {
   for (const std::string argument : std::span(arguments + 1, count - 1)) {
     const size_t equals = argument.find('=');
     if (argument.starts_with("--")) {
-      options[argument.substr(0, equals)] = equals == std::string::npos ? 1 : std::stod(argument.substr(equals + 1));
+      options[argument.substr(0, equals)] =
+          equals == std::string::npos ? 1 : std::stod(argument.substr(equals + 1));
     } else {
       passed = calltape::unwind::check(argument, options) && passed;
     }

@@ -1,9 +1,10 @@
 // Unwinds the threads that test/lit/unwind/Inputs/capture.c has saved, and prints their frames.
 //
-//   print-stacks [--search=FOLDER] [--built-as=FILE] [--lines] [--paths] [--anchors] [--damage=ROUNDS] <
-//   CAPTURES
+//   print-stacks [--search=FOLDER] [--built-as=FILE] [--lines[=PATH]] [--paths] [--anchors] [--damage=ROUNDS]
+//   < CAPTURES
 //
 // --built-as   The program had the build id of this file.
+// --lines      Source lines too, for all binaries or those whose path begins so.
 // --paths      One line for each different stack, with names only.
 // --damage     Prints only how the stacks end when words of their memory and registers are overwritten.
 #include <fmt/format.h>
@@ -76,20 +77,23 @@ std::string name_of(const AddressSpace& space, const Frame& frame) {
   if (frame.signal_return) return "<signal>";
   const std::optional<Symbol> symbol = space.symbol_at(frame.instruction());
   if (!symbol || symbol->path.empty()) return "??";
-  return std::string(symbol->name.empty() ? symbol->path.substr(symbol->path.rfind('/') + 1) : symbol->name);
+  const std::string_view name =
+      symbol->name.empty() ? symbol->path.substr(symbol->path.rfind('/') + 1) : symbol->name;
+  return fmt::format("{}{}", name, symbol->in_runtime ? " (runtime)" : "");
 }
 
 std::string ending_of(const Stack& stack) {
   return stack.stop == Stop::kComplete ? "complete" : "stops: " + stack.reason;
 }
 
-void print_frames(const AddressSpace& space, const Stack& stack, bool lines) {
+void print_frames(const AddressSpace& space, const Stack& stack, const Options& options) {
   auto gap = stack.gaps.begin();
   for (const Frame& frame : stack.frames) {
     if (frame.method == Method::kAnchor) fmt::print("gap: {}\n", *gap++);
     fmt::print("{} by {}{}\n", name_of(space, frame), method_name(frame.method),
                frame.anchor ? fmt::format(", anchor {}", *frame.anchor) : "");
-    if (!lines) continue;
+    const std::optional<Symbol> symbol = space.symbol_at(frame.instruction());
+    if (!options.contains("--lines") || !symbol || !symbol->path.starts_with(options.at("--lines"))) continue;
     for (const SourceFrame& source : space.source_at(frame.instruction()))
       fmt::print("  in {} at {}:{}\n", source.function, source.file, source.line);
   }
@@ -142,7 +146,7 @@ void run(const Options& options) {
   for (const Capture& capture : input.captures) {
     const Stack stack = unwind_capture(space, capture, input.anchors);
     if (!options.contains("--paths")) {
-      print_frames(space, stack, options.contains("--lines"));
+      print_frames(space, stack, options);
       continue;
     }
     std::string path;

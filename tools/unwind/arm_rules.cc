@@ -10,9 +10,10 @@ constexpr int kMostInstructions = 1000;
 constexpr unsigned kBases[] = {kSp, kThumbFp, kFp, 4, 5, 6, 8, 9, 10, 12, 0, 1, 2, 3};
 constexpr unsigned kCalleeSaved[] = {4, 5, 6, 7, 8, 9, 10, 11};
 
-// Runs up to the first instruction that is no plain one and no jump, or to `goal`, which gives Flow::kNext. A jump into
-// the PLT or out of the `function`, which may be null, is a tail call and so counts as a return.
-Ran run_on(const ElfFile& file, uint64_t address, Machine& machine, const SymbolTable::Function* function, std::optional<uint64_t> goal = {}) {
+// Runs up to the first instruction that is no plain one and no jump, or to `goal`, which gives Flow::kNext. A
+// jump into the PLT or out of the `function`, which may be null, is a tail call and so counts as a return.
+Ran run_on(const ElfFile& file, uint64_t address, Machine& machine, const SymbolTable::Function* function,
+           std::optional<uint64_t> goal = {}) {
   for (int count = 0; count < kMostInstructions; ++count) {
     if (address == goal) return {Flow::kNext, address};
     const Ran ran = run_instruction(file, address, machine);
@@ -106,7 +107,8 @@ std::optional<Rule> instructions_rule(const ElfFile& file, uint64_t pc, bool int
     }
     // It may be in its prologue.
     machine = start;
-    if (function != nullptr && run_on(file, function->begin + pc % 2, machine, function, pc).flow == Flow::kNext)
+    if (function != nullptr &&
+        run_on(file, function->begin + pc % 2, machine, function, pc).flow == Flow::kNext)
       return rule_between(machine, start, start[kLr], Method::kInstructions);
   }
   return function != nullptr ? prologue_rule(file, *function, pc % 2 == 1) : std::nullopt;

@@ -118,10 +118,15 @@ std::optional<Rule> Binary::find_rule(uint64_t pc, bool interrupted) {
   if (!file()->is_code(address)) return std::nullopt;
   if (auto rule = dwarf_rule(address)) return rule;
   if (plt_at(*file(), address) != nullptr) return std::nullopt;
-  if (processor_ == Processor::kX64) return x64::walk_instructions(code_around(address), pc, interrupted);
+  const SymbolTable::Function* function = symbols().find(address);
+  // The cold part of a function has a symbol, but begins with the frame in place.
+  if (function != nullptr && function->name.find(".cold") != std::string_view::npos) function = nullptr;
+  if (processor_ == Processor::kX64)
+    return x64::walk_instructions(code_around(address), pc, interrupted,
+                                  function != nullptr ? function->begin : 0);
   if (processor_ != Processor::kArm) return std::nullopt;
   if (auto rule = arm::exidx_rule(*file(), pc, interrupted)) return rule;
-  return arm::instructions_rule(*file(), pc, interrupted, symbols().find(address));
+  return arm::instructions_rule(*file(), pc, interrupted, function);
 }
 
 // A sweep takes time. Where tables cover most of a binary, as much as lies near the address will do.

@@ -1,6 +1,8 @@
 #include "tools/unwind/instructions.h"
 
+#include <algorithm>
 #include <bit>
+#include <cstring>
 #include <string_view>
 
 #include "tools/unwind/x64_decoder.h"
@@ -120,6 +122,37 @@ ReturnSite inspect_return_site(const ElfFile& file, uint64_t address) {
       return aarch64_call_before(file, address);
   }
   return {};
+}
+
+bool sets_frame_pointer(const ElfFile& file, uint64_t begin, uint64_t end) {
+  struct Form {
+    Processor processor;
+    bool thumb;
+    uint32_t mask;
+    uint32_t bits;
+  };
+  static constexpr Form kForms[] = {
+      {Processor::kX64, false, 0xffffff, 0xe58948},          // mov %rsp, %rbp
+      {Processor::kX64, false, 0xffffff, 0xec8b48},          // The same.
+      {Processor::kAarch64, false, 0xffc003ff, 0x910003fd},  // add x29, sp, #N
+      {Processor::kArm, false, 0xfffff000, 0xe28db000},      // add fp, sp, #N
+      {Processor::kArm, false, 0xffffffff, 0xe1a0b00d},      // mov fp, sp
+      {Processor::kArm, true, 0xff00, 0xaf00},               // add r7, sp, #N
+      {Processor::kArm, true, 0xffff, 0x466f},               // mov r7, sp
+  };
+  constexpr uint64_t kLongestPrologue = 512;
+  const Processor processor = file.processor();
+  const bool thumb = processor == Processor::kArm && begin % 2 == 1;
+  const uint64_t step = processor == Processor::kX64 ? 1 : thumb ? 2 : 4;
+  const std::string code = file.read(begin - thumb, std::min(end - (begin - thumb), kLongestPrologue));
+  for (size_t offset = 0; offset < code.size(); offset += step) {
+    uint32_t word = 0;
+    std::memcpy(&word, &code[offset], std::min<size_t>(4, code.size() - offset));
+    for (const Form& form : kForms) {
+      if (form.processor == processor && form.thumb == thumb && (word & form.mask) == form.bits) return true;
+    }
+  }
+  return false;
 }
 
 std::vector<PltEntry> plt_entries(const ElfFile& file, const ElfFile::Section& section) {

@@ -23,6 +23,10 @@ constexpr uint32_t kAarch64ContextOffset = 128 + 176;
 
 ReturnSite inspect_return_site(const ElfFile& file, uint64_t address);
 
+// Whether the start of a function has an instruction that sets the frame pointer. `begin` is odd in Thumb
+// code.
+bool sets_frame_pointer(const ElfFile& file, uint64_t begin, uint64_t end);
+
 struct PltEntry {
   uint64_t begin;
   uint64_t end;

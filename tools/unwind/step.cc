@@ -173,7 +173,8 @@ Outcome Stepper::apply(const Rule& rule, const Cursor& cursor, Trust trust) cons
   const uint64_t caller_stack_pointer = caller.registers.get(abi_.stack_pointer).value_or(0);
   const bool may_go_down = cursor.frame.interrupted && trust == Trust::kTable;
   if (caller_stack_pointer < stack_pointer && !may_go_down) return damaged();
-  if (trust != Trust::kTable && !check_(cursor, *frame_address.value)) return damaged();
+  if (trust != Trust::kTable && !check_(cursor, *frame_address.value, trust == Trust::kWeakGuess))
+    return damaged();
   if (auto failure = place_caller(cursor, *return_address.value, trust, caller)) return *std::move(failure);
   const bool stays = caller_stack_pointer == stack_pointer ||
                      (rule.return_address.size() == 1 && rule.return_address[0].code == DW_OP_bregx);
@@ -308,9 +309,17 @@ Outcome Stepper::leave_bad_address(const Cursor& cursor) const {
 Outcome Stepper::follow_frame_pointer(const Cursor& cursor) const {
   const Failure none{Stop::kNoMethod, describe(cursor.frame.instruction()) +
                                           " has no unwind table, and no guess at its caller holds"};
+  const auto place = space_.place_of(cursor.frame.instruction());
+  const ElfFile* file = place->binary->file();
+  const SymbolTable::Function* function =
+      file != nullptr ? place->binary->symbols().find(place->address) : nullptr;
+  const bool may_have_record =
+      function == nullptr || sets_frame_pointer(*file, function->begin + cursor.thumb, function->end);
   std::optional<Step> by_record;
   for (const FrameRecord& record : kFrameRecords) {
-    if (by_record || record.processor != space_.processor() || record.thumb != cursor.thumb) continue;
+    if (!may_have_record || by_record || record.processor != space_.processor() ||
+        record.thumb != cursor.thumb)
+      continue;
     const std::optional<uint64_t> pointer = cursor.registers.get(record.frame_pointer);
     if (!pointer || *pointer % abi_.word_size != 0 || pointer < cursor.registers.get(abi_.stack_pointer))
       continue;

@@ -39,8 +39,9 @@ using Outcome = std::variant<Step, Failure>;
 
 class Stepper {
  public:
-  // Says whether a frame may have the frame address that was guessed for it.
-  using GuessCheck = std::function<bool(const Cursor&, uint64_t frame_address)>;
+  // Says whether a frame may have the frame address that was guessed for it. A `weak` guess may be its
+  // caller's.
+  using GuessCheck = std::function<bool(const Cursor&, uint64_t frame_address, bool weak)>;
 
   Stepper(const AddressSpace& space, const StackMemory& memory, GuessCheck check)
       : space_(space), memory_(memory), abi_(memory.abi()), check_(std::move(check)) {}

@@ -24,8 +24,9 @@ class Walk {
         thread_(thread),
         abi_(abi),
         memory_(thread.memory, abi),
-        stepper_(space, memory_, [this](const Cursor& cursor, uint64_t frame_address) {
-          return agrees_with_anchors(cursor, frame_address);
+        stepper_(space, memory_, [this](const Cursor& cursor, uint64_t frame_address, bool weak) {
+          return agrees_with_anchors(cursor, frame_address) &&
+                 !(weak && belongs_to_another(cursor, frame_address));
         }) {
     for (size_t index = thread.anchors.size(); index-- > 0;)
       anchor_at_[event_bits(thread.anchors[index].frame_address)] = index;
@@ -82,6 +83,15 @@ class Walk {
     const Anchor* anchor = next_anchor();
     return anchor == nullptr || height(*anchor, stack_pointer(cursor)) <= 0 ||
            height(*anchor, frame_address) >= 0;
+  }
+
+  // Whether the next anchor has this frame address, and is known to be in another function.
+  [[nodiscard]] bool belongs_to_another(const Cursor& cursor, uint64_t frame_address) const {
+    const Anchor* anchor = next_anchor();
+    if (anchor == nullptr || height(*anchor, frame_address) != 0) return false;
+    const std::optional<Symbol> owner = space_.symbol_at(anchor->code);
+    return owner && owner->function != 0 &&
+           !in_same_function(space_, anchor->code, cursor.frame.instruction());
   }
 
   // Steps out of the last frame, and completes it.

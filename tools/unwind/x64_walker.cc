@@ -20,8 +20,8 @@ constexpr int64_t kStackAlignment = 16;  // At a call.
 
 class Walker {
  public:
-  Walker(CodeMap& code, uint64_t start, bool interrupted)
-      : code_(code), start_(start), interrupted_(interrupted) {}
+  Walker(CodeMap& code, uint64_t start, bool interrupted, uint64_t function)
+      : code_(code), start_(start), interrupted_(interrupted), function_(function) {}
 
   std::optional<Rule> run() {
     add(Role::kBackward, start_, kNoParent, 0);
@@ -101,7 +101,7 @@ class Walker {
   }
 
   void go_backward(size_t index, uint64_t address) {
-    if (code_.is_function(address)) return add(Role::kStart, address, index, 0);
+    if (address == function_ || code_.is_function(address)) return add(Role::kStart, address, index, 0);
     for (const CodeMap::Jump& jump : code_.jumps_to(address))
       add(Role::kBackward, jump.from, index, code_.at(jump.from).target ? 0 : kSwitchDoubt);
 
@@ -196,6 +196,7 @@ class Walker {
   CodeMap& code_;
   const uint64_t start_;  // The instruction that was interrupted, or the call.
   const bool interrupted_;
+  const uint64_t function_;
   std::vector<Node> nodes_;
   std::array<std::deque<size_t>, kMostDoubt + 1> queues_;
   absl::flat_hash_set<std::pair<Role, uint64_t>> seen_;
@@ -206,13 +207,13 @@ class Walker {
 
 }  // namespace
 
-std::optional<Rule> walk_instructions(CodeMap& code, uint64_t pc, bool interrupted) {
+std::optional<Rule> walk_instructions(CodeMap& code, uint64_t pc, bool interrupted, uint64_t function) {
   const std::optional<uint64_t> start = interrupted ? pc : code.before(pc);
   if (!start) return std::nullopt;
   const Instruction instruction = code.at(*start);
   if (!interrupted && (instruction.flow != Flow::kCall || *start + instruction.length != pc))
     return std::nullopt;
-  return Walker(code, *start, interrupted).run();
+  return Walker(code, *start, interrupted, function).run();
 }
 
 }  // namespace calltape::unwind::x64

@@ -14,7 +14,8 @@
 
 namespace calltape::unwind::x64 {
 
-// `pc` is a return address unless the frame was `interrupted`. The rule is a guess.
-std::optional<Rule> walk_instructions(CodeMap& code, uint64_t pc, bool interrupted);
+// `pc` is a return address unless the frame was `interrupted`. `function` is where it begins, or 0 if no
+// symbol says. The rule is a guess.
+std::optional<Rule> walk_instructions(CodeMap& code, uint64_t pc, bool interrupted, uint64_t function = 0);
 
 }  // namespace calltape::unwind::x64

@@ -10,9 +10,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-volatile int captures;
+static int captures;
 // A program that leaves its stack for another sets this to an address on the first.
-void* volatile first_stack;
+void *volatile first_stack;
+// If a program sets this, it is called after each capture.
+void (*volatile after_capture)(void);
 
 static struct {
   uintptr_t begin, end;
@@ -62,6 +64,7 @@ static void capture(int number, siginfo_t* info, void* context) {
 #endif
   if (first_stack) put_stack((uintptr_t)first_stack - 4096);
   put("end", 0, "", 0);
+  if (after_capture) after_capture();
   if (number != SIGTRAP && number != SIGPROF) _exit(0);
 }
 
