@@ -80,6 +80,29 @@ Decision decide(cgraph_node* node, const Selection& selection) {
   return decision;
 }
 
+// The start of a coroutine builds its result in place, even one that is returned in registers. On SPARC, GCC
+// then crashes unless it inlines the function.
+void build_result_in_variable() {
+  tree result = DECL_RESULT(current_function_decl);
+  if (target().convention() != instrument::Convention::kPortable || !AGGREGATE_TYPE_P(TREE_TYPE(result)) ||
+      aggregate_value_p(result, current_function_decl) != 0) {
+    return;
+  }
+  const walk_tree_fn replace = [](tree* node, int* /*walk_subtrees*/, void* data) -> tree {
+    if (TREE_CODE(*node) == RESULT_DECL) *node = static_cast<tree>(static_cast<walk_stmt_info*>(data)->info);
+    return NULL_TREE;
+  };
+  tree variable = create_tmp_var(TREE_TYPE(result));
+  TREE_ADDRESSABLE(variable) = TREE_ADDRESSABLE(result);
+  walk_stmt_info walk{};
+  walk.info = variable;
+  basic_block block = nullptr;
+  FOR_EACH_BB_FN(block, cfun) {
+    for (auto at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
+      walk_gimple_op(gsi_stmt(at), replace, &walk);
+  }
+}
+
 // Forbids inlining, and leaves the rest of what GCC learns across functions alone: without it the code is
 // slower and draws new warnings. The marker is a side effect, so no call is dropped or merged.
 void keep(cgraph_node* node) {
@@ -88,6 +111,7 @@ void keep(cgraph_node* node) {
   add_attribute(decl, "noinline");
 
   const FunctionScope scope(DECL_STRUCT_FUNCTION(decl));
+  build_result_in_variable();
   gasm* marker = build_asm(instrument::kAgainMarkerText);
   gimple_asm_set_volatile(marker, true);
   set_asm_location(marker, DECL_SOURCE_LOCATION(decl));

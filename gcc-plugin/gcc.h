@@ -38,6 +38,7 @@
 #include <file-prefix-map.h>
 #include <fold-const.h>
 #include <gimple-iterator.h>
+#include <gimple-walk.h>
 #include <gimplify.h>
 #include <gimplify-me.h>
 #include <langhooks.h>

@@ -9,6 +9,7 @@ namespace {
 constexpr auto kProcessors = std::to_array<Processor>({
     {.names = "x86_64",
      .pointer_bits = 64,
+     .argument_registers = 6,
      .on_linux = Convention::kX86_64,
      .load_site = "",
      .probe = "",
@@ -17,6 +18,7 @@ constexpr auto kProcessors = std::to_array<Processor>({
          "call callq jmp jmpq ret retq rsp vmcall vmmcall"},
     {.names = "aarch64 arm64",
      .pointer_bits = 64,
+     .argument_registers = 9,  // With x8, for the address of the result.
      .on_linux = Convention::kAarch64,
      .load_site = "{site}:\tadr {register},.",
      .probe = "b {callee}",
@@ -24,6 +26,7 @@ constexpr auto kProcessors = std::to_array<Processor>({
     // The program counter is two instructions ahead, in ARM and in Thumb code.
     {.names = "arm thumb",
      .pointer_bits = 32,
+     .argument_registers = 4,
      .on_linux = Convention::kPortable,
      .load_site = "{start}:\tmov {register},pc\n\t.set {site},.+(.-{start})",
      .probe = ".reloc .,R_ARM_PREL31,{callee}\n\t.long 0",
@@ -31,6 +34,7 @@ constexpr auto kProcessors = std::to_array<Processor>({
     // The low bits of a return address are the privilege level.
     {.names = "hppa",
      .pointer_bits = 32,
+     .argument_registers = 4,
      .on_linux = Convention::kPortable,
      .load_site = "\tbl .+8,{register}\n\tdepi 0,31,2,{register}\n{site}:",
      .probe = "bl {callee},%r2",
@@ -38,6 +42,7 @@ constexpr auto kProcessors = std::to_array<Processor>({
      .keeping_relocation = ""},
     {.names = "sparc",
      .pointer_bits = 64,
+     .argument_registers = 6,
      .on_linux = Convention::kPortable,
      .load_site = "{site}:\trd %pc,{register}",
      .probe = "call {callee}",

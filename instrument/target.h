@@ -19,6 +19,7 @@ enum class Convention : uint8_t {
 struct Processor {
   std::string_view names;  // How its triples start; separated by spaces.
   uint32_t pointer_bits;
+  uint8_t argument_registers;  // The most that integers and pointers can be passed in.
   Convention on_linux;
   // Instructions that put the address {site} in the register {register}. They define that symbol, and may
   // define {start} too. The next such address must come at least four bytes later, with a call in between.

@@ -1,9 +1,11 @@
 #include "llvm-pass/tail_calls.h"
 
 #include <llvm/CodeGen/Analysis.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "instrument/plan.h"
@@ -23,7 +25,7 @@ bool is_x86(const llvm::CallBase& call) {
 // The arguments that x86-64 pushes. On other processors the frame has room for them.
 std::vector<const llvm::Value*> stack_arguments(const llvm::CallBase& call) {
   if (!is_x86(call)) return {};
-  int integer_registers = 6;
+  int integer_registers = target_of(*call.getModule()).processor->argument_registers;
   int vector_registers = 8;
   std::vector<const llvm::Value*> on_stack;
   for (const llvm::Use& argument : call.args()) {
@@ -38,6 +40,30 @@ std::vector<const llvm::Value*> stack_arguments(const llvm::CallBase& call) {
     if (!fits) on_stack.push_back(argument);
   }
   return on_stack;
+}
+
+// Errs towards false: a call that is taken for a plain one becomes one, while the reader copes with the
+// reverse.
+bool cannot_be_a_jump(const llvm::CallBase& call, const llvm::TargetMachine& target) {
+  const llvm::Function& caller = *call.getFunction();
+  if (const llvm::Triple& triple = target.getTargetTriple(); triple.isARM() || triple.isThumb()) {
+    // The oldest Thumb, as on Cortex-M0, has no jump that reaches far enough.
+    const llvm::TargetSubtargetInfo& features = *target.getSubtargetImpl(caller);
+    if (features.checkFeatures("+thumb-mode") && !features.checkFeatures("+v8m")) return true;
+  }
+  // Arguments on the stack must fit where the caller's own are.
+  const llvm::DataLayout& sizes = caller.getParent()->getDataLayout();
+  uint64_t most_room = 0;
+  for (const llvm::Argument& argument : caller.args()) {
+    llvm::Type* type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
+    const uint64_t words =
+        llvm::divideCeil(sizes.getTypeAllocSize(type).getKnownMinValue(), sizes.getPointerSize());
+    most_room += words > 1 ? 2 * words : words;  // With padding.
+  }
+  const uint64_t least_needed = llvm::count_if(
+      call.args(), [](const llvm::Use& argument) { return argument->getType()->isIntOrPtrTy(); });
+  return least_needed >
+         std::max<uint64_t>(most_room, target_of(*caller.getParent()).processor->argument_registers);
 }
 
 bool may_make_tail_calls(const llvm::Function& function) {
@@ -99,13 +125,16 @@ bool will_be_tail_call(const llvm::CallBase& call, const llvm::TargetMachine& ta
   if (call.isMustTailCall()) return true;
   const llvm::Function& caller = *call.getFunction();
   const auto* plain_call = dyn_cast<llvm::CallInst>(&call);
-  // A function that returns a struct in memory has to put its address in rax afterwards.
-  if (plain_call == nullptr || !may_make_tail_calls(caller) || (caller.hasStructRetAttr() && is_x86(call)) ||
-      !llvm::isInTailCallPosition(call, target) || !is_tail_candidate(*plain_call)) {
+  if (plain_call == nullptr || !may_make_tail_calls(caller) || !llvm::isInTailCallPosition(call, target) ||
+      !is_tail_candidate(*plain_call)) {
     return false;
   }
+  // A function that returns a struct in memory has to put its address in rax afterwards. LLVM makes no jump
+  // on ARM or SPARC either.
+  if (caller.hasStructRetAttr() && !target.getTargetTriple().isAArch64()) return false;
   const llvm::CallingConv::ID convention = call.getCallingConv();
   if (convention != llvm::CallingConv::C && convention != llvm::CallingConv::Fast) return true;
+  if (!is_x86(call)) return !cannot_be_a_jump(call, target);
   // A jump cannot push arguments. It can pass on those that the caller got on the stack.
   return llvm::all_of(stack_arguments(call), llvm::IsaPred<llvm::Argument>);
 }

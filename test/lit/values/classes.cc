@@ -50,7 +50,11 @@ const Point& pick(const Point& point, const int& number, int& output, Empty /*un
   output = number;
   return point;
 }
-Person copy(const Person& person, Person other) { return person; }
+Person copy(const Person& person, Person other) {
+  Person same = person;
+  asm volatile("");  // A function that ends with a tail call has no result to show.
+  return same;
+}
 // NOLINTEND(performance-unnecessary-value-param,bugprone-return-const-ref-from-parameter)
 std::pair<int, double> from_library(std::array<short, 2> pair, const std::vector<int>& list) {
   return {1, 0.5};
