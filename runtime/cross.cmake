@@ -25,7 +25,8 @@ function(cross_compile triple source)
     OUTPUT ${object}
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${${triple}_CXX} $<$<NOT:$<STREQUAL:${stem},hooks>>:-std=c++20> -fPIC
             -Wall -Wextra -Wno-psabi $<$<BOOL:${CALLTAPE_WERROR}>:-Werror> ${runtime_flags} ${ARGN}
-            ${flags_for_${processor}} -I${PROJECT_SOURCE_DIR} -idirafter ${XXHASH_INCLUDE_DIR}
+            ${flags_for_${processor}} ${flags_for_${triple}}
+            -I${PROJECT_SOURCE_DIR} -idirafter ${XXHASH_INCLUDE_DIR}
             -MD -MF ${object}.d -c ${source} -o ${object}
     DEPENDS ${source}
     DEPFILE ${object}.d
@@ -34,8 +35,8 @@ function(cross_compile triple source)
   set(objects ${objects} ${object} PARENT_SCOPE)
 endfunction()
 
-function(add_cross_runtime triple)
-  set(folder ${CALLTAPE_BUILD_PARTS_DIR}/${triple})
+# Sets `libraries`.
+function(add_runtime triple folder)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${triple})
   configure_file(module/module.ld ${folder}/libcalltape_module.a COPYONLY)
   foreach(tool ar ld objcopy)
@@ -70,16 +71,41 @@ function(add_cross_runtime triple)
   set(libraries libcalltape_hooks.a libcalltape_runtime.a libcalltape_runtime.so)
   list(TRANSFORM libraries PREPEND ${folder}/)
   add_custom_target(runtime-${triple} ALL DEPENDS ${libraries})
-  install(FILES ${libraries} ${folder}/libcalltape_module.a DESTINATION ${CALLTAPE_PARTS_DIR}/${triple})
+  set(libraries ${libraries} ${folder}/libcalltape_module.a PARENT_SCOPE)
 endfunction()
 
-set(CALLTAPE_RUNTIME_TRIPLES "")
-foreach(triple IN LISTS CALLTAPE_CROSS_TARGETS)
-  if(triple MATCHES "linux" AND ${triple}_CXX)
-    add_cross_runtime(${triple})
-    list(APPEND CALLTAPE_RUNTIME_TRIPLES ${triple})
-  elseif(triple MATCHES "linux")
-    message(STATUS "No runtime for ${triple}: it has no C++ compiler (Debian: g++-${triple})")
+# A compiler that merely lies on the PATH must not break the build.
+function(find_obstacle result triple)
+  set(${result} "")
+  execute_process(COMMAND ${${triple}_CC} -E -dM -D_GNU_SOURCE -include dlfcn.h -xc /dev/null
+                  OUTPUT_VARIABLE macros ERROR_QUIET)
+  if(NOT ${triple}_CXX)
+    set(${result} "it has no C++ compiler (Debian: g++-${triple})")
+  elseif(NOT macros MATCHES DLFO_STRUCT_HAS_EH_DBASE)
+    set(${result} "its C library is not glibc 2.35 or later")
+  endif()
+  return(PROPAGATE ${result})
+endfunction()
+
+set(CALLTAPE_RUNTIME_TRIPLES ${CALLTAPE_CROSS_TARGETS})
+list(FILTER CALLTAPE_RUNTIME_TRIPLES INCLUDE REGEX linux)
+foreach(triple ${CALLTAPE_RUNTIME_TRIPLES})
+  find_obstacle(obstacle ${triple})
+  if(obstacle)
+    message(STATUS "No runtime for ${triple}: ${obstacle}")
+    list(REMOVE_ITEM CALLTAPE_RUNTIME_TRIPLES ${triple})
+  else()
+    add_runtime(${triple} ${CALLTAPE_BUILD_PARTS_DIR}/${triple})
+    install(FILES ${libraries} DESTINATION ${CALLTAPE_PARTS_DIR}/${triple})
   endif()
 endforeach()
 set(CALLTAPE_RUNTIME_TRIPLES ${CALLTAPE_RUNTIME_TRIPLES} PARENT_SCOPE)
+
+# For the tests: this machine's runtime, made to trap a misaligned access as some processors do.
+if(CALLTAPE_TESTS)
+  set(name ${CMAKE_SYSTEM_PROCESSOR}-sanitized)
+  set(${name}_CC ${CMAKE_C_COMPILER})
+  set(${name}_CXX ${CMAKE_CXX_COMPILER})
+  set(flags_for_${name} -fsanitize=alignment -fsanitize-undefined-trap-on-error)
+  add_runtime(${name} ${PROJECT_BINARY_DIR}/sanitized/${CALLTAPE_PARTS_DIR})
+endif()

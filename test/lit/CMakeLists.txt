@@ -31,8 +31,9 @@ endif()
 # add_suite(NAME COMPILER MODE [FOLDERS folder...]): COMPILER is an id from cmake/compilers.cmake, and the suite is
 # left out if it has no plugin. The folders are those that run without `-D all`; the default is all of them.
 # With TARGET TRIPLE [FLAGS flag...], its programs run under qemu-user, and emulated.txt chooses the tests.
+# TREE is another folder for bin/calltape and its parts.
 function(add_suite name id mode)
-  cmake_parse_arguments(PARSE_ARGV 3 suite "" "TARGET" "FOLDERS;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 3 suite "" "TARGET;TREE" "FOLDERS;FLAGS")
   if(NOT ${id}_CC OR (suite_TARGET AND NOT suite_TARGET IN_LIST CALLTAPE_RUNTIME_TRIPLES))
     return()
   endif()
@@ -74,6 +75,19 @@ foreach(id IN LISTS other_compilers)
   add_suite(${id}-O2 ${id} O2 FOLDERS none)
   add_suite(${id}-lto ${id} lto FOLDERS none)
 endforeach()
+
+# The tool finds its parts beside itself, so a second name for it takes the sanitized runtime.
+if(main_gcc)
+  set(tree ${PROJECT_BINARY_DIR}/sanitized)
+  add_custom_command(
+    OUTPUT ${tree}/bin/calltape
+    COMMAND mkdir -p ${tree}/bin
+    COMMAND ln -f $<TARGET_FILE:calltape> ${tree}/bin/calltape
+    COMMAND ln -sf ${CALLTAPE_BUILD_PARTS_DIR}/include $<TARGET_FILE:plugin-${main_gcc}> ${tree}/${CALLTAPE_PARTS_DIR}
+    DEPENDS calltape)
+  add_custom_target(sanitized-tool ALL DEPENDS ${tree}/bin/calltape)
+  add_suite(sanitized-gcc-O2 ${main_gcc} O2 TREE ${tree} FOLDERS processes signals targets values)
+endif()
 
 # lit runs whatever suites it finds, so those of an earlier configuration must go.
 get_property(suites DIRECTORY PROPERTY suites)

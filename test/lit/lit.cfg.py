@@ -99,7 +99,7 @@ config.environment["CALLTAPE_SAMPLE_RATE"] = "0"
 
 def can_sample():
     """Whether the kernel lets the recorder sample, which it says if not."""
-    command = [f"{config.build_dir}/bin/calltape", "record", "--sample-rate",
+    command = [config.tool, "record", "--sample-rate",
                "1", "-o", os.devnull, "--", "true"]
     return b"without CPU samples" not in subprocess.run(
         command, capture_output=True).stderr
@@ -127,7 +127,7 @@ features = {
 config.available_features.update(
     name for name, present in features.items() if present)
 
-calltape = shlex.quote(f"{config.build_dir}/bin/calltape")
+calltape = shlex.quote(config.tool)
 cc, cxx = (shlex.join([command, *config.target_flags])
            for command in (config.cc, config.cxx))
 run = shlex.join([f"{config.test_source_root}/Inputs/emulate", *emulator]

@@ -7,37 +7,66 @@ void ParkedFrames::park(std::span<const Frame> frames) {
   const auto run = runs_.emplace_hint(runs_.end(), run_count_++, Run{{frames.begin(), frames.end()}});
   for (size_t index = 0; index < frames.size(); ++index) {
     if (frames[index].untraced) continue;
-    const auto old = places_.find(frames[index].call.address);
-    if (old != places_.end() && old->second.run != run) {
-      auto [old_run, old_index] = old->second;
-      while (old_index > old_run->second.first && old_run->second.frames[old_index].chained) --old_index;
-      abandon(old_run, old_index);
-    }
-    places_[frames[index].call.address] = {run, index};
+    make_room_for({run, index});
+    places_[key_of(frames[index])] = {run, index};
   }
 }
 
-const Frame* ParkedFrames::find(uint32_t address) const {
-  const auto place = places_.find(address);
-  return place != places_.end() ? &place->second.run->second.frames[place->second.index] : nullptr;
+// On aarch64 a local array can end at its function's frame address, and so can a fiber's stack in that array.
+bool ParkedFrames::holds_stack_of(const Place& owner, const Place& fiber) {
+  constexpr int32_t kSmallestStack = frame_units(2048);
+  const Run& outer = owner.run->second;
+  const Run& inner = fiber.run->second;
+  if (fiber.index != inner.first || owner.frame().call.function == fiber.frame().call.function ||
+      owner.frame().call.end != Call::End::kSuspended || fiber.frame().call.end != Call::End::kSuspended)
+    return false;
+  if (owner.index + 1 == outer.frames.size() || outer.frames[owner.index + 1].untraced)
+    return !owner.frame().leaving;
+  const uint32_t callee = outer.frames[owner.index + 1].call.address;
+  return depth_below(owner.frame().call.address, callee) >= kSmallestStack &&
+         depth_below(inner.frames.back().call.address, callee) > 0;
+}
+
+// Spares one other frame at most.
+void ParkedFrames::make_room_for(const Place& place) {
+  const uint32_t address = place.frame().call.address;
+  bool spared = false;
+  for (Key from = {address, 0};;) {
+    const auto old = places_.lower_bound(from);
+    if (old == places_.end() || old->first.first != address) return;
+    from.second = old->first.second + 1;
+    auto [run, index] = old->second;
+    if (run == place.run) {
+      places_.erase(old);
+    } else if (!(holds_stack_of(old->second, place) || holds_stack_of(place, old->second)) ||
+               std::exchange(spared, true)) {
+      while (index > run->second.first && run->second.frames[index].chained) --index;
+      abandon(run, index);
+    }
+  }
+}
+
+const Frame* ParkedFrames::find(uint32_t address, FunctionId function) const {
+  const auto place = places_.find({address, function});
+  return place != places_.end() ? &place->second.frame() : nullptr;
 }
 
 const Frame* ParkedFrames::find_replaced_by(uint32_t entered) const {
-  auto place = places_.upper_bound(entered);
+  auto place = places_.upper_bound({entered, kNone});
   if (place == places_.begin()) return nullptr;
   --place;
-  const Frame& frame = place->second.run->second.frames[place->second.index];
+  const Frame& frame = place->second.frame();
   const bool left = frame.leaving && frame.is_outside() && frame.call.end == Call::End::kSuspended;
   return left && depth_below(entered, frame.call.address) <= kMostStackArguments ? &frame : nullptr;
 }
 
 const Frame* ParkedFrames::find_above(uint32_t address) const {
-  const auto place = places_.upper_bound(address);
-  return place != places_.end() ? find(place->first) : nullptr;
+  const auto place = places_.upper_bound({address, kNone});
+  return place != places_.end() ? &place->second.frame() : nullptr;
 }
 
-std::vector<Frame> ParkedFrames::take(uint32_t address) {
-  const auto [run, index] = places_.at(address);
+std::vector<Frame> ParkedFrames::take(const Frame& frame) {
+  const auto [run, index] = places_.at(key_of(frame));
   std::vector<Frame>& frames = run->second.frames;
   size_t end = index + 1;
   while (end < frames.size() && frames[end].ends_silently()) ++end;
@@ -51,7 +80,7 @@ std::vector<Frame> ParkedFrames::take(uint32_t address) {
 
 void ParkedFrames::forget(Runs::iterator run, size_t from, size_t to) {
   for (size_t index = from; index < to; ++index) {
-    const auto place = places_.find(run->second.frames[index].call.address);
+    const auto place = places_.find(key_of(run->second.frames[index]));
     if (place != places_.end() && place->second.run == run && place->second.index == index)
       places_.erase(place);
   }

@@ -17,11 +17,12 @@ class ParkedFrames {
  public:
   explicit ParkedFrames(CallSink& sink) : sink_(sink) {}
 
-  // Takes closed frames of one stack, outermost first. Older frames at their addresses are abandoned.
+  // Takes closed frames of one stack, outermost first. Older frames at their addresses are abandoned, unless
+  // one of the two stacks is a local variable of the other.
   void park(std::span<const Frame> frames);
 
-  // The innermost traced frame that is parked at an address, or null.
-  [[nodiscard]] const Frame* find(uint32_t address) const;
+  // The innermost traced frame that is parked at an address, if it is of that function. Otherwise null.
+  [[nodiscard]] const Frame* find(uint32_t address, FunctionId function) const;
 
   // The suspended frame that left by a tail call into untraced code, if its caller's next call may lie here.
   [[nodiscard]] const Frame* find_replaced_by(uint32_t entered) const;
@@ -29,14 +30,14 @@ class ParkedFrames {
   // The nearest traced frame above an address, or null.
   [[nodiscard]] const Frame* find_above(uint32_t address) const;
 
-  // Of the frames that were parked with the one at this address.
-  [[nodiscard]] uint32_t outermost_address(uint32_t address) const {
-    const Run& run = places_.at(address).run->second;
+  // Of the frames that were parked with this one.
+  [[nodiscard]] uint32_t outermost_address(const Frame& frame) const {
+    const Run& run = places_.at(key_of(frame)).run->second;
     return run.frames[run.first].call.address;
   }
 
-  // Takes out the frame at an address, those around it, and those inside it that end silently.
-  std::vector<Frame> take(uint32_t address);
+  // Takes out a frame, those around it, and those inside it that end silently.
+  std::vector<Frame> take(const Frame& frame);
 
   void abandon_before(int64_t ns);
   void abandon_all() { abandon_before(INT64_MAX); }
@@ -50,7 +51,14 @@ class ParkedFrames {
   struct Place {
     Runs::iterator run;
     size_t index;
+
+    [[nodiscard]] const Frame& frame() const { return run->second.frames[index]; }
   };
+  using Key = std::pair<uint32_t, FunctionId>;  // The first is the address.
+
+  static Key key_of(const Frame& frame) { return {frame.call.address, frame.call.function}; }
+  static bool holds_stack_of(const Place& owner, const Place& fiber);
+  void make_room_for(const Place& place);
 
   void forget(Runs::iterator run, size_t from, size_t to);
   void abandon(Runs::iterator run, size_t from);
@@ -58,7 +66,7 @@ class ParkedFrames {
   CallSink& sink_;
   Runs runs_;  // In the order of parking.
   uint64_t run_count_ = 0;
-  absl::btree_map<uint32_t, Place> places_;
+  absl::btree_map<Key, Place> places_;
 };
 
 }  // namespace calltape

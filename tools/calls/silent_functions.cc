@@ -36,7 +36,7 @@ void StackBuilder::enter_among_silent(FunctionId function, uint32_t address, Mom
   if (parked != nullptr && parked->call.end == End::kSuspended &&
       (parked->leaving || !parked->is_outside()) &&
       depth_below(parked->call.address, address) < kSmallestStack) {
-    reopen(process_.parked.take(parked->call.address), Call::Start::kResumed, now);
+    reopen(process_.parked.take(*parked), Call::Start::kResumed, now);
     latest_ns_ = now.ns;
     while (top_->leaving) close(End::kInferred, lower_bound());
   }
@@ -85,8 +85,7 @@ void StackBuilder::leave_frames_for_event(const SiteInfo& site, uint32_t address
     leave_to(from_callee ? frame + 1 : frame, top_->is_switching() ? End::kSuspended : end);
     return;
   }
-  const Frame* parked = process_.parked.find(address);
-  if (top_->is_switching() || (parked != nullptr && parked->call.function == site.function)) {
+  if (top_->is_switching() || process_.parked.find(address, site.function) != nullptr) {
     unwind_to(bottom(), End::kSuspended, lower_bound());
     return;
   }

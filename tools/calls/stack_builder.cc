@@ -214,11 +214,11 @@ bool StackBuilder::resume_after_silent_return(uint32_t address, Moment now) {
     // Both sides of a switch call the same function, and neither's stack reaches into the other.
     const bool same_callee = top_->callee.name == parked->callee.name && !parked->called_back;
     const bool overlaps =
-        depth_below(bottom()[1].call.address, process_.parked.outermost_address(replaced)) >= 0 &&
-        depth_below(top_->call.address, process_.parked.outermost_address(replaced)) <= 0;
+        depth_below(bottom()[1].call.address, process_.parked.outermost_address(*parked)) >= 0 &&
+        depth_below(top_->call.address, process_.parked.outermost_address(*parked)) <= 0;
     if (!same_callee || overlaps) return false;
   }
-  const std::vector<Frame> frames = process_.parked.take(replaced);
+  const std::vector<Frame> frames = process_.parked.take(*parked);
   unwind_to(bottom(), End::kSuspended, now);
   reopen(frames, Start::kResumed, now);
   while (top_->call.address != replaced) close(End::kInferred, now);
@@ -284,10 +284,9 @@ void StackBuilder::resume(const SiteInfo& site, uint32_t address, Moment now) {
   if (some_off_) leave_frames_for_event(site, address);
   const Frame* frame = find(site.function, address);
   if (frame == nullptr) {
-    const Frame* parked = process_.parked.find(address);
-    const bool is_parked = (parked != nullptr && parked->call.function == site.function) ||
-                           take_from_other_thread(site.function, address);
-    const std::vector<Frame> frames = is_parked ? process_.parked.take(address) : std::vector<Frame>();
+    const auto parked = [&] { return process_.parked.find(address, site.function); };
+    const bool is_parked = parked() != nullptr || take_from_other_thread(site.function, address);
+    const std::vector<Frame> frames = is_parked ? process_.parked.take(*parked()) : std::vector<Frame>();
     // Without a switch or jump, what left by a tail call has simply returned to a caller that the tape never
     // saw.
     while (!is_parked && top_->ends_silently() && !top_->is_switching()) close(End::kInferred, now);
@@ -341,7 +340,7 @@ bool StackBuilder::take_from_other_thread(FunctionId function, uint32_t address)
     const Frame* kept = other->chain_start(other->find(function, address)) - 1;
     while (kept != other->bottom() && !kept->is_outside()) --kept;
     other->unwind_to(kept, End::kSuspended, {other->latest_ns_, 0});
-    return process_.parked.find(address) != nullptr;
+    return process_.parked.find(address, function) != nullptr;
   }
   return false;
 }

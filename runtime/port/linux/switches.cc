@@ -54,7 +54,7 @@ class OwnMemory {
   template <typename Variable, typename T>
   static void set(Variable& variable, const T& value) {
     variable = value;
-    std::atomic_signal_fence(std::memory_order_seq_cst);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
   }
 
   static Bytes view(Bytes bytes) { return bytes; }

@@ -1,5 +1,7 @@
 // Each fiber keeps its own stack, wherever that lies. At -O2 the switch is a tail call.
 //
+// On sparc64 the program ends with its first fiber, traced or not.
+// UNSUPPORTED: sparc64
 // RUN: %cc %s -o %t
 // RUN: %record %t && %edges --any-caller ping --any-caller pong %t.tape | %exactly %s
 // RUN: %record %t local && %edges --any-caller ping --any-caller pong %t.tape | %exactly %s

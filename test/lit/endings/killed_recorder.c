@@ -3,7 +3,7 @@
 // REQUIRES: once
 // RUN: %cc %s -o %t
 // The pipe ends when the program does.
-// RUN: (%calltape record --backlog 128K -o %t.tape -- %t; echo "status $?") | sort > %t.log
+// RUN: (%calltape record --backlog 128K -o %t.tape -- %run %t; echo "status $?") | sort > %t.log
 // RUN: %exactly %s < %t.log
 // RUN: %edges %t.tape | FileCheck %s --check-prefix=TAPE
 //

@@ -178,6 +178,17 @@ TEST(Stacks, AFiberThatSwitchedByATailCallGoesOnAtItsNextCall) {
             "main( go( )s )s fiber( go( )s )s +main( +go( )? tick( ) )");
 }
 
+TEST(Stacks, AFiberOnALocalArrayMayHaveTheFrameAddressOfItsOwner) {
+  ScriptedTape tape;
+  tape.enter("main", 0).enter("resume", 65536).out("resume", 65536, "swapcontext");
+  tape.enter("fiber", 0).enter("yield", 32).out("yield", 32, "swapcontext");
+  tape.event(SiteKind::kBack, "resume", 65536).out("resume", 65536, "swapcontext");
+  tape.event(SiteKind::kBack, "yield", 32).exit("yield", 32).exit("fiber", 0);
+  EXPECT_EQ(tree(tape.event(SiteKind::kBack, "resume", 65536).exit("resume", 65536).exit("main", 0)),
+            "main( resume( )s )s fiber( yield( )s )s +main( +resume( )s )s +fiber( +yield( ) ) +main( "
+            "+resume( ) )");
+}
+
 TEST(Stacks, AWrappedRingStartsInsideTheCallsThatItLaterShows) {
   const auto wrapped = [] {
     return ScriptedTape().next_chunk(9).call("leaf", 48).exit("f", 32).call("g", 32);
