@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sys/syscall.h>
+#include <sys/ucontext.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -67,6 +68,11 @@ inline uintptr_t fetch_add_local(uintptr_t& value, uintptr_t amount) {
 
 // 0 until thread-local storage has been set up.
 inline uintptr_t thread_pointer() { return reinterpret_cast<uintptr_t>(__builtin_thread_pointer()); }
+
+// The kernel's set of the signals that will be blocked when the handler that was given `context` returns.
+inline unsigned long* saved_signal_mask(void* context) {
+  return static_cast<ucontext_t*>(context)->uc_sigmask.__val;
+}
 
 // These two become memcpy and memset. `volatile` keeps the compiler from making their loops calls of those.
 using Unit [[gnu::may_alias]] = uintptr_t;

@@ -1,6 +1,7 @@
 // 64-bit SPARC. See runtime/arch/cpu.h.
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 
 namespace calltape::runtime::cpu {
@@ -27,6 +28,10 @@ inline uintptr_t thread_pointer() {
   uintptr_t pointer = 0;
   asm volatile("mov %%g7, %0" : "=r"(pointer));
   return pointer;
+}
+
+inline unsigned long* saved_signal_mask(void* context) {
+  return &static_cast<sigcontext*>(context)->sigc_mask;
 }
 
 // call callee

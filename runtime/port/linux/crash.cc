@@ -82,9 +82,10 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   exchange_action(signal, &default_action, nullptr);
   // After sigsuspend and the like, the mask that comes back may block it.
   if (constexpr int kBits = 8 * sizeof(long); !called_by_program)
-    static_cast<ucontext_t*>(context)->uc_sigmask.__val[(signal - 1) / kBits] &=
-        ~(1UL << (signal - 1) % kBits);
-  if (called_by_program || sys(SYS_rt_tgsigqueueinfo, current_pid(), current_tid(), signal, info) != 0) {
+    cpu::saved_signal_mask(context)[(signal - 1) / kBits] &= ~(1UL << (signal - 1) % kBits);
+  // qemu would take a queued fault for one of its own.
+  if (called_by_program || emulated_pid != 0 ||
+      sys(SYS_rt_tgsigqueueinfo, current_pid(), current_tid(), signal, info) != 0) {
     sys(SYS_tgkill, current_pid(), current_tid(), signal);
   }
 }

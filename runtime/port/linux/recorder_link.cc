@@ -152,6 +152,8 @@ bool join_session(std::string_view address) {
   const long attached = sys(SYS_shmat, segment, nullptr, 0);
   if (attached == -EACCES)
     complain({"this user cannot reach `calltape record`; acting as a flight recorder"});
+  if (attached == -ENOSYS)
+    complain({"`calltape record` needs shmat, which this system lacks; acting as a flight recorder"});
   if (failed(attached)) return false;
   session = reinterpret_cast<Session*>(attached);
   if (little(session->token) == token && little(session->version) != kSessionVersion)

@@ -154,7 +154,7 @@ bool switch_chunk(Thread& thread, Word word, uint64_t began) {
   chunk.header = settings().flight_recorder ? thread.header : shared_form(thread.header);
   ++thread.header.sequence;
   thread.header.lost_before = 0;
-  std::atomic_signal_fence(
+  std::atomic_thread_fence(
       std::memory_order_release);  // A chunk with a word has its header, even after SIGKILL.
   const auto slot = [&](size_t index) { return reinterpret_cast<uintptr_t>(&chunk.words[index]); };
   store_word(slot(0), word);
