@@ -36,6 +36,35 @@ Flow branch_to_register(unsigned number, Machine& machine) {
   return number == kLr ? Flow::kReturn : Flow::kStop;
 }
 
+// A load or store of one or two registers at the stack pointer, which it may move before or after.
+struct Transfer {
+  bool load;
+  bool before;
+  bool up;
+  bool write_back;
+  uint32_t offset;
+};
+
+Flow transfer(const Transfer& form, std::initializer_list<unsigned> numbers, Machine& machine) {
+  const Term moved = machine[kSp] + (form.up ? form.offset : -uint64_t{form.offset});
+  Term address = form.before ? moved : machine[kSp];
+  if (form.write_back) machine[kSp] = moved;
+  for (const unsigned number : numbers) {
+    if (form.load) machine[number] = machine.load(address);
+    // Other stores may be of registers that have changed unnoticed.
+    if (!form.load && form.write_back) machine.store(address, machine[number]);
+    address = address + 4;
+  }
+  return form.load && *numbers.begin() == kPc ? Flow::kReturn : Flow::kNext;
+}
+
+bool bit(uint32_t code, int index) { return (code >> index & 1) != 0; }
+
+Flow go(Flow flow, int64_t by, int64_t& distance) {
+  distance = by;
+  return flow;
+}
+
 // These have one encoding in both instruction sets.
 bool move_vectors(uint32_t code, Machine& machine) {
   const int64_t size = (code & 0xff) * 4;
@@ -49,17 +78,20 @@ Flow run_arm(uint32_t code, Machine& machine, int64_t& distance) {
   const unsigned to = code >> 12 & 15, from = code >> 16 & 15;
   const int64_t constant = std::rotr(code & 0xff, static_cast<int>(code >> 8 & 15) * 2);
   if ((code & 0xfe000000) == 0xfa000000) return Flow::kCall;  // blx
+  if ((code >> 24 & 15) == 0xa)                               // b
+    return go(code >> 28 == kAlways ? Flow::kJump : Flow::kBranch, sign_extend(code, 24) * 4 + 8, distance);
   if (code >> 28 != kAlways || move_vectors(code, machine)) return Flow::kNext;
   if (code >> 24 == 0xeb || (code & 0xfffffff0) == 0xe12fff30) return Flow::kCall;  // bl, blx
-  if (code >> 24 == 0xea) {                                                         // b
-    distance = sign_extend(code, 24) * 4 + 8;
-    return Flow::kJump;
-  }
+
   if ((code & 0xfffffff0) == 0xe12fff10) return branch_to_register(code & 15, machine);  // bx
   if (code >> 16 == 0xe92d) return push(code & 0xffff, machine);
   if (code >> 16 == 0xe8bd) return pop(code & 0xffff, machine);
-  if ((code & 0xffff0fff) == 0xe52d0004) return push(1 << to, machine);
-  if ((code & 0xffff0fff) == 0xe49d0004) return pop(1 << to, machine);
+  const bool before = bit(code, 24), up = bit(code, 23), write_back = !before || bit(code, 21);
+  if ((code & 0x0e4f0000) == 0x040d0000)  // ldr, str
+    return transfer({bit(code, 20), before, up, write_back, code & 0xfff}, {to}, machine);
+  if ((code & 0x0e5f10d0) == 0x004d00d0)  // ldrd, strd
+    return transfer({!bit(code, 5), before, up, write_back, (code >> 4 & 0xf0) | (code & 15)}, {to, to + 1},
+                    machine);
   if ((code & 0xfff00000) == 0xe2800000) return add(to, from, constant, machine);
   if ((code & 0xfff00000) == 0xe2400000) return add(to, from, -constant, machine);
   if ((code & 0xffff0ff0) == 0xe1a00000) return add(to, code & 15, 0, machine);  // mov
@@ -86,14 +118,24 @@ Flow run_wide_thumb(uint32_t code, Machine& machine, int64_t& distance) {
   const uint32_t bits = (code >> 15 & 0x800) | (code >> 4 & 0x700) | (code & 0xff);
   if (move_vectors(code, machine)) return Flow::kNext;
   if ((code & 0xf800c000) == 0xf000c000) return Flow::kCall;  // bl, blx
-  if ((code & 0xf800d000) == 0xf0009000) {                    // b
-    distance = thumb_branch_distance(code) + 4;
-    return Flow::kJump;
+  if ((code & 0xf800d000) == 0xf0009000)
+    return go(Flow::kJump, thumb_branch_distance(code) + 4, distance);  // b
+  if ((code & 0xf800d000) == 0xf0008000 && (code >> 23 & 7) != 7) {
+    const uint32_t high =
+        (code >> 26 & 1) << 8 | (code >> 11 & 1) << 7 | (code >> 13 & 1) << 6 | (code >> 16 & 0x3f);
+    return go(Flow::kBranch, sign_extend(high << 12 | (code & 0x7ff) << 1, 21) + 4, distance);
   }
   if (code >> 16 == 0xe92d) return push(code & 0xffff, machine);
   if (code >> 16 == 0xe8bd) return pop(code & 0xffff, machine);
-  if ((code & 0xffff0fff) == 0xf84d0d04) return push(1 << (code >> 12 & 15), machine);
-  if ((code & 0xffff0fff) == 0xf85d0b04) return pop(1 << (code >> 12 & 15), machine);
+  const unsigned moved = code >> 12 & 15;
+  if (code >> 16 == 0xf8dd)
+    return transfer({true, true, true, false, code & 0xfff}, {moved}, machine);  // ldr
+  if ((code & 0xffef0800) == 0xf84d0800)                                         // ldr, str
+    return transfer({bit(code, 20), bit(code, 10), bit(code, 9), bit(code, 8), code & 0xff}, {moved},
+                    machine);
+  if ((code & 0xfe4f0000) == 0xe84d0000 && (bit(code, 24) || bit(code, 21)))  // ldrd, strd
+    return transfer({bit(code, 20), bit(code, 24), bit(code, 23), bit(code, 21), (code & 0xff) * 4},
+                    {moved, to}, machine);
   if ((code & 0xfff0ffe0) == 0xe8d0f000 || (code & 0xff70f000) == 0xf850f000)
     return Flow::kStop;  // tbb, tbh, ldr pc
   if (to == kPc) return Flow::kNext;
@@ -116,20 +158,20 @@ Flow run_thumb(uint32_t code, Machine& machine, int64_t& distance) {
   if (code >> 8 == 0x37) return add(kThumbFp, kThumbFp, code & 0xff, machine);
   if (code >> 8 == 0x46) return add(to, from, 0, machine);  // mov
   if (code >> 8 == 0x44 && to == kSp) return lose_stack_pointer(machine);
-  if (code >> 7 == 0x8e) return branch_to_register(from, machine);  // bx
-  if (code >> 7 == 0x8f) return Flow::kCall;                        // blx
-  if (code >> 11 == 0x1c) {                                         // b
-    distance = sign_extend(code, 11) * 2 + 4;
-    return Flow::kJump;
-  }
-  return code >> 8 == 0xde ? Flow::kStop : Flow::kNext;  // udf
+  if (code >> 7 == 0x8e) return branch_to_register(from, machine);                          // bx
+  if (code >> 7 == 0x8f) return Flow::kCall;                                                // blx
+  if (code >> 11 == 0x1c) return go(Flow::kJump, sign_extend(code, 11) * 2 + 4, distance);  // b
+  if (code >> 12 == 0xd && code < 0xde00) return go(Flow::kBranch, sign_extend(code, 8) * 2 + 4, distance);
+  if ((code & 0xf500) == 0xb100)
+    return go(Flow::kBranch, ((code >> 3 & 0x40) | (code >> 2 & 0x3e)) + 4, distance);  // cbz
+  return code >> 8 == 0xde ? Flow::kStop : Flow::kNext;                                 // udf
 }
-
-}  // namespace
 
 unsigned instruction_size(const ElfFile& file, uint64_t address) {
   return address % 2 == 0 || file.number_at(address - 1, 2) >= 0xe800U ? 4 : 2;
 }
+
+}  // namespace
 
 void pop_registers(uint32_t mask, Machine& machine) {
   std::optional<Term> popped_stack_pointer;
@@ -143,24 +185,25 @@ void pop_registers(uint32_t mask, Machine& machine) {
 
 Ran run_instruction(const ElfFile& file, uint64_t address, Machine& machine) {
   const uint64_t at = address & ~uint64_t{1};
-  if (!file.is_code(at)) return {Flow::kStop, address};
   const auto number_at = [&](uint64_t where, unsigned size) {
     return file.number_at(where, size).value_or(0);
   };
   const uint32_t first = number_at(at, 2);
-  int64_t distance = instruction_size(file, address);
+  uint64_t next = address + instruction_size(file, address);
+  int64_t distance = 0;
   Flow flow = Flow::kNext;
-  if (address % 2 == 0) {
+  if (!file.is_code(at)) {
+    flow = Flow::kStop;
+  } else if (address % 2 == 0) {
     flow = run_arm(number_at(at, 4), machine, distance);
-  } else if (distance == 4) {
+  } else if (next - address == 4) {
     flow = run_wide_thumb(first << 16 | number_at(at + 2, 2), machine, distance);
   } else if (first >> 8 == 0xbf && (first & 15) != 0) {  // it
-    for (int left = 4 - std::countr_zero(first); left > 0; --left)
-      distance += instruction_size(file, address + distance);
+    for (int left = 4 - std::countr_zero(first); left > 0; --left) next += instruction_size(file, next);
   } else {
     flow = run_thumb(first, machine, distance);
   }
-  return {flow, address + distance};
+  return {flow, next, address + distance};
 }
 
 }  // namespace calltape::unwind::arm

@@ -10,7 +10,8 @@
 namespace calltape::unwind::arm {
 
 enum class Flow : uint8_t {
-  kNext,  // Also for whatever has a condition, which is taken to fail.
+  kNext,    // Also for all else that has a condition, which is taken to fail.
+  kBranch,  // A jump with a condition.
   kCall,
   kJump,
   kReturn,  // The machine's pc has the return address.
@@ -19,13 +20,12 @@ enum class Flow : uint8_t {
 
 struct Ran {
   Flow flow;
-  uint64_t next;  // The target of a jump, or else the following instruction. Odd in Thumb code.
+  uint64_t next;    // The following instruction.
+  uint64_t target;  // Of a jump or branch.
 };
 
-// `address` is odd in Thumb code. An IT block counts as one instruction.
+// Addresses are odd in Thumb code. An IT block counts as one instruction.
 Ran run_instruction(const ElfFile& file, uint64_t address, Machine& machine);
-
-unsigned instruction_size(const ElfFile& file, uint64_t address);
 
 // `mask` has a bit for each register.
 void pop_registers(uint32_t mask, Machine& machine);

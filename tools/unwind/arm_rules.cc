@@ -1,72 +1,114 @@
 #include "tools/unwind/arm_rules.h"
 
+#include <absl/container/flat_hash_set.h>
+
+#include <deque>
+
 #include "tools/unwind/arm_emulator.h"
 #include "tools/unwind/exidx.h"
 
 namespace calltape::unwind::arm {
 namespace {
 
-constexpr int kMostInstructions = 1000;
-constexpr unsigned kBases[] = {kSp, kThumbFp, kFp, 4, 5, 6, 8, 9, 10, 12, 0, 1, 2, 3};
+constexpr size_t kMostInstructions = 4000;
+constexpr unsigned kBases[] = {kSp, kThumbFp, kFp, 4, 5, 6, 8, 9, 10};
 constexpr unsigned kCalleeSaved[] = {4, 5, 6, 7, 8, 9, 10, 11};
 
-// Runs up to the first instruction that is no plain one and no jump, or to `goal`, which gives Flow::kNext. A
-// jump into the PLT or out of the `function`, which may be null, is a tail call and so counts as a return.
-Ran run_on(const ElfFile& file, uint64_t address, Machine& machine, const SymbolTable::Function* function,
-           std::optional<uint64_t> goal = {}) {
-  for (int count = 0; count < kMostInstructions; ++count) {
-    if (address == goal) return {Flow::kNext, address};
-    const Ran ran = run_instruction(file, address, machine);
-    if (ran.flow != Flow::kNext && ran.flow != Flow::kJump) return ran;
-    address = ran.next;
-    const bool outside = function != nullptr && (address < function->begin || address >= function->end);
-    if (ran.flow == Flow::kJump && (outside || plt_at(file, address) != nullptr)) {
-      machine[kPc] = machine[kLr];
-      return {Flow::kReturn, address};
+// Visits the instructions that can be reached from an address, those with the fewest calls on the way first.
+class Paths {
+ public:
+  // The function may be null.
+  Paths(const ElfFile& file, const SymbolTable::Function* function, uint64_t address, const Machine& start,
+        bool past_calls)
+      : file_(file), function_(function), past_calls_(past_calls), pending_{{address, start}} {}
+
+  struct Point {
+    uint64_t address;
+    Machine machine;
+  };
+
+  struct Visit {
+    Point before;
+    Machine after;
+    Flow flow;  // A tail call counts as a return.
+  };
+
+  std::optional<Visit> next() {
+    while (!pending_.empty() && seen_.size() < kMostInstructions) {
+      const Point point = std::move(pending_.front());
+      pending_.pop_front();
+      if (seen_.insert(point.address).second) return visit(point);
     }
+    return std::nullopt;
   }
-  return {Flow::kStop, address};
-}
+
+ private:
+  [[nodiscard]] bool inside(uint64_t address) const {
+    return function_ != nullptr ? address >= function_->begin && address < function_->end
+                                : plt_at(file_, address) == nullptr;
+  }
+
+  Visit visit(const Point& point) {
+    Machine machine = point.machine;
+    Ran ran = run_instruction(file_, point.address, machine);
+    // An indirect jump after the link register was popped is a tail call too.
+    const bool popped = machine[kLr].base >= Machine::kRegisters && machine.is_preserved(machine[kLr]) &&
+                        machine[kSp].offset > 0;
+    if ((ran.flow == Flow::kJump && !inside(ran.target)) || (ran.flow == Flow::kStop && popped)) {
+      machine[kPc] = machine[kLr];
+      ran.flow = Flow::kReturn;
+    }
+    if ((ran.flow == Flow::kJump || ran.flow == Flow::kBranch) && inside(ran.target))
+      pending_.push_front({ran.target, machine});
+    if ((ran.flow == Flow::kNext || ran.flow == Flow::kBranch) && inside(ran.next))
+      pending_.push_front({ran.next, machine});
+    if (ran.flow == Flow::kCall && past_calls_ && inside(ran.next)) {
+      pending_.push_back({ran.next, machine});
+      pending_.back().machine[kLr] = machine.unknown();
+    }
+    return {point, std::move(machine), ran.flow};
+  }
+
+  const ElfFile& file_;
+  const SymbolTable::Function* function_;
+  bool past_calls_;
+  std::deque<Point> pending_;
+  absl::flat_hash_set<uint64_t> seen_;
+};
 
 std::optional<Rule> rule_between(const Machine& frame, const Machine& caller, Term return_address,
                                  Method method) {
   return frame.rule_for(caller, return_address, method, kBases, kCalleeSaved);
 }
 
-// The state at the function's first call after it has saved the link register. Early returns are passed over.
-std::optional<Machine> after_prologue(const ElfFile& file, uint64_t address, uint64_t end,
-                                      const Machine& entry) {
-  Machine machine = entry;
-  for (int count = 0; count < kMostInstructions && address < end; ++count) {
-    Machine next = machine;
-    const Ran ran = run_instruction(file, address, next);
-    const bool saved = machine.has_stored(entry[kLr]);
-    // The body has begun when control leaves the straight line or the frame begins to shrink.
-    const bool shrinks = next[kSp].base == machine[kSp].base && next[kSp].offset > machine[kSp].offset;
-    if (saved && (ran.flow != Flow::kNext || shrinks)) return machine;
-    machine = ran.flow == Flow::kNext ? next : entry;
-    address = ran.flow != Flow::kJump ? ran.next : address + instruction_size(file, address);
+std::optional<Rule> rule_by_return(const ElfFile& file, const SymbolTable::Function* function, uint64_t pc,
+                                   bool interrupted) {
+  Origins origins;
+  Machine frame(origins, kAbi);
+  const Machine start = frame;
+  // After a call the link register is lost: a path that returns through it has run into another function.
+  if (!interrupted) frame[kLr] = frame.unknown();
+  for (Paths paths(file, function, pc, start, true); const auto visit = paths.next();) {
+    if (visit->flow != Flow::kReturn) continue;
+    if (auto rule = rule_between(frame, visit->after, visit->after[kPc], Method::kInstructions)) return rule;
   }
   return std::nullopt;
 }
 
-// Whether any instruction of the function moves the stack pointer by an amount that is not constant.
-bool has_dynamic_frame(const ElfFile& file, uint64_t address, uint64_t end, const Machine& entry) {
-  for (; address < end && file.is_code(address); address += instruction_size(file, address)) {
-    Machine machine = entry;
-    run_instruction(file, address, machine);
-    if (machine[kSp].base != kSp) return true;
-  }
-  return false;
-}
-
-std::optional<Rule> prologue_rule(const ElfFile& file, const SymbolTable::Function& function, bool thumb) {
+// Takes the frame to be as it is at the function's first call or switch.
+std::optional<Rule> rule_by_prologue(const ElfFile& file, const SymbolTable::Function& function, bool thumb) {
   Origins origins;
   const Machine entry(origins, kAbi);
-  std::optional<Machine> frame = after_prologue(file, function.begin + thumb, function.end, entry);
+  std::optional<Machine> frame;
+  bool dynamic = false;
+  for (Paths paths(file, &function, function.begin + thumb, entry, true); const auto visit = paths.next();) {
+    const bool in_body =
+        visit->flow == Flow::kCall || (visit->flow == Flow::kStop && visit->after[kSp].offset < 0);
+    if (!frame && in_body && visit->after.has_stored(entry[kLr])) frame = visit->after;
+    dynamic |= visit->after[kSp].base != kSp;
+  }
   if (!frame) return std::nullopt;
-  // Only a frame pointer stays put in such a function, and elsewhere r7 and fp may be reused for anything.
-  const bool dynamic = has_dynamic_frame(file, function.begin + thumb, function.end, entry);
+  // Only a frame pointer stays put where there is alloca, and elsewhere r7 and fp may be reused for anything.
   const unsigned base[] = {!dynamic ? kSp : thumb ? kThumbFp : kFp};
   return frame->rule_for(entry, entry[kLr], Method::kInstructions, base, kCalleeSaved);
 }
@@ -80,38 +122,38 @@ std::optional<Rule> exidx_rule(const ElfFile& file, uint64_t pc, bool interrupte
   Origins origins;
   const Machine frame(origins, kAbi);
   Machine caller = frame;
-  if (interrupted) {
-    const Ran ran = run_on(file, pc, caller, nullptr);
-    if (ran.flow == Flow::kReturn) {
-      if (auto rule = rule_between(frame, caller, caller[kPc], Method::kExidx)) return rule;
-      caller = frame;
+  for (Paths paths(file, nullptr, pc, frame, false);
+       const auto visit = interrupted ? paths.next() : std::nullopt;) {
+    if (visit->flow == Flow::kReturn) {
+      if (auto rule = rule_between(frame, visit->after, visit->after[kPc], Method::kExidx)) return rule;
     }
-    // A tail call may have led into another function.
-    if (ran.flow == Flow::kCall) opcodes = exidx_opcodes(file, (ran.next & ~uint64_t{1}) - 1);
-    // An indirect jump after the link register was popped is a tail call: the frame has gone.
-    if (ran.flow == Flow::kStop && origins.addresses[caller[kLr].base]) opcodes.emplace();
+    // A tail call may have led into another function, so it is the call's entry that counts.
+    auto at_call = visit->flow == Flow::kCall ? exidx_opcodes(file, visit->before.address) : std::nullopt;
+    if (at_call) {
+      opcodes = std::move(at_call);
+      caller = visit->after;
+      break;
+    }
   }
-  if (!opcodes || !run_exidx(*opcodes, caller)) return std::nullopt;
+  if (!run_exidx(*opcodes, caller)) return std::nullopt;
   return rule_between(frame, caller, caller[kPc], Method::kExidx);
 }
 
 std::optional<Rule> instructions_rule(const ElfFile& file, uint64_t pc, bool interrupted,
                                       const SymbolTable::Function* function) {
-  if (interrupted) {
-    Origins origins;
-    const Machine start(origins, kAbi);
-    Machine machine = start;
-    const Ran ran = run_on(file, pc, machine, function);
-    if (ran.flow == Flow::kReturn) {
-      if (auto rule = rule_between(start, machine, machine[kPc], Method::kInstructions)) return rule;
-    }
-    // It may be in its prologue.
-    machine = start;
-    if (function != nullptr &&
-        run_on(file, function->begin + pc % 2, machine, function, pc).flow == Flow::kNext)
-      return rule_between(machine, start, start[kLr], Method::kInstructions);
+  // The way from the start is the surer one for a call, which may not return.
+  std::optional<Rule> rule;
+  if (function != nullptr && !interrupted) rule = rule_by_prologue(file, *function, pc % 2 == 1);
+  if (!rule) rule = rule_by_return(file, function, pc, interrupted);
+  if (rule || function == nullptr || !interrupted) return rule;
+
+  Origins origins;
+  const Machine entry(origins, kAbi);
+  for (Paths paths(file, function, function->begin + pc % 2, entry, true); const auto visit = paths.next();) {
+    if (visit->before.address == pc)
+      return rule_between(visit->before.machine, entry, entry[kLr], Method::kInstructions);
   }
-  return function != nullptr ? prologue_rule(file, *function, pc % 2 == 1) : std::nullopt;
+  return std::nullopt;
 }
 
 }  // namespace calltape::unwind::arm

@@ -13,8 +13,8 @@ namespace calltape::unwind::arm {
 // The table holds only at calls. So an interrupted frame is first run on to its next call or its return.
 std::optional<Rule> exidx_rule(const ElfFile& file, uint64_t pc, bool interrupted);
 
-// A guess for code without any table, which compilers leave out of C code on ARM. It needs a straight way to
-// the return, or else the function's symbol, to run its prologue.
+// A guess for code without any table, which compilers leave out of C code on ARM. It walks to the return, or
+// runs the prologue of the `function`, which may be null.
 std::optional<Rule> instructions_rule(const ElfFile& file, uint64_t pc, bool interrupted,
                                       const SymbolTable::Function* function);
 
