@@ -18,3 +18,12 @@ calltape_unit_tests(driver calltape_driver)
 calltape_unit_tests(record calltape_record)
 calltape_unit_tests(export calltape_export)
 calltape_unit_tests(page calltape_page)
+
+# The firmware runtime, on a port that the test defines.
+calltape_unit_tests(firmware calltape_firmware calltape_calls)
+foreach(source defaults notes recorder send)
+  target_sources(firmware_test PRIVATE ${PROJECT_SOURCE_DIR}/runtime/port/baremetal/${source}.c)
+endforeach()
+target_compile_options(firmware_test PRIVATE
+  "$<$<COMPILE_LANGUAGE:C>:-O2;-fsanitize=alignment,bounds,shift;-fno-sanitize-recover=all>")
+target_link_options(firmware_test PRIVATE -fsanitize=alignment)

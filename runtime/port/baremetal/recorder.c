@@ -92,7 +92,7 @@ struct Ring* calltape_lock(void) {
     if (peek(&ring->hold) != kFrozen) break;
     ring->busy = 0;
     fence();
-    for (uint32_t turns = kLongestSpin; peek(&ring->hold) == kFrozen && turns != 0;) --turns;
+    while (peek(&ring->hold) == kFrozen) continue;
   }
   fence();
   ring->calm = 0;
