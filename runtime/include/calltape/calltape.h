@@ -5,7 +5,13 @@
 #ifndef CALLTAPE_CALLTAPE_H
 #define CALLTAPE_CALLTAPE_H
 
+/* Firmware may have no C library. */
+#if __STDC_HOSTED__
 #include <errno.h>
+#define CALLTAPE_NOT_TRACED ENOSYS
+#else
+#define CALLTAPE_NOT_TRACED (-1)
+#endif
 
 #include "attributes.h"
 
@@ -28,14 +34,14 @@
 
 /* Switches recording on for all threads. Returns 0, or an error number: ENOSYS if the program is not traced
  * or cannot record, EACCES if its code was patched and can no longer be written. */
-CALLTAPE_FUNCTION(int calltape_start(void), return ENOSYS)
+CALLTAPE_FUNCTION(int calltape_start(void), return CALLTAPE_NOT_TRACED)
 
 /* Switches it off. What was recorded stays. */
 CALLTAPE_FUNCTION(void calltape_stop(void), (void)0)
 
 /* Writes what has been recorded so far to `path`, or to PROGRAM.PID.N.tape if that is null, and goes on
  * recording. Under `calltape record` the recorder chooses the name. Returns 0, or an error number. */
-CALLTAPE_FUNCTION(int calltape_snapshot(const char* path), (void)path; return ENOSYS)
+CALLTAPE_FUNCTION(int calltape_snapshot(const char* path), (void)path; return CALLTAPE_NOT_TRACED)
 
 /* Notes a moment on this thread. Keeps 255 bytes of the text. Safe in a signal handler. */
 CALLTAPE_FUNCTION(void calltape_mark(const char* text), (void)text)
@@ -47,5 +53,6 @@ CALLTAPE_FUNCTION(void calltape_counter(const char* name, double value), (void)n
 CALLTAPE_FUNCTION(void calltape_thread_name(const char* name), (void)name)
 
 #undef CALLTAPE_FUNCTION
+#undef CALLTAPE_NOT_TRACED
 
 #endif

@@ -39,17 +39,13 @@ APART void note(enum Kind kind, uint32_t data, const char* text) {
 
 CALLTAPE_SKIP void calltape_mark(const char* text) { note(kMark, 0, text); }
 
-CALLTAPE_SKIP void calltape_counter(const char* name, double value) {
-  const union {
-    double value;
-    uint64_t bits;
-  } number = {value};
+void calltape_put_counter(const char* name, uint64_t bits) {
   const uint32_t length = length_of(name, kLongestText);
   struct Ring* ring = calltape_lock();
   if (ring == NULL) return;
   if (calltape_prepare(ring, kForNote, 4 + length / 4)) {
-    calltape_put(ring, kData, 0, (uint32_t)number.bits);
-    calltape_put(ring, kData, 0, (uint32_t)(number.bits >> 32));
+    calltape_put(ring, kData, 0, (uint32_t)bits);
+    calltape_put(ring, kData, 0, (uint32_t)(bits >> 32));
     put_bytes(ring, name, length);
     calltape_put(ring, kCounter, length, 0);
   }

@@ -3,11 +3,6 @@
 // A debugger may halt the processor at any instruction and read the rings. So a record is whole before `head`
 // passes it, and the context changes only after the record that says so.
 
-// Hooks run before the floating-point unit is on, and in handlers that do not save its registers.
-#if defined __ARM_FP && !defined __clang__
-#pragma GCC target("general-regs-only")
-#endif
-
 #include "recorder.h"
 
 // What calltape_prepare() and an event may write before the event's own record.

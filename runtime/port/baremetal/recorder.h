@@ -1,6 +1,11 @@
 // What the files of the firmware runtime share. They need no library, not even the compiler's.
 #pragma once
 
+// Hooks run before the floating-point unit is on, and in handlers that do not save its registers.
+#if defined __ARM_FP && !defined __clang__ && !defined TAKES_A_DOUBLE
+#pragma GCC target("general-regs-only")
+#endif
+
 // They may be compiled with the plugin, or without any flag of calltape's.
 #ifndef CALLTAPE_TRACING
 #define CALLTAPE_TRACING
@@ -16,7 +21,7 @@
 #define APART CALLTAPE_SKIP __attribute__((noinline)) static
 #define PRIVATE CALLTAPE_SKIP static
 // With LTO, the calls of hooks appear after the linker has looked for what is needed.
-#define HOOK CALLTAPE_SKIP __attribute__((used))
+#define HOOK CALLTAPE_SKIP __attribute__((used, noinline))
 #define DEFAULT CALLTAPE_SKIP __attribute__((weak))
 
 // The launcher fills this in after the link, from the rest of the ELF file. Otherwise it is 0.
@@ -94,4 +99,5 @@ CALLTAPE_SKIP bool calltape_prepare(struct Ring* ring, enum Purpose purpose, uin
 CALLTAPE_SKIP void calltape_put(struct Ring* ring, enum Kind kind, uint32_t argument, uint32_t data);
 CALLTAPE_SKIP void calltape_switch(bool on);
 
+CALLTAPE_SKIP void calltape_put_counter(const char* name, uint64_t bits);
 CALLTAPE_SKIP void __calltape_event(uintptr_t site, uintptr_t frame);

@@ -7,7 +7,7 @@
 // DEFINE: %{image} = gdb-multiarch -q -batch -nx fw.elf \
 // DEFINE:   -ex 'target remote | %emulator -kernel fw.elf -serial null -S -gdb stdio' \
 // DEFINE:   -ex 'restore garbage binary 0x20000000' -ex 'break power_off' -ex continue \
-// DEFINE:   -ex 'dump binary memory ram.bin 0x20000000 0x20002000' -ex kill > gdb.out
+// DEFINE:   -ex 'dump binary memory ram.bin 0x20000000 0x20002000' -ex kill -ex 'echo done' > gdb.out
 // RUN: %{image}
 // RUN: %calltape snapshot ram.bin --elf fw.elf 2>&1 | grep "clock stood still"
 // RUN: %edges calltape.tape | FileCheck %s

@@ -2,13 +2,19 @@
 // REQUIRES: firmware, once
 //
 // RUN: rm -rf %t && mkdir %t && cd %t
-// RUN: printf '[tracer]\nname = t\ntraces = all\n[all]\ntriggers = begins\n[begins]\ntrigger = arm\n' > rules.ini
 // RUN: %firmware_cc %board %example/trace_port.c %s -lgcc -o fw.elf
 // RUN: %emulator -kernel fw.elf -serial null
 // RUN: %calltape snapshot calltape.dump --elf fw.elf
 // RUN: %edges calltape.tape | FileCheck %s --check-prefixes=CHECK,ALL
 // RUN: %calltape replay | FileCheck %s --check-prefix=TIME
 //
+// RUN: %calltape cc --rules %S/Inputs/trigger.ini %firmware_compiler -O2 %board %example/trace_port.c %s -lgcc -o fw.elf
+// RUN: %emulator -kernel fw.elf -serial null
+// RUN: %calltape snapshot calltape.dump --elf fw.elf
+// RUN: %edges calltape.tape | FileCheck %s --check-prefixes=CHECK,TRIGGER
+//
+// TRIGGER: -> arm 1
+// TRIGGER: -> step 100
 // ALL: main -> step 101
 // CHECK: problem Recording was off
 //

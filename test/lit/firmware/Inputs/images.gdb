@@ -10,4 +10,3 @@ while $step < 110
   stepi
   set $step = $step + 1
 end
-kill
