@@ -134,6 +134,9 @@ llvm::Value* HookCalls::call_portably(const instrument::Site& site, llvm::Value*
   llvm::cast<llvm::GlobalValue>(routine.getCallee())->setVisibility(llvm::GlobalValue::HiddenVisibility);
   llvm::CallInst* statement = builder_.CreateCall(routine, arguments);
   statement->setDoesNotThrow();
+  // LTO may see the runtime's code, and LLVM then requires each call of it to have a place.
+  if (llvm::DISubprogram* scope = function_.getSubprogram(); scope != nullptr && !statement->getDebugLoc())
+    statement->setDebugLoc(llvm::DILocation::get(function_.getContext(), 0, 0, scope));
   // The frame must last as long as the hook, or a signal handler would seem to be called from the one above
   // it.
   statement->setTailCallKind(llvm::CallInst::TCK_NoTail);

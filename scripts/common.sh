@@ -14,7 +14,7 @@ build_packages=(
 # The tests' compilers. They are named, so that one that is missing fails the build.
 tested_compilers='gcc-12;gcc-11;clang-19;clang-22;arm-none-eabi-gcc'
 compiler_packages=(
-  g++-11 gcc-11-plugin-dev gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm qemu-user
+  g++-11 gcc-11-plugin-dev gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm qemu-user gdb-multiarch
   {clang,lld}-{19,22} {llvm,libclang,libclang-rt}-{19,22}-dev
 )
 for target in aarch64-linux-gnu arm-linux-gnueabihf hppa-linux-gnu sparc64-linux-gnu; do

@@ -40,8 +40,12 @@ __attribute__((__unused__)) static int calltape_task_was_ready = -1;
     calltape_task_switch((uintptr_t)calltape_task, calltape_task_was_ready > 0);    \
   } while (0)
 
-#define traceTASK_INCREMENT_TICK(count) calltape_tick(0)
-/* After a tickless sleep. */
+/* A tickless sleep is counted from its beginning, so the tick that ends it must not come between. */
+__attribute__((__unused__)) static volatile int calltape_is_asleep;
+
+#define traceLOW_POWER_IDLE_BEGIN() (calltape_is_asleep = 1, calltape_tick(0))
+#define traceLOW_POWER_IDLE_END() (calltape_is_asleep = 0)
+#define traceTASK_INCREMENT_TICK(count) (calltape_is_asleep ? (void)0 : calltape_tick(0))
 #define traceINCREASE_TICK_COUNT(ticks) \
   calltape_tick((uint64_t)(ticks) * (calltape_port_clock_hz() / configTICK_RATE_HZ))
 /* NOLINTEND(readability-identifier-naming) */

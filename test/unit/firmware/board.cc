@@ -22,14 +22,17 @@ constexpr uint64_t kGuard = 0x5555'5555'5555'5555;
 Board* board = nullptr;
 
 // Half of the functions are in flash and half in RAM.
-uint32_t address_of(uint32_t function) { return (function % 2 == 0 ? 0x08000000 : 0x90000000) + 0x100 * function; }
+uint32_t address_of(uint32_t function) {
+  return (function % 2 == 0 ? 0x08000000 : 0x90000000) + 0x100 * function;
+}
 
 Program test_program() {
   std::string records;
   for (uint32_t function = 0; function < kFunctions; ++function) {
     for (const abi::SiteKind kind : {abi::SiteKind::kEnter, abi::SiteKind::kExit}) {
       const auto code = static_cast<int32_t>(address_of(function));
-      const abi::SiteRecord record{40, kind, 0, abi::kVersion, function + 1, 1, code, code + 4 * static_cast<int>(kind), 0, 0, 0};
+      const abi::SiteRecord record{
+          40, kind, 0, abi::kVersion, function + 1, 1, code, code + 4 * static_cast<int>(kind), 0, 0, 0};
       records.append(reinterpret_cast<const char*>(&record), sizeof record);
       records += "f" + std::to_string(function) + std::string("\0a.c\0\0", 6);
     }
@@ -46,11 +49,14 @@ struct Collector final : CallSink {
   void open(const Call& /*call*/) override {}
   void close(const Call& call) override {
     if (!call.is_new()) return;
-    seen.calls.push_back({catalog.threads[call.thread].name, call.caller != kNone ? catalog.functions[call.caller].name : "",
+    seen.calls.push_back({catalog.threads[call.thread].name,
+                          call.caller != kNone ? catalog.functions[call.caller].name : "",
                           catalog.functions[call.function].name, call.begin_ns,
                           call.end == Call::End::kReturned ? call.end_ns : -1});
   }
-  void mark(ThreadId /*thread*/, int64_t /*time_ns*/, std::string_view text) override { seen.marks.emplace_back(text); }
+  void mark(ThreadId /*thread*/, int64_t /*time_ns*/, std::string_view text) override {
+    seen.marks.emplace_back(text);
+  }
 
   Seen& seen;
   const Catalog& catalog;
@@ -61,7 +67,8 @@ struct Collector final : CallSink {
 thread_local unsigned Board::cpu = 0;
 
 void PrintTo(const SeenCall& call, std::ostream* out) {
-  *out << call.thread << ": " << call.caller << " -> " << call.callee << " " << call.begin_ns << ".." << call.end_ns;
+  *out << call.thread << ": " << call.caller << " -> " << call.callee << " " << call.begin_ns << ".."
+       << call.end_ns;
 }
 
 Board::Board(uint32_t cpus, uint32_t ring_bytes, unsigned bits, uint32_t names)
@@ -122,7 +129,8 @@ Seen Board::read(const std::string& bytes) {
     seen.events += seen.catalog.threads[id].events;
     std::string& text = seen.schedules[seen.catalog.threads[id].name];
     for (CpuChanges changes = trace.schedule().changes_of(id); changes.peek() != nullptr; changes.pop())
-      text += (text.empty() ? "" : " ") + std::to_string(changes.peek()->time_ns) + " " + std::string(name_of(changes.peek()->state));
+      text += (text.empty() ? "" : " ") + std::to_string(changes.peek()->time_ns) + " " +
+              std::string(name_of(changes.peek()->state));
   }
   return seen;
 }

@@ -58,7 +58,8 @@ class Simulation {
 
   std::string thread_of(const Cpu& cpu) {
     if (cpu.interrupts.empty()) return task_name(cpu.task);
-    return "interrupt " + std::to_string(cpu.interrupts.back()) + (cpus_.size() > 1 ? "/" + std::to_string(Board::cpu) : "");
+    return "interrupt " + std::to_string(cpu.interrupts.back()) +
+           (cpus_.size() > 1 ? "/" + std::to_string(Board::cpu) : "");
   }
 
   // Stacks lie across the boundaries of the regions that records count in.
@@ -112,7 +113,8 @@ class Simulation {
     } else if (choice < 4 && !cpu.interrupts.empty()) {
       leave_interrupt(cpu);
     } else if (choice < 7) {
-      if (!is_sender && std::ranges::count(cpus_, task, &Cpu::task) == 0) calltape_task_switch(cpu.task = task, 1);
+      if (!is_sender && std::ranges::count(cpus_, task, &Cpu::task) == 0)
+        calltape_task_switch(cpu.task = task, 1);
     } else if (!is_sender || !cpu.interrupts.empty()) {
       const std::string thread = thread_of(cpu);
       stacks_[thread].size() > random_() % 8 ? exit(thread) : enter(thread);
@@ -165,9 +167,11 @@ TEST(RandomFirmware, CountsWhatSmallRingsLoseAndInventsNothing) {
     for (const SeenCall& call : seen.calls) {
       const auto is_true = [&](const SeenCall& real) {
         return real.begin_ns == call.begin_ns && real.thread == call.thread && real.callee == call.callee &&
-               (call.caller.empty() || real.caller == call.caller) && (call.end_ns == -1 || real.end_ns == call.end_ns);
+               (call.caller.empty() || real.caller == call.caller) &&
+               (call.end_ns == -1 || real.end_ns == call.end_ns);
       };
-      ASSERT_TRUE(std::ranges::any_of(simulation.calls, is_true)) << "seed " << seed << testing::PrintToString(call);
+      ASSERT_TRUE(std::ranges::any_of(simulation.calls, is_true))
+          << "seed " << seed << testing::PrintToString(call);
     }
   }
 }

@@ -77,7 +77,8 @@ TEST(FirmwareHook, CountsTheEventsOfAHandlerThatCannotBeMasked) {
   board.call(2);
   const Seen seen = Board::read(board.ram_image());
   EXPECT_EQ(seen.calls.size(), 2);
-  EXPECT_THAT(seen.catalog.problems, ElementsAre(HasSubstr("2 events are lost: a handler that cannot be masked")));
+  EXPECT_THAT(seen.catalog.problems,
+              ElementsAre(HasSubstr("2 events are lost: a handler that cannot be masked")));
 }
 
 TEST(FirmwareHook, LeavesOutWhatThePortCalls) {
@@ -115,7 +116,8 @@ TEST(FirmwareSwitch, EndsCallsAndKeepsTrackOfTasksWhileOff) {
   board.call(2);
   calltape_mark(std::string(70, 'x').c_str());
   const Seen seen = Board::read(board.ram_image());
-  EXPECT_THAT(seen.calls, ElementsAre(SeenCall{"main", "", "f0", 0, -1}, SeenCall{"worker", "", "f2", 20, 30}));
+  EXPECT_THAT(seen.calls,
+              ElementsAre(SeenCall{"main", "", "f0", 0, -1}, SeenCall{"worker", "", "f2", 20, 30}));
   EXPECT_THAT(seen.marks, ElementsAre(std::string(64, 'x')));
   EXPECT_THAT(seen.catalog.problems, ElementsAre(HasSubstr("Recording was off")));
 }
@@ -210,7 +212,8 @@ TEST(FirmwareLog, LosesOnlyTheBlockOfADamagedLine) {
   board.output.insert(board.output.rfind("<calltape ", board.output.size() / 2) + 15, "link is up\n");
   const Seen seen = Board::read(board.output);
   EXPECT_EQ(seen.events, 256 - kMostRecordsInBlock);
-  EXPECT_THAT(seen.catalog.problems, ElementsAre(HasSubstr("damaged or cut short, so counts may be too low: at least 64")));
+  EXPECT_THAT(seen.catalog.problems,
+              ElementsAre(HasSubstr("damaged or cut short, so counts may be too low: at least 64")));
 }
 
 TEST(FirmwareLog, GivesEachRunAProcess) {
@@ -232,7 +235,8 @@ TEST(FirmwareDump, ThatIsCutAnywhereSaysSo) {
   for (int call = 0; call < 40; ++call) board.call(0);
   board.send();
   for (size_t size = sizeof(BlockHead) + sizeof(Summary); size < board.output.size(); size += 37)
-    EXPECT_THAT(Board::read(board.output.substr(0, size)).catalog.problems, testing::Contains(HasSubstr("cut short")));
+    EXPECT_THAT(Board::read(board.output.substr(0, size)).catalog.problems,
+                testing::Contains(HasSubstr("cut short")));
 }
 
 TEST(FirmwareRamImage, ThatIsCorruptIsReadOrRefused) {

@@ -5,8 +5,9 @@ tbreak amplify
 ignore $bpnum 50
 continue
 set $step = 0
-while $step < 110
-  eval "dump binary memory ram-%d.bin 0x20000000 0x20002000", $step
+while $step < 64
+  eval "dump binary memory ram-%d.bin &calltape_memory (char*)&calltape_memory+2400", $step
   stepi
   set $step = $step + 1
 end
+dump binary memory part.bin 0x20000000 (char*)&calltape_memory+500
