@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
+if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  include(cmake/subproject.cmake)
+  return()
+endif()
 project(calltape VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -30,6 +34,7 @@ add_subdirectory(runtime)
 add_subdirectory(proto)
 add_subdirectory(tools)
 add_subdirectory(cmake)
+add_subdirectory(packaging)
 
 if(CALLTAPE_TESTS)
   enable_testing()
