@@ -15,12 +15,12 @@ class Compiler:
     name: str
     c: str
     cxx: str
-    plugin_pattern: str
+    plugin: str
 
 
 COMPILERS = {
-    "gcc": Compiler("gcc", "gcc-12", "g++-12", "calltape_gcc*.so"),
-    "clang": Compiler("clang", "clang-19", "clang++-19", "calltape_llvm*.so"),
+    "gcc": Compiler("gcc", "gcc-12", "g++-12", "calltape_gcc12.so"),
+    "clang": Compiler("clang", "clang-19", "clang++-19", "calltape_llvm19.so"),
 }
 
 
@@ -57,18 +57,30 @@ class Build:
         sections = run(["size", "-A", *map(self.object_for, self.program.sources)]).output
         return sum(int(line.split()[1]) for line in sections.splitlines() if line.startswith(".text"))
 
-    def make(self) -> None:
+    def make(self) -> float:
+        """Returns the processor time that it took."""
         self.folder.mkdir(parents=True, exist_ok=True)
         sources = [*self.program.sources, *self.recipe.extra_sources]
         headers = sorted([*self.program.tree.glob("*.h"), *WORKLOADS.glob("*.h")])
-        plugin = self._parts(self.compiler.plugin_pattern)
+        plugin = self._parts(self.compiler.plugin)
+        seconds = 0.0
         for source in sources:
             command = [*self._driver([source]), *self.program.compile_flags, "-c", source]
-            make_if_changed(self.object_for(source), command, [source, *headers, *plugin])
+            seconds += make_if_changed(self.object_for(source), command, [source, *headers, *plugin])
+
+        def link(output: Path, inputs: list[Path], *flags: str) -> float:
+            return make_if_changed(output, [*self._driver(sources), *flags, *inputs, "-lm"],
+                                   [*inputs, *plugin, *self._parts("libcalltape_*")])
+
         objects = [self.object_for(source) for source in sources]
-        if make_if_changed(self.folder / "program", [*self._driver(sources), *objects, "-lm"],
-                           [*objects, *plugin, *self._parts("libcalltape_*")]):
+        if self.program.library:
+            count = len(self.program.files) - 1
+            seconds += link(self.folder / "library.so", objects[:count], "-shared")
+            objects[:count] = [self.folder / "library.so"]
+        seconds += link(self.folder / "program", objects[::-1] if self.program.library else objects)
+        if seconds:
             progress(f"built {self.folder.name}")
+        return seconds
 
     def _driver(self, sources: list[Path]) -> Command:
         is_cxx = any(source.suffix == ".cc" for source in sources)
@@ -78,21 +90,22 @@ class Build:
         return sorted(self.recipe.parts.glob(pattern)) if self.recipe.parts else []
 
 
-def make_if_changed(output: Path, command: Command, inputs: Iterable[Path]) -> bool:
-    """Runs `command -o output` unless that was done with the same inputs. Returns whether it ran."""
+def make_if_changed(output: Path, command: Command, inputs: Iterable[Path]) -> float:
+    """Runs `command -o output` unless that was done with the same inputs. Returns its processor time."""
     digest = hashlib.sha256(repr(command).encode())
     for path in inputs:
         digest.update(path.read_bytes())
     stamp = output.with_name(f"{output.name}.made-from")
     if output.exists() and stamp.exists() and stamp.read_text() == digest.hexdigest():
-        return False
+        return 0
     stamp.unlink(missing_ok=True)
-    run([*command, "-o", output])
+    times = run(["bash", "-c", 'TIMEFORMAT="%U %S"; time "$@"', "-", *command, "-o", output]).errors
     stamp.write_text(digest.hexdigest())
-    return True
+    return sum(map(float, times.split()[-2:]))
 
 
-def make_all(builds: Iterable[Build]) -> None:
+def make_all(builds: Iterable[Build]) -> dict[Path, float]:
+    """Returns the processor time of each, by its folder."""
     distinct = {build.folder: build for build in builds}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        list(pool.map(Build.make, distinct.values()))
+        return dict(zip(distinct, pool.map(Build.make, distinct.values())))

@@ -44,7 +44,8 @@ class Comparison:
         return self.added_ns(entry, census) / median(self.floors_ns)
 
     def added_ns(self, entry: Entry, census: Census) -> float:
-        return (median(entry.seconds) - median(self.entries[0].seconds)) * 1e9 / census.calls
+        added = median(entry.seconds) - median(self.entries[0].seconds)
+        return added * entry.build.program.threads * 1e9 / census.calls
 
     def row(self, entry: Entry, census: Census) -> list[str]:
         untraced = self.entries[0]
@@ -93,7 +94,7 @@ def measure(programs: Sequence[Program], compilers: Sequence[Compiler], tracers:
             census = entry.tracer.census(entry.build, rounds)
             discard_output(entry.build)
             rows.append(comparison.row(entry, census))
-            if entry.tracer.title == TARGET_TRACER:
+            if entry.tracer.title == TARGET_TRACER and not build.program.few_calls:
                 ratios[name] = comparison.ratio_to_floor(entry, census)
         print_table(f"{name}; clock floor {median(comparison.floors_ns):.1f} ns", HEADER, rows, labels=1)
 

@@ -18,6 +18,9 @@ class Program:
     main: Path | None = None
     script: Path | None = None
     flags: list[str] = field(default_factory=list)
+    threads: int = 1  # How many do the work side by side.
+    library: bool = False  # All files but the last go into a shared library.
+    few_calls: bool = False  # Its slowdown counts, and not the cost of a call.
     # File, old text, new text: what it takes to make the same calls whatever the addresses and the time.
     determinism_edits: list[tuple[str, str, str]] = field(default_factory=list)
 
@@ -79,8 +82,37 @@ def sqlite(work: Path) -> Program:
                "-DSQLITE_DISABLE_INTRINSIC"])
 
 
-PROGRAMS: dict[str, Callable[[Path], Program]] = {
+def zstd(work: Path) -> Program:
+    tree = debian.upstream_source("libzstd", work) / "lib"
+    files = [f"{part}/{path.name}" for part in ("common", "compress", "decompress")
+             for path in sorted((tree / part).glob("*.c"))]
+    return Program("zstd", tree, files, main=WORKLOADS / "zstd_main.c", flags=["-DZSTD_DISABLE_ASM"],
+                   few_calls=True)
+
+
+def templates(_work: Path) -> Program:
+    return Program("templates", WORKLOADS, [], main=WORKLOADS / "templates_main.cc", flags=["-std=c++20"])
+
+
+def numeric(_work: Path) -> Program:
+    return Program("numeric", WORKLOADS, [], main=WORKLOADS / "numeric_main.c", flags=["-O3"], few_calls=True)
+
+
+def duktape_threads(work: Path) -> Program:
+    return replace(duktape(work), name="duktape-threads", flags=["-DTHREADS=2"], threads=2)
+
+
+def lua_shared(work: Path) -> Program:
+    program = lua(work)
+    return replace(program, name="lua-shared", files=sorted(program.files, key=lambda name: name == "lua.c"),
+                   flags=[*program.flags, "-fPIC"], library=True)
+
+
+# Those that make many calls, on one thread, in an executable.
+CORE_PROGRAMS: dict[str, Callable[[Path], Program]] = {
     "lua": lua, "json": json, "duktape": duktape, "sqlite": sqlite}
+PROGRAMS = {**CORE_PROGRAMS, "templates": templates, "zstd": zstd, "numeric": numeric,
+            "duktape-threads": duktape_threads, "lua-shared": lua_shared}
 
 
 def deterministic(program: Program, work: Path) -> Program:
