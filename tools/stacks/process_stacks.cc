@@ -1,10 +1,6 @@
 #include "tools/stacks/process_stacks.h"
 
-#include <fmt/core.h>
-
 #include <map>
-
-#include "tools/analysis/quantities.h"
 
 namespace calltape {
 namespace {
@@ -31,17 +27,9 @@ unwind::Stack unwind_saved(const unwind::AddressSpace& space, const SavedThread&
       registers.set(number, saved.facts.registers(number));
   }
   std::vector<unwind::MemoryBlock> memory;
-  uint64_t bytes = 0;
-  for (const auto& [address, contents] : saved.memory) {
+  for (const auto& [address, contents] : saved.memory)
     memory.push_back({address, std::as_bytes(std::span(contents))});
-    bytes += contents.size();
-  }
-  unwind::Stack stack = unwind::unwind(space, {registers, memory, anchors});
-  if (stack.stop == unwind::Stop::kEndOfCopy) {
-    stack.reason = bytes == 0 ? "its stack could not be copied"
-                              : fmt::format("the copy of its stack ends after {}", format_size(bytes));
-  }
-  return stack;
+  return unwind::unwind(space, {registers, memory, anchors});
 }
 
 }  // namespace
