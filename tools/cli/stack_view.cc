@@ -26,7 +26,7 @@ constexpr uint32_t kMostLastCalls = 1'000'000;
 // Recursion through this many frames is folded, once it has this many laps.
 constexpr size_t kLongestLap = 32;
 constexpr size_t kFewestFoldedLaps = 6;
-constexpr size_t kWidestColumn = 48;
+constexpr size_t kWidestColumn = 60;
 
 struct StackOptions {
   ViewOptions view;

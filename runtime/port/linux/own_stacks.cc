@@ -4,6 +4,7 @@
 
 #include "runtime/port/linux/live_process.h"
 #include "runtime/port/linux/process.h"
+#include "runtime/port/linux/threads.h"
 
 namespace calltape::runtime {
 namespace {
@@ -88,6 +89,12 @@ void stop_other_threads(KernelAction action) {
   saver.take(self, registers, crashed);
 }
 
+bool has_recorded(uint32_t tid) {
+  const Thread* thread = first_thread();
+  while (thread != nullptr && thread->header.tid != tid) thread = thread->next;
+  return thread != nullptr;
+}
+
 void write_calling_thread(LiveProcess& self, StackSaver& saver, bool crashed) {
   StackFacts facts = self.facts_of_thread(current_tid());
   facts.crashed = crashed;
@@ -148,7 +155,8 @@ void write_own_stacks(PacketWriter& packets) {
     ThreadState::Kind kind{};
     while ((kind = self.take_if_blocked(tid, saver, facts)) == ThreadState::Kind::kRunning && ms_left-- > 0)
       futex_wait(crash.over, crash.over, 1);
-    if (kind != ThreadState::Kind::kEnded) saver.write(facts);
+    // An emulator has threads of its own.
+    if (kind != ThreadState::Kind::kEnded && (emulated_pid == 0 || has_recorded(tid))) saver.write(facts);
   }
 }
 
