@@ -23,7 +23,7 @@ using Kind = runtime::ThreadState::Kind;
 
 constexpr auto kProcessor = static_cast<unwind::Processor>(runtime::kProcessor);
 // How long running threads get, in all, to block or to be caught on a processor.
-constexpr auto kPatience = 200ms;
+constexpr auto kPatience = 500ms;
 // Each takes locked memory, of which an ordinary user has little.
 constexpr size_t kMostAtOnce = 16;
 
@@ -147,7 +147,7 @@ void write_live_stacks(pid_t pid, uint64_t process, runtime::PacketWriter& packe
     }
     std::this_thread::sleep_for(200us);
     const bool last_try =
-        std::chrono::steady_clock::now() - start > (any_sample ? kPatience : kPatience / 20);
+        std::chrono::steady_clock::now() - start > (any_sample ? kPatience : kPatience / 100);
     running.remove_if([&](RunningThread& waiting) { return save(waiting, last_try); });
   }
 }

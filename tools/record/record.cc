@@ -121,6 +121,7 @@ class Recorder {
       if (sampler_ != nullptr) process_ids_[packet.process().pid()] = packet.process().id();
       if (std::cmp_equal(packet.process().pid(), child_.pid())) child_process_ = packet.process().id();
     }
+    has_crashed_ |= packet.ending().signal() != 0;
     if (packet.has_image() && images_.insert(packet.image().id()).second) patterns_.add_image(packet.image());
     keeper_->add_packet(std::move(packet));
   }
@@ -291,6 +292,7 @@ class Recorder {
       const uint64_t size = std::filesystem::file_size(writer_.path(), no_file);
       tell_user("wrote {} ({:.1f} MB)", writer_.path(),
                 static_cast<double>(no_file ? writer_.size() : size) / 1e6);
+      if (has_crashed_) tell_user("a process crashed; `calltape stack` shows where");
     }
   }
 
@@ -338,6 +340,7 @@ class Recorder {
   std::set<uint64_t> images_;
   uint64_t child_process_ = 0;  // The last traced program that had the child's pid.
   bool has_processes_ = false;
+  bool has_crashed_ = false;
   bool has_events_ = false;
   bool was_off_ = false;
   std::optional<int> status_;

@@ -13,7 +13,7 @@ std::string_view base_name(std::string_view path) { return path.substr(path.rfin
 // libz.so.1 to libz.so.1.3.
 const unwind::Mapping* mapping_of(const Module& module, std::span<const unwind::Mapping> mappings) {
   auto found = std::ranges::find(mappings, module.path, &unwind::Mapping::path);
-  if (found == mappings.end() && !module.path.empty()) {
+  if (found == mappings.end() && !module.executable && !module.path.empty()) {
     found = std::ranges::find_if(mappings, [&](const unwind::Mapping& mapping) {
       return (std::string(base_name(mapping.path)) + '.')
           .starts_with(std::string(base_name(module.path)) + '.');
@@ -29,6 +29,13 @@ FrameNames::FrameNames(const Catalog& catalog, const DisplayNames& names, NameSt
     : catalog_(catalog), names_(names), style_(style), space_(space) {
   for (const Module& module : catalog.modules) mappings_.push_back(mapping_of(module, mappings));
   if (mappings.empty()) return;
+  // A tape of many processes may have several builds of one file, and their addresses must not be mixed up.
+  std::map<const unwind::Mapping*, size_t> builds;
+  for (const unwind::Mapping* mapping : mappings_) ++builds[mapping];
+  for (const unwind::Mapping*& mapping : mappings_) {
+    if (mapping != nullptr) traced_files_.insert(mapping->path);
+    if (builds[mapping] > 1) mapping = nullptr;
+  }
   for (FunctionId id = 0; id < catalog.functions.size(); ++id) {
     const Function& function = catalog.functions[id];
     if (function.module == kNone) continue;
@@ -50,10 +57,7 @@ FrameName FrameNames::untraced(std::string_view linkage_name) const {
 FunctionId FrameNames::traced_function(const unwind::Symbol& symbol, const FrameName& found) const {
   if (const auto entry = by_address_.find({symbol.path, symbol.function}); entry != by_address_.end())
     return entry->second;
-  const bool in_traced_file = std::ranges::any_of(mappings_, [&](const unwind::Mapping* mapping) {
-    return mapping != nullptr && mapping->path == symbol.path;
-  });
-  if (!in_traced_file) return kNone;
+  if (!traced_files_.contains(symbol.path)) return kNone;
   for (auto [entry, end] = by_name_.equal_range(found.full_name); entry != end; ++entry) {
     if (found.file.empty() || base_name(found.file) == base_name(catalog_.functions[entry->second].file))
       return entry->second;
@@ -119,6 +123,11 @@ const FrameName& FrameNames::of_function(FunctionId id) {
   frame.line_is_start = true;
   if (function.module != kNone) frame.binary = catalog_.modules[function.module].path;
   return frame;
+}
+
+bool FrameNames::is_in_file_of(const FrameName& frame, FunctionId id) const {
+  const uint32_t module = catalog_.functions[id].module;
+  return module != kNone && mappings_[module] != nullptr && mappings_[module]->path == frame.binary;
 }
 
 uint64_t FrameNames::code_of(FunctionId id) const {

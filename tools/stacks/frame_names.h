@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +39,7 @@ class FrameNames {
   const std::vector<FrameName>& of_frame(const unwind::Frame& frame);
   const FrameName& of_function(FunctionId id);
 
+  [[nodiscard]] bool is_in_file_of(const FrameName& frame, FunctionId id) const;
   // Where the first hook of a traced function lies in memory, or 0.
   [[nodiscard]] uint64_t code_of(FunctionId id) const;
 
@@ -50,7 +52,9 @@ class FrameNames {
   const DisplayNames& names_;
   NameStyle style_;
   const unwind::AddressSpace& space_;
-  std::vector<const unwind::Mapping*> mappings_;  // By module; null if it was not mapped.
+  std::set<std::string_view> traced_files_;
+  std::vector<const unwind::Mapping*>
+      mappings_;  // By module; null if it was not mapped, or which is not known.
   std::map<std::pair<std::string_view, uint64_t>, FunctionId> by_address_;  // The path is the mapping's.
   std::multimap<std::string_view, FunctionId> by_name_;
   std::map<uint64_t, std::vector<FrameName>> frames_;

@@ -128,8 +128,14 @@ void OpenCalls::add_left(const Group& group, std::vector<StackFrame>& frames) co
 
 void OpenCalls::add_alone(const Group& group, std::vector<StackFrame>& frames) const {
   if (!group.certain) return;
+  bool after_unwound = !frames.empty() && frames.back().method != Method::kAnchor;
+  // A frame in the owner's missing file is its own, if the trace has it call nothing.
+  if (after_unwound && group.callee == nullptr && frames.back().name->name.empty() &&
+      names_.is_in_file_of(*frames.back().name, group.owner->function)) {
+    frames.pop_back();
+    after_unwound = false;
+  }
   const size_t first = frames.size();
-  const bool after_unwound = !frames.empty() && frames.back().method != Method::kAnchor;
   bool gap = after_unwound;
   if (group.callee != nullptr && after_unwound && is_named_like(*frames.back().name, *group.callee)) {
     name_callee(group, frames.back());

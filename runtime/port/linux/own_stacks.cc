@@ -13,8 +13,8 @@ namespace {
 constexpr int kStopSignal = 33;
 constexpr long kStopWaitMs = 20;
 constexpr int kMostStopWaits = 50;
-// For a snapshot, in all.
-constexpr int kMostMsToBlock = 20;
+// For a snapshot, in all. Threads that need a new chunk wait meanwhile.
+constexpr int kMostMsToBlock = 3;
 
 // Lies on the stack of a thread that stands still.
 struct StoppedThread {

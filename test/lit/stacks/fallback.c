@@ -17,6 +17,8 @@
 // RUN: %frames calltape.tape | FileCheck %s --check-prefixes=CHECK,KILLED
 // RUN: not --crash %alone kept/program on a fiber && %frames %t.tape | FileCheck %s --check-prefix=CUT
 //
+// RUN: not --crash %alone ./program in itself && rm program && %frames %t.tape | FileCheck %s --check-prefix=ITSELF
+//
 // RUN: strip kept/program && %frames crash.tape --binaries kept | FileCheck %s --check-prefixes=CHECK,STRIPPED
 //
 // CHECK:         {{^}}inner {{[a-z_]+}} traced fallback.c:
@@ -36,6 +38,10 @@
 // STRIPPED-NEXT: libc
 // STRIPPED:      {{^}}complete
 //
+// ITSELF:      crashed
+// ITSELF-NEXT: inner trace traced fallback.c:{{[0-9]+}} line_is_start
+// ITSELF-NEXT: outer
+//
 // CUT:      inner eh_frame traced
 // CUT:      big_frame {{.*}} traced
 // CUT-NEXT: fiber trace traced
@@ -48,7 +54,9 @@
 static volatile int sink;
 static int fatal_signal = SIGSEGV;
 
-static void inner(void) { sink = raise(fatal_signal); }
+static int* volatile pointer = &fatal_signal;
+
+static void inner(void) { sink = raise(*pointer); }
 
 static void outer(void) {
   inner();
@@ -73,7 +81,8 @@ static void fiber(void) {
 int main(int argc, char** argv) {
   (void)argv;
   if (argc == 2) fatal_signal = SIGKILL;
-  if (argc > 2) {
+  if (argc == 3) pointer = NULL;
+  if (argc == 4) {
     static ucontext_t context;
     static char stack[1 << 20];
     getcontext(&context);
