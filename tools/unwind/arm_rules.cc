@@ -31,6 +31,7 @@ class Paths {
     Point before;
     Machine after;
     Flow flow;  // A tail call counts as a return.
+    uint64_t next;
   };
 
   std::optional<Visit> next() {
@@ -66,7 +67,7 @@ class Paths {
       pending_.push_back({ran.next, machine});
       pending_.back().machine[kLr] = machine.unknown();
     }
-    return {point, std::move(machine), ran.flow};
+    return {point, std::move(machine), ran.flow, ran.next};
   }
 
   const ElfFile& file_;
@@ -113,6 +114,39 @@ std::optional<Rule> rule_by_prologue(const ElfFile& file, const SymbolTable::Fun
   return frame->rule_for(entry, entry[kLr], Method::kInstructions, base, kCalleeSaved);
 }
 
+// Where the nearest instructions before the pc begin that build a frame and save the link register.
+std::optional<uint64_t> prologue_before(const ElfFile& file, uint64_t pc) {
+  constexpr uint64_t kLargestFunction = 4096;
+  const uint64_t step = pc % 2 == 1 ? 2 : 4;
+  Origins origins;
+  const Machine entry(origins, kAbi);
+  const auto grows = [&](uint64_t address, Machine& machine) {
+    const Ran ran = run_instruction(file, address, machine = entry);
+    return machine[kSp].base == kSp && machine[kSp].offset < 0 ? ran.next : 0;
+  };
+  Machine machine = entry;
+  for (uint64_t address = pc - step; pc - address < kLargestFunction; address -= step) {
+    if (grows(address, machine) == 0 || !machine.has_stored(entry[kLr])) continue;
+    // A function with variable arguments pushes those first.
+    return grows(address - step, machine) == address ? address - step : address;
+  }
+  return std::nullopt;
+}
+
+// Runs the function from its start to the frame's own instruction.
+std::optional<Rule> rule_by_path(const ElfFile& file, const SymbolTable::Function* function, uint64_t begin,
+                                 uint64_t pc, bool interrupted) {
+  Origins origins;
+  const Machine entry(origins, kAbi);
+  for (Paths paths(file, function, begin, entry, true); const auto visit = paths.next();) {
+    const bool arrived =
+        interrupted ? visit->before.address == pc : visit->flow == Flow::kCall && visit->next == pc;
+    if (arrived && (interrupted || visit->after.has_stored(entry[kLr])))
+      return rule_between(visit->before.machine, entry, entry[kLr], Method::kInstructions);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Rule> exidx_rule(const ElfFile& file, uint64_t pc, bool interrupted) {
@@ -145,15 +179,12 @@ std::optional<Rule> instructions_rule(const ElfFile& file, uint64_t pc, bool int
   std::optional<Rule> rule;
   if (function != nullptr && !interrupted) rule = rule_by_prologue(file, *function, pc % 2 == 1);
   if (!rule) rule = rule_by_return(file, function, pc, interrupted);
-  if (rule || function == nullptr || !interrupted) return rule;
-
-  Origins origins;
-  const Machine entry(origins, kAbi);
-  for (Paths paths(file, function, function->begin + pc % 2, entry, true); const auto visit = paths.next();) {
-    if (visit->before.address == pc)
-      return rule_between(visit->before.machine, entry, entry[kLr], Method::kInstructions);
-  }
-  return std::nullopt;
+  if (rule) return rule;
+  const std::optional<uint64_t> begin =
+      function != nullptr ? function->begin + pc % 2 : prologue_before(file, pc);
+  if (begin) rule = rule_by_path(file, function, *begin, pc, interrupted);
+  // What no path reaches is a case of a switch.
+  return !rule && function != nullptr && interrupted ? rule_by_prologue(file, *function, pc % 2 == 1) : rule;
 }
 
 }  // namespace calltape::unwind::arm

@@ -40,34 +40,45 @@ ReturnSite x64_call_before(const ElfFile& file, uint64_t address) {
     const x64::Instruction call = x64::decode(file.read(address - length, length), address - length);
     if (call.length != length || call.flow != x64::Flow::kCall) continue;
     if (!call.target) return {true};
-    if (file.is_code(*call.target)) return {true, call.target};
+    if (file.is_code(*call.target)) return {.after_call = true, .callee = call.target};
   }
   return {};
 }
 
 ReturnSite aarch64_call_before(const ElfFile& file, uint64_t address) {
   const uint32_t code = address % 4 == 0 ? word_at(file, address - 4) : 0;
-  if ((code & 0xfc000000) == 0x94000000) return {true, address - 4 + sign_extend(code, 26) * 4};  // bl
+  if ((code & 0xfc000000) == 0x94000000)
+    return {.after_call = true, .callee = address - 4 + sign_extend(code, 26) * 4};  // bl
   return {(code & 0xfefff000) == 0xd63f0000};  // blr, also with authentication
 }
 
 ReturnSite thumb_call_before(const ElfFile& file, uint64_t address) {
   const uint32_t code = std::rotl(word_at(file, address - 4), 16);
-  if ((code & 0xf800d000) == 0xf000d000) return {true, address + thumb_branch_distance(code)};  // bl
+  if ((code & 0xf800d000) == 0xf000d000)
+    return {.after_call = true, .callee = address + thumb_branch_distance(code)};  // bl
   if ((code & 0xf800d001) == 0xf000c000)
-    return {true, (address & ~3ULL) + thumb_branch_distance(code)};  // blx
-  return {(code & 0xff87) == 0x4780};                                // blx REGISTER
+    return {.after_call = true, .callee = (address & ~3ULL) + thumb_branch_distance(code)};  // blx
+  return {(code & 0xff87) == 0x4780};                                                        // blx REGISTER
 }
 
 ReturnSite arm_call_before(const ElfFile& file, uint64_t address) {
   if (address % 2 == 1) return thumb_call_before(file, address - 1);
   if (address % 4 != 0) return {};
+
   const uint32_t code = word_at(file, address - 4);
   const uint64_t target = address + 4 + sign_extend(code, 24) * 4;
-  if ((code & 0xfe000000) == 0xfa000000) return {true, target + (code >> 23 & 2)};  // blx
-  if ((code & 0x0f000000) == 0x0b000000) return {true, target};                     // bl
+  if ((code & 0xfe000000) == 0xfa000000)
+    return {.after_call = true, .callee = target + (code >> 23 & 2)};                    // blx
+  if ((code & 0x0f000000) == 0x0b000000) return {.after_call = true, .callee = target};  // bl
   // blx REGISTER, or a jump after `mov lr, pc`.
   return {(code & 0x0ffffff0) == 0x012fff30 || (word_at(file, address - 8) & 0x0fffffff) == 0x01a0e00f};
+}
+
+// The system call `exit` in Thumb or ARM code, or glibc's `movs r0, r4; bne setcontext`.
+bool ends_arm_thread(std::string_view code) {
+  return code.starts_with("\x4f\xf0\x01\x07\x00\xdf"sv) ||
+         code.starts_with("\x01\x70\xa0\xe3\x00\x00\x00\xef"sv) ||
+         (code.starts_with("\x04\x00\xb0\xe1"sv) && code.size() >= 8 && code[7] == '\x1a');
 }
 
 std::optional<PltEntry> x64_plt_entry(const ElfFile& file, uint64_t address, uint64_t size) {
@@ -116,8 +127,11 @@ ReturnSite inspect_return_site(const ElfFile& file, uint64_t address) {
   switch (processor) {
     case Processor::kX64:
       return x64_call_before(file, address);
-    case Processor::kArm:
-      return arm_call_before(file, address);
+    case Processor::kArm: {
+      ReturnSite site = arm_call_before(file, address);
+      site.outermost = ends_arm_thread(code);
+      return site;
+    }
     case Processor::kAarch64:
       return aarch64_call_before(file, address);
   }

@@ -13,6 +13,8 @@ namespace calltape::unwind {
 // What the code says of an address that is thought to be a return address.
 struct ReturnSite {
   bool after_call = false;
+  // It ends the thread or fiber. Only 32-bit ARM needs this, as its C library has no table that says so.
+  bool outermost = false;
   std::optional<uint64_t> callee = {};  // Of a direct call.
   // If a signal handler returns here: how far above the stack pointer the saved `uc_mcontext` lies.
   std::optional<uint32_t> context_offset = {};

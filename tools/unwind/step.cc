@@ -45,8 +45,7 @@ Failure end_of_copy() { return {Stop::kEndOfCopy, "the rest of the stack was not
 bool starts_a_thread(const AddressSpace::Place& place) {
   constexpr uint64_t kStartSize = 64;
   const Symbol symbol = place.binary->symbol_at(place.address);
-  if (!symbol.name.empty())
-    return symbol.name == "_start" || symbol.name == "clone" || symbol.name == "__clone3";
+  if (!symbol.name.empty()) return symbol.name == "_start" || symbol.name == "clone";
   const uint64_t entry = place.binary->file()->entry_point();
   return entry != 0 && place.address - entry < kStartSize;
 }
@@ -94,7 +93,7 @@ const Rule* Stepper::rule_of(const Cursor& cursor) const {
 }
 
 Outcome Stepper::step(const Cursor& cursor) const {
-  if (cursor.planted) return Failure{Stop::kComplete};
+  if (cursor.outermost) return Failure{Stop::kComplete};
   if (cursor.context_offset) return leave_signal_frame(cursor);
   const Rule* rule = rule_of(cursor);
   if (rule == nullptr) return without_rule(cursor);
@@ -153,7 +152,13 @@ Outcome Stepper::apply(const Rule& rule, const Cursor& cursor, Trust trust) cons
   const Evaluation frame_address = evaluate(rule.frame_address, registers, memory_, std::nullopt);
   if (!frame_address.value) return lacking(frame_address);
   const Evaluation return_address = evaluate(rule.return_address, registers, memory_, frame_address.value);
-  if (!return_address.value) return lacking(return_address);
+  if (!return_address.value) {
+    Failure failure = lacking(return_address);
+    if (trust != Trust::kWeakGuess && failure.stop == Stop::kEndOfCopy &&
+        check_(cursor, *frame_address.value, false))
+      failure.frame_address = *frame_address.value;
+    return failure;
+  }
 
   Outcome outcome = Step{*frame_address.value, {{.method = rule.method}, registers}};
   Cursor& caller = std::get<Step>(outcome).caller;
@@ -199,6 +204,7 @@ std::optional<Failure> Stepper::place_caller(const Cursor& callee, uint64_t retu
   const ReturnSite site =
       readable ? place->binary->return_site(place->address + 1 + caller.thumb) : ReturnSite();
   caller.context_offset = site.context_offset;
+  caller.outermost = site.outermost;
   if (!site.after_call && holds_aarch64_context(caller.registers))
     caller.context_offset = kAarch64ContextOffset;
   caller.frame.signal_return = caller.context_offset.has_value();
@@ -220,9 +226,10 @@ std::optional<Failure> Stepper::place_caller(const Cursor& callee, uint64_t retu
     const Rule* rule = rule_of(caller);
     caller.frame.signal_return = rule != nullptr && rule->signal;
     if (caller.frame.signal_return) return std::nullopt;
-    caller.planted = caller.frame.interrupted =
-        place->binary->symbol_at(place->address + 1).function == place->address + 1;
-    if (caller.planted) return std::nullopt;
+    // A fiber's first function returns to the start of one that the program has put on its stack.
+    caller.outermost |= place->binary->symbol_at(place->address + 1).function == place->address + 1;
+    caller.frame.interrupted = caller.outermost;
+    if (caller.outermost) return std::nullopt;
   }
   return refusal("follows no call");
 }

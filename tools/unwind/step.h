@@ -20,8 +20,7 @@ struct Cursor {
   bool thumb = false;
   // The frame pointer of aarch64 gives only a lower bound for the caller's stack pointer.
   bool exact_stack_pointer = true;
-  // No call led here: the program put this address on a new stack, for its first function to return to.
-  bool planted = false;
+  bool outermost = false;
   std::optional<uint32_t> context_offset = {};  // As in ReturnSite.
 };
 
@@ -33,6 +32,7 @@ struct Step {
 struct Failure {
   Stop stop;
   std::string reason = {};
+  uint64_t frame_address = 0;  // If it is known, though the return address was not copied.
 };
 
 using Outcome = std::variant<Step, Failure>;

@@ -103,7 +103,9 @@ class Walk {
         note_frame_address(cursor, step->frame_address);
       else if (is_next_anchor(cursor))
         note_frame_address(cursor, whole_address(*next_anchor(), cursor));
-    } else if (std::get<Failure>(outcome).stop != Stop::kComplete && is_next_anchor(cursor)) {
+    } else if (const Failure& failure = std::get<Failure>(outcome); failure.frame_address != 0) {
+      note_frame_address(cursor, failure.frame_address);
+    } else if (failure.stop != Stop::kComplete && is_next_anchor(cursor)) {
       const uint64_t frame_address = whole_address(*next_anchor(), cursor);
       note_frame_address(cursor, frame_address);
       Outcome second = stepper_.step_from(cursor, frame_address);

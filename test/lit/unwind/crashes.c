@@ -8,10 +8,8 @@
 // RUN: %plain_cc %s %capture -o %t && %{check}
 // RUN: %plain_cc %s %capture -o %t -static && %{check}
 // REDEFINE: %{run} = %on_arm
-// REDEFINE: %{kind} = ARM
 // RUN: %if qemu %{ %arm_gcc %s %capture -o %t -funwind-tables && %{check} %}
 // REDEFINE: %{run} = %on_aarch64
-// REDEFINE: %{kind} = TABLES
 // RUN: %if qemu %{ %aarch64_gcc %s %capture -o %t && %{check} %}
 // REDEFINE: %{run} =
 // REDEFINE: %{kind} = GUESSES
@@ -22,18 +20,12 @@
 // CHECK-NEXT: crash < handle < <signal> < trap < {{(outer < )?}}stops: the rest of the stack was not copied
 // CHECK-NEXT: ?? < outer < main < {{.*}} < _start < complete
 // CHECK-NEXT: {{.*}} < abort < give_up{{[^ ]*}} < outer < main < {{.*}} < _start < complete
+// CHECK-NEXT: crash < outer < in_thread < {{[^ ]+ < [^ ]+}} < complete
 //
-// TABLES-NEXT: crash < outer < in_thread < {{[^ ]+ < [^ ]+}} < complete
 // TABLES-NEXT: crash < outer < in_fiber < {{[^ ]+}} < complete
 // TABLES-NEXT: crash < smash < stops: the return address of smash, 0x40404040, is in no code
 //
-// Debian's 32-bit C library has neither tables nor symbols for the code that starts threads and fibers.
-// ARM-NEXT: crash < outer < in_thread < libc.so.6 < {{.*}}
-// ARM-NEXT: crash < outer < in_fiber < {{.*}}
-// ARM-NEXT: crash < smash < stops: the return address of smash, 0x40404040, is in no code
-//
 // A guess must lead to a call.
-// GUESSES-NEXT: crash < outer < in_thread < {{[^ ]+ < [^ ]+}} < complete
 // GUESSES-NEXT: crash < outer < in_fiber < stops: in_fiber has no unwind table, {{.*}}
 // GUESSES-NEXT: crash < smash < stops: smash has no unwind table, {{.*}}
 #include <pthread.h>

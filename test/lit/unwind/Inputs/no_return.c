@@ -12,6 +12,9 @@ __attribute__((noipa)) void crash(void) {
 }
 
 __attribute__((noipa)) void middle(void) {
+#ifndef __thumb__
+  __asm__ volatile("mov r3, pc; bx r3" : : : "r3");  // It goes on, but the walker cannot tell.
+#endif
   crash();
   __builtin_trap();
 }
