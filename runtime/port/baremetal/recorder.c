@@ -23,8 +23,10 @@ struct Ring* calltape_ring(uint32_t cpu) {
   return (struct Ring*)((char*)(header() + 1) + cpu * stride);
 }
 
+// A processor too many spoils the trace, but not the firmware's memory.
 struct Ring* calltape_own_ring(void) {
-  return calltape_ring(calltape_setup.cpus > 1 ? calltape_port_cpu() : 0);
+  const uint32_t cpu = calltape_setup.cpus > 1 ? calltape_port_cpu() : 0;
+  return calltape_ring(cpu < calltape_setup.cpus ? cpu : 0);
 }
 
 uint32_t calltape_unsent(const struct Ring* ring) {

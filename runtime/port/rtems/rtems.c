@@ -36,6 +36,8 @@ uint32_t calltape_port_interrupt(void) { return _Per_CPU_Get()->isr_nest_level; 
 
 bool calltape_rtems_create(rtems_tcb* executing, rtems_tcb* created) {
   (void)executing;
+  if (rtems_scheduler_get_processor_maximum() > calltape_setup.cpus)
+    calltape_fatal("too few processors in CALLTAPE_RINGS");
   char name[THREAD_DEFAULT_MAXIMUM_NAME_SIZE + 1];
   _Thread_Get_name(created, name, sizeof name);
   calltape_task_created(created->Object.id, name);
