@@ -252,6 +252,18 @@ HOOK void __calltape_charge(uintptr_t site, uintptr_t frame, uintptr_t work) {
 // Only the ELF file knows whether the target is traced.
 HOOK uintptr_t __calltape_indirect(uintptr_t site, uintptr_t frame, uintptr_t target) {
   const uint32_t address = (uint32_t)target;
-  record_slowly((uint32_t)site, frame, &address);
+  struct Ring* ring = (struct Ring*)(header() + 1);
+  const uint32_t mask = calltape_port_mask();
+  if (ring->busy == 0 && ring->calm == kRingMagic) {
+    __calltape_event(site, frame);
+    ring->busy = ring->context.interrupt + 1;
+    keep_order();
+    if (ring->calm == kRingMagic) calltape_put(ring, kTarget, 0, address);
+    keep_order();
+    ring->busy = 0;
+  } else {
+    record_slowly((uint32_t)site, frame, &address);
+  }
+  calltape_port_unmask(mask);
   return 1;
 }
