@@ -91,7 +91,9 @@ int main(void) {
   rest();
 
   if (mode == 'c') check_results();
-  while (mode == 'w') filter_task();
+  if (mode == 'w') {
+    while (1) filter_task();
+  }
   calltape_exit(0);
   return mode == 's' ? calltape_send(write_serial, NULL) : calltape_snapshot("firmware.dump");
 }

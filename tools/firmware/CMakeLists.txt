@@ -15,3 +15,9 @@ foreach(port baremetal rtems)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   install(FILES ${files} DESTINATION ${CALLTAPE_PARTS_DIR}/${port})
 endforeach()
+
+# Never built: it gives the linter commands for the files that the unit tests leave out.
+set(port ${PROJECT_SOURCE_DIR}/runtime/port)
+add_library(calltape_firmware_lint OBJECT EXCLUDE_FROM_ALL
+  ${port}/baremetal/counter.c ${port}/baremetal/default_rings.c ${port}/baremetal/trigger.c ${port}/rtems/rtems.c)
+target_include_directories(calltape_firmware_lint PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)

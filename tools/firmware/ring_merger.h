@@ -48,7 +48,7 @@ class RingMerger {
   };
 
   void add_excerpt(const Excerpt& excerpt);
-  void begin_gap(uint32_t cpu);
+  void begin_gap(uint32_t number);
   void pass_on(uint64_t until_ticks);
 
   std::function<void(const Entry&)> take_;

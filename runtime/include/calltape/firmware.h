@@ -67,7 +67,7 @@ struct CalltapeSetup {
 #define CALLTAPE_FUNCTION(declaration, untraced) \
   static __inline__ declaration { untraced; }
 #endif
-extern const struct CalltapeSetup calltape_setup;
+extern const struct CalltapeSetup calltape_setup; /* NOLINT(readability-identifier-naming) */
 
 /* ---- Time, tasks and interrupts. Any task or handler may call these. */
 

@@ -25,7 +25,7 @@
 #define DEFAULT CALLTAPE_SKIP __attribute__((weak))
 
 // The launcher fills this in after the link, from the rest of the ELF file. Otherwise it is 0.
-extern const uint32_t calltape_build;
+extern const uint32_t calltape_build;  // NOLINT(readability-identifier-naming)
 
 typedef uint32_t __attribute__((may_alias)) Word;
 

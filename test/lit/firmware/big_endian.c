@@ -2,7 +2,7 @@
 // firmware, and has its hooks and records written out.
 // REQUIRES: firmware, once
 //
-// RUN: sparc64-linux-gnu-gcc-12 -O2 -static -w -DCALLTAPE_TRACING -isystem %parts/include %s -o %t \
+// RUN: sparc64-linux-gnu-gcc-12 -O2 -static -w -isystem %parts/include %s -o %t \
 // RUN:   %parts/baremetal/defaults.c %parts/baremetal/notes.c %parts/baremetal/recorder.c %parts/baremetal/send.c
 // RUN: qemu-sparc64 %t > %t.log 2> %t.ram
 // RUN: %calltape snapshot %t.log --elf %t -o %t.tape && %calltape replay %t.tape | FileCheck %s
@@ -11,6 +11,7 @@
 // CHECK: thread 2 "worker"
 // CHECK: 10.0 s work x3
 // CHECK: exited with status 7
+#define CALLTAPE_TRACING
 #include <calltape/firmware.h>
 #include <stdio.h>
 
