@@ -46,7 +46,8 @@ int main(void) {
   start_ticks(1000);
   const uint32_t before = REGISTER(0x40001004);
   nap();
-  calltape_counter("ms", (before - REGISTER(0x40001004) + kProcessorHz / 2000) / (kProcessorHz / 1000));
+  const uint32_t milliseconds = (before - REGISTER(0x40001004) + kProcessorHz / 2000) / (kProcessorHz / 1000);
+  calltape_counter("ms", milliseconds);
   calltape_exit(0);
   return calltape_snapshot(NULL);
 }
