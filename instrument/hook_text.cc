@@ -64,8 +64,10 @@ class HookWriter {
   [[nodiscard]] std::string test_callee() const {
     const std::string state = callee_state();
     const std::string traced = std::to_string(static_cast<int>(abi::CalleeState::kTraced));
-    return "\t.ifndef " + state + "\n\t.pushsection .bss.calltape,\"aw\",@nobits\n" + state +
-           ":\t.zero 1\n\t.popsection\n\t.endif\n" + literal("\tcmpb $" + traced + "," + state + "(%rip)\n");
+    // The instruction comes first, since LLVM gives the source line to the next byte in any section.
+    return literal("\tcmpb $" + traced + "," + state + "(%rip)\n") + "\t.ifndef " + state +
+           "\n\t.pushsection .bss.calltape,\"aw\",@nobits\n" + state +
+           ":\t.zero 1\n\t.popsection\n\t.endif\n";
   }
 
   // A word goes where an event has the bits of its frame address.
