@@ -202,6 +202,7 @@ class StackView {
     if (frame.name->inlined) return notes + ", inlined";
     if (frame.name->function != kNone && frame.method != unwind::Method::kAnchor) notes += ", traced";
     if (frame.left_by_tail_call) notes += ", left by a tail call";
+    if (frame.may_not_have_begun) notes += ", or about to be called";
     if (frame.called_as != kNone) notes += ", called as " + query_.names().label(frame.called_as);
     return notes;
   }
@@ -308,6 +309,7 @@ class StackView {
     if (name.line_is_start) json_.field("line_is_start", true);
     if (name.inlined) json_.field("inlined", true);
     if (frame.left_by_tail_call) json_.field("left_by_tail_call", true);
+    if (frame.may_not_have_begun) json_.field("may_not_have_begun", true);
     if (frame.after_gap) json_.field("after_gap", true);
     if (frame.called_as != kNone) json_.field("called_as", query_.names().name(frame.called_as));
     if (frame.call != nullptr && frame.call->values != nullptr)

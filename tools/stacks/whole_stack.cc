@@ -141,7 +141,10 @@ void OpenCalls::add_alone(const Group& group, std::vector<StackFrame>& frames) c
     name_callee(group, frames.back());
     gap = false;
   } else if (group.callee != nullptr && group.callee_is_certain) {
+    const bool seen = !frames.empty() && (group.owner == nullptr ||
+                                          !names_.is_in_file_of(*frames.back().name, group.owner->function));
     frames.push_back({&names_.of_function(group.callee->function), Method::kAnchor, group.callee});
+    frames.back().may_not_have_begun = &group == groups_.data() && !seen;
     gap = first != 0;
   }
   if (group.owner != nullptr)

@@ -13,10 +13,11 @@ namespace calltape {
 struct StackFrame {
   const FrameName* name;
   unwind::Method method;
-  const Call* call = nullptr;      // If the events have it.
-  FunctionId called_as = kNone;    // What traced code called, if the frame has another name.
-  bool left_by_tail_call = false;  // It is no longer on the real stack.
-  bool after_gap = false;          // Frames may be missing just inside it.
+  const Call* call = nullptr;       // If the events have it.
+  FunctionId called_as = kNone;     // What traced code called, if the frame has another name.
+  bool left_by_tail_call = false;   // It is no longer on the real stack.
+  bool may_not_have_begun = false;  // Its event comes before its arguments are worked out.
+  bool after_gap = false;           // Frames may be missing just inside it.
 };
 
 // The open calls of a thread. They and the names must outlive this and its frames.

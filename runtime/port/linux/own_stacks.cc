@@ -14,7 +14,7 @@ constexpr int kStopSignal = 33;
 constexpr long kStopWaitMs = 20;
 constexpr int kMostStopWaits = 50;
 // For a snapshot, in all. Threads that need a new chunk wait meanwhile.
-constexpr int kMostMsToBlock = 3;
+constexpr int kMostMsToBlock = 10;
 
 // Lies on the stack of a thread that stands still.
 struct StoppedThread {

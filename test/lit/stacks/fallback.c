@@ -21,6 +21,7 @@
 //
 // RUN: strip kept/program && %frames crash.tape --binaries kept | FileCheck %s --check-prefixes=CHECK,STRIPPED
 //
+// KILLED:        raise trace untraced may_not_have_begun
 // CHECK:         {{^}}inner {{[a-z_]+}} traced fallback.c:
 // CHECK-NEXT:    outer {{[a-z_]+}} traced fallback.c:
 // CHECK-NEXT:    main {{[a-z_]+}} traced fallback.c:
@@ -54,7 +55,7 @@
 static volatile int sink;
 static int fatal_signal = SIGSEGV;
 
-static int* volatile pointer = &fatal_signal;
+static volatile int* volatile pointer = &fatal_signal;
 
 static void inner(void) { sink = raise(*pointer); }
 

@@ -3,13 +3,13 @@
 //
 // UNSUPPORTED: hppa, sparc64
 // RUN: rm -rf %t.dir && mkdir %t.dir
-// RUN: %plain_cc -O2 -fno-lto -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables -shared -fPIC \
-// RUN:   %S/Inputs/vendor.c -o %t.dir/libvendor.so
+// RUN: %plain_cc -O2 -fno-lto %if aarch64 %{%} %else %{-fomit-frame-pointer%} \
+// RUN:   -fno-asynchronous-unwind-tables -fno-unwind-tables -shared -fPIC %S/Inputs/vendor.c -o %t.dir/libvendor.so
 // RUN: %calltape cc --values sort_all %compiler %opt -g %s -o %t -L%t.dir -lvendor -Wl,-rpath,%t.dir
 // RUN: not --crash env CALLTAPE_OUTPUT=%t.tape CALLTAPE_RING=128K %run %t
-// RUN: %frames %t.tape | %exactly %s
+// RUN: %frames %t.tape | %exactly %s -DGUESS=%if aarch64 %{frame_pointer%} %else %{instructions%}
 // RUN: not %record %t
-// RUN: %frames %t.tape | %exactly %s
+// RUN: %frames %t.tape | %exactly %s -DGUESS=%if aarch64 %{frame_pointer%} %else %{instructions%}
 // RUN: %calltape stack %t.tape | FileCheck %s --check-prefix=TEXT
 // RUN: %calltape report %t.tape | FileCheck %s --check-prefix=REPORT
 //
@@ -17,7 +17,7 @@
 // TEXT:      thread {{[0-9]+}} "sorter", which got the signal for address 0x10
 // TEXT-NEXT: #0 compare through_untraced.c:{{[0-9]+}} registers, traced
 // TEXT:      qsort{{.*}} libc.so.6
-// TEXT:      vendor_sort libvendor.so instructions
+// TEXT:      vendor_sort libvendor.so {{[a-z_]+$}}
 // TEXT:      sort_all(count=3) through_untraced.c:
 // TEXT:      last calls:
 // TEXT:      step x100,000
@@ -45,11 +45,11 @@ static int compare(const void* left, const void* right) {
 
 // CHECK-NEXT: libc
 // CHECK-NEXT: vendor_inner {{eh_frame|exidx}} untraced
-// CHECK-NEXT: vendor_sort instructions untraced
+// CHECK-NEXT: vendor_sort [[GUESS]] untraced
 
 int sort_all(int count) {
   int items[] = {3, 1, 2};
-  // CHECK-NEXT: sort_all(count=3) instructions traced through_untraced.c:[[@LINE+1]]
+  // CHECK-NEXT: sort_all(count=3) [[GUESS]] traced through_untraced.c:[[@LINE+1]]
   sink = vendor_sort(items, count, compare);
   return items[0];
 }

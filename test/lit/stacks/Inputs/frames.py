@@ -9,7 +9,8 @@ import os
 import subprocess
 import sys
 
-FLAGS = ["inlined", "left_by_tail_call", "after_gap", "line_is_start"]
+FLAGS = ["inlined", "left_by_tail_call", "after_gap", "line_is_start",
+         "may_not_have_begun"]
 
 
 def describe(frame):
