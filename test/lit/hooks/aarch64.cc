@@ -22,8 +22,8 @@ struct Registers {
   std::array<uint8_t, 40 * 32> vectors;  // With room for predicates, if vectors have 32 bytes.
 };
 
-// void call_with(Registers*, hook, uint64_t* bias, bool sve) loads the registers, calls the hook, and stores them
-// again. It first takes the number of its own return address from the bias.
+// void call_with(Registers*, hook, uint64_t* bias, bool sve) loads the registers, calls the hook, and stores
+// them again. It first takes the number of its own return address from the bias.
 extern "C" void call_with(Registers*, void (*)(), void*, bool);
 asm(R"(
   .arch armv8-a+sve
@@ -96,7 +96,8 @@ uint64_t call_assembly(const HookCall& call) {
 int main() {
   for (size_t at = 0; at < sizeof pattern; ++at) reinterpret_cast<uint8_t*>(&pattern)[at] = at * 7 % 251;
   const std::vector<HookCall> calls = random_calls(1);
-  const auto compare = [&](const char* name, uint32_t pace, const std::vector<uint8_t>& bits, Module::Mode mode) {
+  const auto compare = [&](const char* name, uint32_t pace, const std::vector<uint8_t>& bits,
+                           Module::Mode mode) {
     const std::vector<Word> expected = run(calls, pace, call_portable, bits, mode);
     const bool same = run(calls, pace, call_assembly, bits, mode) == expected;
     std::printf("%s: %s, %zu words\n", name, same ? "same" : "different", expected.size() - calls.size());

@@ -15,7 +15,10 @@ static long write_directly(const char* text, long size) {
 #if defined __aarch64__
   register long number __asm__("x8") = SYS_write, first __asm__("x0") = 1, third __asm__("x2") = size;
   register const char* second __asm__("x15") = text;
-  __asm__ volatile("mov x1, x15; svc 0" : "+r"(first) : "r"(number), "r"(second), "r"(third) : "x1", "memory");
+  __asm__ volatile("mov x1, x15; svc 0"
+                   : "+r"(first)
+                   : "r"(number), "r"(second), "r"(third)
+                   : "x1", "memory");
 #elif defined __arm__
   register long number __asm__("r3") = SYS_write, first __asm__("r0") = 1, third __asm__("r2") = size;
   register const char* second __asm__("r1") = text;
@@ -48,7 +51,9 @@ struct Pair mix(double a, long long b, float c, int d, struct Pair e, char f, do
 
 // Each returns where the stack is at the end of the chain.
 __attribute__((noinline)) static char* pong(int left);
-__attribute__((noinline)) static char* ping(int left) { return left == 0 ? __builtin_frame_address(0) : pong(left - 1); }
+__attribute__((noinline)) static char* ping(int left) {
+  return left == 0 ? __builtin_frame_address(0) : pong(left - 1);
+}
 static char* pong(int left) { return ping(left); }
 
 int never_called(void) { return getppid(); }
