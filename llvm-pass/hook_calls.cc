@@ -29,6 +29,24 @@ std::string traced_markers_text(const llvm::GlobalValue& symbol) {
   return text;
 }
 
+// On ARM, a function that never returns does not even save its return address. It would then have the same
+// frame address as its callees. An LTO link may yet find that any caller never returns.
+bool may_get_no_frame(const llvm::Function& function, const instrument::FunctionModel& model) {
+  const llvm::Module& module = *function.getParent();
+  if (const llvm::Triple triple(module.getTargetTriple()); !triple.isARM() && !triple.isThumb()) return false;
+  const auto returns = [](const llvm::BasicBlock& block) {
+    return llvm::isa_and_nonnull<llvm::ReturnInst>(block.getTerminator());
+  };
+  const auto calls = [](const instrument::Block& block) {
+    using Kind = instrument::Operation::Kind;
+    return llvm::any_of(block.operations, [](const instrument::Operation& operation) {
+      return operation.kind != Kind::kReturn && operation.kind != Kind::kAgainMarker;
+    });
+  };
+  return llvm::none_of(function, returns) ||
+         (module.getModuleFlag("EnableSplitLTOUnit") != nullptr && llvm::any_of(model.blocks, calls));
+}
+
 }  // namespace
 
 HookCalls::HookCalls(llvm::Function& function, const instrument::FunctionModel& model,
@@ -144,6 +162,10 @@ llvm::Value* HookCalls::call_portably(const instrument::Site& site, llvm::Value*
 }
 
 void HookCalls::finish() {
+  if (may_get_no_frame(function_, model_)) {
+    llvm::IRBuilder<> start(&function_.getEntryBlock(), start_of_body(function_));
+    start.CreateLoad(word_, start.CreateAlloca(word_), /*isVolatile=*/true);
+  }
   if (conditionals_.empty()) return;
   // Outside the first block, a variable would be allocated at run time.
   llvm::BasicBlock& entry = function_.getEntryBlock();

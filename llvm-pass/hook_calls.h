@@ -14,7 +14,8 @@ class HookCalls {
   // `value` is the hook's HookOperand::kValue, or the callee of a kCheckedOut. Returns the hook's result.
   llvm::Value* emit(const instrument::Site& site, llvm::Value* value, llvm::Value* size);
 
-  // Once all hooks are emitted, links the blocks of the conditional ones into the function.
+  // Once all hooks are emitted, links the blocks of the conditional ones into the function, and makes sure
+  // that it has a frame.
   void finish();
 
  private:

@@ -25,7 +25,7 @@ enum : uint8_t { kOwner, kCapture, kPlace, kValue, kSize };
 constexpr uint32_t kNoPlace = UINT32_MAX;
 
 // An argument or result as the ABI passes it: in memory, or else as one value, which may be an array or a
-// struct, or as two of 8 bytes each.
+// struct, or as several.
 struct Passed {
   Value* address = nullptr;
   llvm::SmallVector<Value*, 2> parts = {};
@@ -126,9 +126,17 @@ class Reader {
       if (how == Passing::kNotInSource) continue;
       in_memory |= is_address_of_copy(*first, signature.arguments[located.size()]);
       located.push_back(in_memory ? Passed{first} : Passed{nullptr, {first}});
-      if (!in_memory && needs_second_part(*first, signature.arguments[located.size() - 1])) {
+      if (in_memory) continue;
+      const ValueLayout& layout = signature.arguments[located.size() - 1];
+      // SPARC passes each member of a struct with floats by itself, and its padding too.
+      const bool by_members = attributes_.hasParamAttr(next - 1, Attribute::InReg) && target_.big_endian;
+      llvm::SmallVectorImpl<Value*>& parts = located.back().parts;
+      for (uint64_t bits = bits_of(*first);
+           by_members ? bits < llvm::alignTo(layout.bits, kRegisterBits)
+                      : parts.size() == 1 && needs_second_part(*first, layout);
+           bits += bits_of(*parts.back())) {
         if (next >= arguments_.size()) return {};
-        located.back().parts.push_back(arguments_[next++]);
+        parts.push_back(arguments_[next++]);
       }
     }
     return next == arguments_.size() ? located : std::vector<Passed>();
@@ -143,8 +151,11 @@ class Reader {
     if (layout.kind == ValueKind::kFloat && passed_bits(layout) == 32 && passed.address == nullptr) {
       passed.parts[0] = builder_.CreateFPTrunc(passed.parts[0], builder_.getFloatTy());
     }
-    for (size_t part = 0; part < passed.parts.size(); ++part)
-      add_scalars(passed, passed.parts[part], part * kRegisterBits, layout);
+    uint64_t start = 0;
+    for (Value* part : passed.parts) {
+      add_scalars(passed, part, start, layout);
+      start += target_.convention() == instrument::Convention::kX86_64 ? kRegisterBits : bits_of(*part);
+    }
     for (const instrument::Piece& piece : pieces) {
       Value* value = operand(passed, layout, piece.value);
       Value* size = value != nullptr ? operand(passed, layout, piece.size) : nullptr;
