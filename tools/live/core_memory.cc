@@ -60,7 +60,9 @@ CoreMemory::CoreMemory(std::string path) : path_(std::move(path)), file_(path_, 
   Elf64_Ehdr header{};
   if (!file_.read_at(0, std::as_writable_bytes(std::span(&header, 1))) ||
       std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE) {
-    throw std::runtime_error(path_ + " is not a core file; a compressed one must be unpacked first");
+    throw std::runtime_error(
+        path_ +
+        " is not a core file; a compressed one must be unpacked first, and firmware's dump needs --elf");
   }
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
     throw std::runtime_error(path_ + " is the core file of another kind of processor");
