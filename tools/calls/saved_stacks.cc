@@ -6,10 +6,9 @@ namespace calltape {
 namespace {
 
 void add_memory(std::map<uint64_t, std::string>& memory, const proto::StackCopy& copy) {
-  auto before = memory.lower_bound(copy.address());
-  const bool follows =
-      before != memory.begin() && (--before)->first + before->second.size() == copy.address();
-  if (follows) {
+  const auto after = memory.lower_bound(copy.address());
+  const auto before = after != memory.begin() ? std::prev(after) : after;
+  if (before != after && before->first + before->second.size() == copy.address()) {
     before->second += copy.contents();
   } else {
     memory.emplace(copy.address(), copy.contents());

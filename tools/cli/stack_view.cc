@@ -67,7 +67,7 @@ std::string name_or_address(const FrameName& name) {
 }
 
 std::string place_of(const FrameName& name) {
-  const std::string source = short_location(name.file, name.line);
+  std::string source = short_location(name.file, name.line);
   if (name.function != kNone) return name.line_is_start && name.line != 0 ? source + "+" : source;
   const std::string binary = name.name.empty() ? "" : short_location(name.binary, 0);
   if (name.inlined || binary.empty()) return source;
@@ -178,18 +178,17 @@ class StackView {
       if (options_.view.json) {
         write_thread(process.id, thread, stack, last);
       } else {
-        print_heading(process.id, thread);
+        print_heading(thread);
         print_frames(stack);
         print_last_calls(thread, last);
       }
     }
   }
 
-  void print_heading(ProcessId process, const KnownThread& thread) {
+  void print_heading(const KnownThread& thread) {
     std::string text = fmt::format("thread {}", thread.tid);
     if (!thread.name.empty()) text += fmt::format(" \"{}\"", printable(thread.name));
-    if (has_crashed(process, thread))
-      text += thread.saved != nullptr ? ", which got the signal" : ", the last to run";
+    if (thread.saved != nullptr && thread.saved->facts.crashed()) text += ", which got the signal";
     if (thread.saved != nullptr && thread.saved->facts.has_fault_address())
       text += fmt::format(" for address {:#x}", thread.saved->facts.fault_address());
     out_ += '\n';

@@ -7,6 +7,7 @@ namespace {
 
 std::vector<unwind::Mapping> mappings_in(const SavedStacks& saved) {
   std::vector<unwind::Mapping> mappings;
+  mappings.reserve(saved.mappings.size());
   for (const proto::Mapping& mapping : saved.mappings) {
     mappings.push_back({mapping.begin(), mapping.end(), mapping.file_offset(), std::nullopt, mapping.path(),
                         mapping.build_id(), mapping.image()});
@@ -27,6 +28,7 @@ unwind::Stack unwind_saved(const unwind::AddressSpace& space, const SavedThread&
       registers.set(number, saved.facts.registers(number));
   }
   std::vector<unwind::MemoryBlock> memory;
+  memory.reserve(saved.memory.size());
   for (const auto& [address, contents] : saved.memory)
     memory.push_back({address, std::as_bytes(std::span(contents))});
   return unwind::unwind(space, {registers, memory, anchors});
@@ -70,8 +72,7 @@ std::string ProcessUnwinder::why_no_registers(const SavedThread* saved) const {
   }
   if (process_.ending.kind == Ending::Kind::kExited || process_.ending.kind == Ending::Kind::kExec)
     return "registers are saved only at a crash or a snapshot";
-  if (process_.ending.kind == Ending::Kind::kSignal) return "no registers were saved at this signal";
-  return "the tape has no registers";
+  return "no registers were saved";
 }
 
 ThreadStack ProcessUnwinder::stack_of(const KnownThread& thread, const LastCalls& calls) {

@@ -127,7 +127,7 @@ Crash::~Crash() {
   if (!first_) return;
   if (kProcessor != EM_NONE) {
     KernelAction discard{};  // What is still pending.
-    discard.handler = reinterpret_cast<decltype(discard.handler)>(reinterpret_cast<void*>(SIG_IGN));
+    discard.handler = reinterpret_cast<decltype(discard.handler)>(reinterpret_cast<uintptr_t>(SIG_IGN));
     exchange_action(kStopSignal, &discard, nullptr);
     exchange_action(kStopSignal, &crash.old_action, nullptr);
   }

@@ -1,5 +1,5 @@
-// Under `record` a child that crashes comes first, with its stack, and the processes that exited are left out.
-// Recursion is folded.
+// Under `record` a child that crashes comes first, with its stack, and processes that exited are left
+// out. Recursion is folded.
 //
 // REQUIRES: once
 // RUN: %cc -g %s -o %t && %record %t

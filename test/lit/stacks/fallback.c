@@ -34,7 +34,7 @@
 // FOUND-NEXT:    {{^}}complete
 // FOUND-NOT:     problem
 // NO-FOLDER:     --binaries: nowhere is no folder
-// KILLED-NEXT:   incomplete: no registers were saved at this signal
+// KILLED-NEXT:   incomplete: no registers were saved
 // STRIPPED-SAME: line_is_start
 // STRIPPED-NEXT: libc
 // STRIPPED:      {{^}}complete
@@ -68,7 +68,7 @@ static void outer(void) {
 }
 
 static void big_frame(void) {
-  volatile char room[200000];
+  volatile unsigned char room[200000];
   room[0] = 1;
   outer();
   sink = room[0];

@@ -71,7 +71,7 @@ static void call_null(void) {
 // CHECK-NEXT:  main
 // CHECK:       {{^}}complete
 static void descend(void) {
-  volatile char room[4000];
+  volatile unsigned char room[4000];
   room[0] = 1;
   if (sink == 0) descend();
   sink = room[0];

@@ -22,7 +22,7 @@ static volatile int handled;
 static void on_signal(int signal) { handled += signal == SIGFPE; }
 
 static void descend(void) {
-  volatile char room[4000];
+  volatile unsigned char room[4000];
   room[0] = 1;
   if (handled) descend();
   handled = room[0];

@@ -26,7 +26,7 @@ def offset_of(address):
 
 
 # The words near all that can be reached from the anchor in a few steps.
-anchor = data.rindex(b"calltape anchor\0")
+anchor = data.rindex(b"calltape anchor")
 places, front = set(), [anchor]
 for _ in range(4):
     words = {at + 8 * index for at in front for index in range(16)} - places

@@ -10,4 +10,6 @@ __attribute__((noinline)) int vendor_inner(int* items, int count, Compare* compa
   return items[0] + padding[0];
 }
 
-int vendor_sort(int* items, int count, Compare* compare) { return vendor_inner(items, count, compare) + count; }
+int vendor_sort(int* items, int count, Compare* compare) {
+  return vendor_inner(items, count, compare) + count;
+}
