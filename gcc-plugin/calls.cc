@@ -18,7 +18,7 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
 
 // Errs towards true. Other processors do not push arguments: the frame has room for them.
 bool may_push_arguments(const gcall* call) {
-  if (target().convention() != instrument::Convention::kX86_64) return false;
+  if (target().convention() != instrument::Convention::kX86) return false;
   constexpr int kIntegerRegisters = 6;
   constexpr int kVectorRegisters = 8;
   if (lookup_attribute("ms_abi", TYPE_ATTRIBUTES(gimple_call_fntype(call))) != NULL_TREE) return true;

@@ -31,7 +31,7 @@ bool overwrites(const instrument::Site& site, int number) {
     return decode_reg_name(std::string(name).c_str()) == number;
   };
   switch (target().convention()) {
-    case instrument::Convention::kX86_64:
+    case instrument::Convention::kX86:
       return std::ranges::any_of(instrument::hook_clobbers(site.hook), is_that_register) ||
              (site.hook == instrument::Hook::kIndirect && is_that_register("rax"));
     case instrument::Convention::kAarch64:
@@ -69,7 +69,7 @@ void HookBuilder::append(gimple_seq& statements, const instrument::Site& site, c
     gimple_seq_add_stmt_without_update(&restore, gimple_build_assign(variable, saved));
   }
   syntax_.callee = operands.callee;
-  if (target().convention() == instrument::Convention::kX86_64) {
+  if (target().convention() == instrument::Convention::kX86) {
     gimple_seq_add_stmt_without_update(&statements, build_x86(site, operands));
   } else {
     calls_.append(statements, site, syntax_, operands);

@@ -144,7 +144,7 @@ std::string site_record_text(const Target& target, const FunctionModel& function
       text += "\t.reloc " + place.keeps_record + "," + keep + "," + start + "\n";
   } else if (site.hook == Hook::kCheckedOut && target.bare_metal) {
     record.code = syntax.callee;
-  } else if (site.hook == Hook::kCheckedOut && target.convention() == Convention::kX86_64) {
+  } else if (site.hook == Hook::kCheckedOut && target.convention() == Convention::kX86) {
     // GNU as does not take `callee@PLT-.`.
     relocation = "\t.reloc " + start + "+" + std::to_string(offsetof(abi::SiteRecord, code)) +
                  ",R_X86_64_PLT32," + syntax.callee + "\n";

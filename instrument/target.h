@@ -12,7 +12,7 @@ namespace calltape::instrument {
 // How traced code reaches the runtime.
 enum class Convention : uint8_t {
   kPortable,  // By the C functions of runtime/core/portable_hooks.h.
-  kX86_64,    // By runtime/arch/x86_64/hooks.S.
+  kX86,       // By runtime/arch/x86_64/hooks.S.
   kAarch64    // By runtime/arch/aarch64/hooks.S.
 };
 

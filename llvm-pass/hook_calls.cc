@@ -1,5 +1,7 @@
 #include "llvm-pass/hook_calls.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
+
 #include "llvm-pass/asm_operands.h"
 #include "llvm-pass/target.h"
 

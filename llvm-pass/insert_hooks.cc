@@ -155,7 +155,7 @@ class HookInserter {
 
   // `value` is the hook's HookValue, or the callee of a kCheckedOut.
   llvm::Value* emit(const Site& site, llvm::Value* value = nullptr, llvm::Value* size = nullptr) {
-    if (target_.convention() != instrument::Convention::kX86_64) return calls_.emit(site, value, size);
+    if (target_.convention() != instrument::Convention::kX86) return calls_.emit(site, value, size);
     const HookValue value_kind = instrument::hook_value(site.hook);
     const bool has_output = value_kind == HookValue::kRaxInOut;
     AsmOperands operands;

@@ -19,7 +19,7 @@ using llvm::dyn_cast;
 using llvm::isa;
 
 bool is_x86(const llvm::CallBase& call) {
-  return target_of(*call.getModule()).convention() == instrument::Convention::kX86_64;
+  return target_of(*call.getModule()).convention() == instrument::Convention::kX86;
 }
 
 // The arguments that x86-64 pushes. On other processors the frame has room for them.

@@ -64,7 +64,7 @@ class Reader {
     const std::optional<Signature> signature = instrument::decode_signature(described.encoded);
     if (!signature || !(is_c_ || llvm::all_of(signature->arguments, is_scalar))) return {};
     std::vector<Passed> passed = locate(*signature, described.passing, /*empty_class_counts=*/false);
-    if (passed.empty() && target_.convention() != instrument::Convention::kX86_64)
+    if (passed.empty() && target_.convention() != instrument::Convention::kX86)
       passed = locate(*signature, described.passing, /*empty_class_counts=*/true);
     for (uint32_t index = 0; index < passed.size(); ++index)
       read(passed[index], signature->arguments[index], index);
@@ -98,7 +98,7 @@ class Reader {
 
   // Where x86-64 has `byval`, other processors pass the address of a copy.
   [[nodiscard]] bool is_address_of_copy(const Value& value, const ValueLayout& layout) const {
-    return target_.convention() != instrument::Convention::kX86_64 && value.getType()->isPointerTy() &&
+    return target_.convention() != instrument::Convention::kX86 && value.getType()->isPointerTy() &&
            passed_bits(layout) > 2 * target_.processor->pointer_bits;
   }
 
@@ -154,7 +154,7 @@ class Reader {
     uint64_t start = 0;
     for (Value* part : passed.parts) {
       add_scalars(passed, part, start, layout);
-      start += target_.convention() == instrument::Convention::kX86_64 ? kRegisterBits : bits_of(*part);
+      start += target_.convention() == instrument::Convention::kX86 ? kRegisterBits : bits_of(*part);
     }
     for (const instrument::Piece& piece : pieces) {
       Value* value = operand(passed, layout, piece.value);
