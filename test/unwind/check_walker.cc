@@ -110,7 +110,7 @@ std::map<uint64_t, std::optional<int64_t>> depths_in(x64::CodeMap& code, uint64_
 using Options = std::map<std::string, double>;
 
 std::map<Verdict, size_t> count_verdicts(ElfFile& file, const Options& options) {
-  static const Judge kJudge;
+  static const Judge judge;
   const std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> cfi(dwarf_getcfi_elf(file.elf()), dwarf_cfi_end);
   std::vector<uint64_t> functions = eh_frame_functions(file);
   const ElfFile::Range extent = file.code_extent();
@@ -142,7 +142,7 @@ std::map<Verdict, size_t> count_verdicts(ElfFile& file, const Options& options) 
         depths = depths_in(code, begin, end);
       const auto depth = depths.find(address);
       const Verdict verdict =
-          guess ? kJudge.compare(*table, *guess, pc, depth != depths.end() ? depth->second : std::nullopt)
+          guess ? judge.compare(*table, *guess, pc, depth != depths.end() ? depth->second : std::nullopt)
                 : Verdict::kMissing;
       ++counts[verdict];
       if (verdict == Verdict::kRight || !options.contains("--list")) continue;

@@ -10,6 +10,7 @@
 namespace calltape::unwind {
 
 // ELF's e_machine. Any other value may be cast to this: its stacks have no frames, and say why.
+// NOLINTNEXTLINE(performance-enum-size)
 enum class Processor : uint16_t { kArm = 40, kX64 = 62, kAarch64 = 183 };
 
 // Numbered as in DWARF:

@@ -78,6 +78,8 @@ class Evaluator {
     return true;
   }
 
+  uint64_t pop() { return stack_[--depth_]; }
+
   bool pick(uint64_t index) { return index < depth_ && push(stack_[depth_ - 1 - index]); }
 
   // Moves the top entry below the `count - 1` others.
@@ -118,7 +120,7 @@ class Evaluator {
       case DW_OP_nop:
         return true;
       default:
-        return depth_ > 0 && perform_on(operation, stack_[--depth_]);
+        return depth_ > 0 && perform_on(operation, pop());
     }
   }
 
@@ -142,7 +144,7 @@ class Evaluator {
         if (top != 0) next_ = operation.operand;
         return true;
       default:
-        return depth_ > 0 && push(combine(operation.code, stack_[--depth_], top, memory_.abi()));
+        return depth_ > 0 && push(combine(operation.code, pop(), top, memory_.abi()));
     }
   }
 

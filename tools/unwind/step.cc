@@ -72,10 +72,10 @@ bool in_same_function(const AddressSpace& space, uint64_t one, uint64_t other) {
 Cursor Stepper::interrupted_frame(const Registers& registers, Method method) const {
   Cursor cursor{{.pc = registers.get(abi_.pc).value_or(0), .method = method, .interrupted = true}, registers};
   if (space_.processor() == Processor::kArm) {
-    // Without the cpsr, as from perf, the return address is the best hint.
+    // perf gives no cpsr.
     const std::optional<uint64_t> status = registers.get(arm::kCpsr);
-    cursor.thumb = cursor.frame.pc % 4 != 0 || (status ? (*status & arm::kThumbState) != 0
-                                                       : registers.get(arm::kLr).value_or(0) % 2 == 1);
+    cursor.thumb = status ? (*status & arm::kThumbState) != 0
+                          : is_thumb(cursor.frame.pc, registers.get(arm::kLr).value_or(0) % 2 == 1);
     cursor.frame.pc &= ~uint64_t{1};
   }
   if (const auto place = space_.place_of(cursor.frame.pc)) {
@@ -83,6 +83,12 @@ Cursor Stepper::interrupted_frame(const Registers& registers, Method method) con
     cursor.frame.signal_return = cursor.context_offset.has_value();
   }
   return cursor;
+}
+
+bool Stepper::is_thumb(uint64_t pc, bool hint) const {
+  const auto place = space_.place_of(pc);
+  const SymbolTable::Function* function = place ? place->binary->symbols().find(place->address) : nullptr;
+  return pc % 4 != 0 || (function != nullptr ? function->thumb : hint);
 }
 
 const Rule* Stepper::rule_of(const Cursor& cursor) const {
@@ -113,7 +119,11 @@ Outcome Stepper::step(const Cursor& cursor) const {
   return failure == nullptr || failure->stop == Stop::kEndOfCopy ? outcome : without_rule(cursor);
 }
 
-Outcome Stepper::step_from(const Cursor& cursor, uint64_t frame_address) const {
+Outcome Stepper::step_from(Cursor cursor, uint64_t frame_address) const {
+  if (cursor.frame.method == Method::kAnchor && space_.processor() == Processor::kArm) {
+    cursor.thumb = is_thumb(cursor.frame.pc, true);
+    cursor.frame.pc &= ~uint64_t{1};
+  }
   if (const Rule* rule = rule_of(cursor)) {
     Outcome outcome = apply_at(*rule, cursor, frame_address);
     if (std::holds_alternative<Step>(outcome)) return outcome;
@@ -121,7 +131,7 @@ Outcome Stepper::step_from(const Cursor& cursor, uint64_t frame_address) const {
   // A call on x86-64, and the usual first push on ARM, put the return address at the top of the frame.
   if (space_.processor() == Processor::kAarch64)
     return Failure{Stop::kNoMethod, describe(cursor.frame.instruction()) + " has no unwind table"};
-  Cursor bare{cursor.frame, {}};
+  const Cursor bare{cursor.frame, {}};
   const Rule rule{Method::kCall, register_plus(abi_.stack_pointer, abi_.word_size),
                   saved_at(-int64_t{abi_.word_size})};
   return apply_at(rule, bare, frame_address);

@@ -52,12 +52,13 @@ class Stepper {
   [[nodiscard]] Outcome step(const Cursor& cursor) const;
 
   // For a frame of which only its frame address and some address in its code are known.
-  [[nodiscard]] Outcome step_from(const Cursor& cursor, uint64_t frame_address) const;
+  [[nodiscard]] Outcome step_from(Cursor cursor, uint64_t frame_address) const;
 
  private:
   // How much a result must prove.
   enum class Trust : uint8_t { kTable, kGuess, kWeakGuess };
 
+  [[nodiscard]] bool is_thumb(uint64_t pc, bool hint) const;
   [[nodiscard]] const Rule* rule_of(const Cursor& cursor) const;
   [[nodiscard]] Outcome apply(const Rule& rule, const Cursor& cursor, Trust trust) const;
   [[nodiscard]] Outcome apply_at(const Rule& rule, Cursor cursor, uint64_t frame_address) const;

@@ -117,7 +117,8 @@ void SymbolTable::add_symbols(const ElfFile& file, const ElfFile::Section& table
       without_size.push_back(functions_.size());
     }
     starts.push_back(begin);
-    functions_.push_back({begin, end, name.substr(0, name.find('@')), rank_of(name, symbol)});
+    functions_.push_back(
+        {begin, end, name.substr(0, name.find('@')), rank_of(name, symbol), begin != symbol.st_value});
   }
   std::ranges::sort(starts);
   for (const size_t index : without_size) {

@@ -36,6 +36,7 @@ class SymbolTable {
     uint64_t end;
     std::string_view name;
     unsigned rank;  // Among aliases, the lowest is the name that people know.
+    bool thumb = false;
   };
 
   // Either file may be null.

@@ -118,9 +118,9 @@ bool move_words(ZydisMnemonic mnemonic, const ZydisDecodedOperand& first, const 
 }  // namespace
 
 Instruction decode(std::string_view code, uint64_t address) {
-  static const ZydisDecoder kDecoder = make_decoder(true);
+  static const ZydisDecoder decoder = make_decoder(true);
   ZydisDecodedInstruction decoded;
-  if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&kDecoder, nullptr, code.data(), code.size(), &decoded)))
+  if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &decoded)))
     return {};
   Instruction instruction{decoded.length, flow_of(decoded)};
   const auto& raw = decoded.raw;
@@ -141,10 +141,10 @@ Instruction decode(std::string_view code, uint64_t address) {
 }
 
 void Emulator::run(std::string_view code, uint64_t next) {
-  static const ZydisDecoder kDecoder = make_decoder(false);
+  static const ZydisDecoder decoder = make_decoder(false);
   ZydisDecodedInstruction decoded;
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-  if (ZYAN_FAILED(ZydisDecoderDecodeFull(&kDecoder, code.data(), code.size(), &decoded, operands))) return;
+  if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &decoded, operands))) return;
 
   // The loop that probes a large frame ends with `cmp %r11, %rsp; jne`.
   constexpr unsigned kR11 = 11;

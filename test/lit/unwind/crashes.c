@@ -37,8 +37,8 @@
 
 #define KEEP __attribute__((noinline))
 
-extern void *volatile first_stack;
-static int *volatile nowhere;
+extern void* volatile first_stack;
+static int* volatile nowhere;
 static volatile int count;
 static char other_stack[1 << 17];
 
@@ -65,7 +65,7 @@ KEEP void trap(void) {
 
 KEEP void give_up(void) { abort(); }
 
-KEEP void *in_thread(void *argument) {
+KEEP void* in_thread(void* argument) {
   outer(crash);
   return argument;
 }
@@ -77,7 +77,7 @@ KEEP void in_fiber(void) {
 
 KEEP void smash(void) {
   volatile uintptr_t words[2];
-  volatile uintptr_t *volatile word = words;
+  volatile uintptr_t* volatile word = words;
   for (int index = -4; index < 8; ++index) {
     if (word[index] == (uintptr_t)__builtin_return_address(0)) word[index] = 0x40404040;
   }
@@ -85,13 +85,13 @@ KEEP void smash(void) {
   ++count;
 }
 
-int main(int argc, char **argv) {
-  const char *how = argv[argc - 1];
+int main(int argc, char** argv) {
+  const char* how = argv[argc - 1];
   const stack_t stack = {.ss_sp = other_stack, .ss_size = sizeof other_stack};
   const struct sigaction action = {.sa_handler = handle, .sa_flags = SA_ONSTACK};
   sigaction(SIGILL, &action, NULL);
   if (!strcmp(how, "alternate") || !strcmp(how, "uncopied")) sigaltstack(&stack, NULL);
-  if (!strcmp(how, "alternate")) first_stack = (void *)&stack;
+  if (!strcmp(how, "alternate")) first_stack = (void*)&stack;
 
   if (!strcmp(how, "thread")) {
     pthread_t thread;
@@ -104,6 +104,9 @@ int main(int argc, char **argv) {
     makecontext(&fiber, in_fiber, 0);
     setcontext(&fiber);
   }
-  outer(!strcmp(how, "null") ? NULL : !strcmp(how, "abort") ? give_up : !strcmp(how, "smashed") ? smash : trap);
+  outer(!strcmp(how, "null")      ? NULL
+        : !strcmp(how, "abort")   ? give_up
+        : !strcmp(how, "smashed") ? smash
+                                  : trap);
   return 1;
 }

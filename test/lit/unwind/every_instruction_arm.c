@@ -1,5 +1,5 @@
-// .ARM.exidx describes only a function's body, but a thread may also stop in its prologue or epilogue. So each
-// instruction of two functions is in turn replaced by a trap.
+// .ARM.exidx describes only a function's body, but a thread may also stop in its prologue or epilogue. So
+// each instruction of two functions is in turn replaced by a trap.
 //
 // REQUIRES: once, qemu
 // DEFINE: %{check} = %stacks --paths | sort | FileCheck %s --match-full-lines --implicit-check-not='{{.}}'
@@ -25,7 +25,7 @@
 extern void (*volatile after_capture)(void);
 extern unsigned char __start_stepped[], __stop_stepped[];
 
-__attribute__((noipa)) int leaf(volatile int *number) { return *number; }
+__attribute__((noipa)) int leaf(volatile int* number) { return *number; }
 
 STEPPED int inner(int first, int second, double factor) {
   volatile int numbers[300];
@@ -41,7 +41,7 @@ STEPPED int middle(int size, double factor) {
   return inner(size, numbers[0], factor) + leaf(numbers);
 }
 
-static size_t size_of(const unsigned char *code) {
+static size_t size_of(const unsigned char* code) {
 #if defined(__thumb__)
   if (code[1] < 0xe8) return 2;
 #endif
@@ -49,7 +49,7 @@ static size_t size_of(const unsigned char *code) {
   return 4;
 }
 
-static const char *trap_for(const unsigned char *code) {
+static const char* trap_for(const unsigned char* code) {
 #if defined(__thumb__)
   return size_of(code) == 2 ? "\x00\xde" : "\xf0\xf7\x00\xa0";
 #elif defined(__arm__)
@@ -59,20 +59,20 @@ static const char *trap_for(const unsigned char *code) {
 #endif
 }
 
-static void patch(unsigned char *code, const void *bytes, size_t size) {
+static void patch(unsigned char* code, const void* bytes, size_t size) {
   memcpy(code, bytes, size);
-  __builtin___clear_cache((char *)code, (char *)code + size);
+  __builtin___clear_cache((char*)code, (char*)code + size);
 }
 
 static sigjmp_buf before_call;
 static void give_up_call(void) { siglongjmp(before_call, 1); }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   (void)argv;
   const uintptr_t page = (uintptr_t)__start_stepped & -(uintptr_t)getpagesize();
-  mprotect((void *)page, (uintptr_t)__stop_stepped - page, PROT_READ | PROT_WRITE | PROT_EXEC);
+  mprotect((void*)page, (uintptr_t)__stop_stepped - page, PROT_READ | PROT_WRITE | PROT_EXEC);
   after_capture = give_up_call;
-  for (unsigned char *volatile code = __start_stepped; code < __stop_stepped; code += size_of(code)) {
+  for (unsigned char* volatile code = __start_stepped; code < __stop_stepped; code += size_of(code)) {
     static char original[4];
     static size_t size;
     size = size_of(code);

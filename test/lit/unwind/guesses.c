@@ -1,5 +1,5 @@
-// Where neither tables nor instructions help, the frame pointer does, but only if it is the frame's own. Anchors from
-// the trace refute guesses, and bridge what nothing else can.
+// Where neither tables nor instructions help, the frame pointer does, but only if it is the frame's own.
+// Anchors from the trace refute guesses, and bridge what nothing else can.
 //
 // REQUIRES: once
 // RUN: %plain_cc -fno-omit-frame-pointer %s %capture -o %t
@@ -45,18 +45,18 @@
 #define KEEP __attribute__((noinline))
 
 // Tells print-stacks of the current frame, as the trace would.
-#define ANCHOR()                                                               \
-  do {                                                                         \
-    unsigned long code;                                                        \
-    __asm__ volatile("leaq 0(%%rip), %0" : "=r"(code) : : "memory");           \
+#define ANCHOR()                                                                           \
+  do {                                                                                     \
+    unsigned long code;                                                                    \
+    __asm__ volatile("leaq 0(%%rip), %0" : "=r"(code) : : "memory");                       \
     printf("anchor %lx 10\n%016lx", (unsigned long)__builtin_frame_address(0) + 16, code); \
-    fflush(stdout);                                                            \
+    fflush(stdout);                                                                        \
   } while (0)
 
 typedef void Callback(void);
-typedef void Caller(Callback *);
+typedef void Caller(Callback*);
 
-static int *volatile nowhere;
+static int* volatile nowhere;
 static volatile int count;
 
 KEEP void crash(void) { *nowhere = 1; }
@@ -71,13 +71,14 @@ __asm__(
     "frameless: subq $24, %rsp; leaq 1f(%rip), %rax; jmp *%rax; 1: call *%rdi; ud2\n"
     ".size frameless, . - frameless");
 
-KEEP Caller *generate(void) {
+KEEP Caller* generate(void) {
   static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";  // As `framed` would be if it were plain.
-  void *page = mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return (Caller *)memcpy(page, code, sizeof code);
+  void* page =
+      mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return (Caller*)memcpy(page, code, sizeof code);
 }
 
-KEEP void inner(const char *how) {
+KEEP void inner(const char* how) {
   ANCHOR();
   if (!strcmp(how, "framed")) framed(crash);
   if (!strcmp(how, "generated")) generate()(crash);
@@ -85,15 +86,15 @@ KEEP void inner(const char *how) {
   ++count;
 }
 
-KEEP void outer(const char *how) {
-  void (*volatile pointer)(const char *) = inner;
+KEEP void outer(const char* how) {
+  void (*volatile pointer)(const char*) = inner;
   ANCHOR();
   if (!strcmp(how, "indirectly")) pointer(how);
   inner(how);
   ++count;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   outer(argv[argc - 1]);
   return count;
 }

@@ -12,7 +12,7 @@
 
 static int captures;
 // A program that leaves its stack for another sets this to an address on the first.
-void *volatile first_stack;
+void* volatile first_stack;
 // If a program sets this, it is called after each capture.
 void (*volatile after_capture)(void);
 

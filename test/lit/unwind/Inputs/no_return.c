@@ -1,7 +1,7 @@
 // Crashes under functions that have no epilogue.
 #include <string.h>
 
-char *volatile nowhere;
+char* volatile nowhere;
 
 __attribute__((noipa)) void crash(void) {
 #ifdef IN_STRLEN
@@ -12,7 +12,7 @@ __attribute__((noipa)) void crash(void) {
 }
 
 __attribute__((noipa)) void middle(void) {
-#ifndef __thumb__
+#if defined(__arm__) && !defined(__thumb__)
   __asm__ volatile("mov r3, pc; bx r3" : : : "r3");  // It goes on, but the walker cannot tell.
 #endif
   crash();
