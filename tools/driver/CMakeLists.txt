@@ -1,14 +1,14 @@
 add_library(calltape_driver STATIC
   command_line.cc compiler.cc driver.cc firmware_link.cc flags.cc options.cc parts.cc process.cc words.cc
-  linker/ini_files.cc linker/link_survey.cc linker/object_file.cc linker/tracer.cc linker/wrap_plan.cc
-  linker/wrapper_source.cc linker/wrapping_link.cc)
+  linker/ini_files.cc linker/inlined_calls.cc linker/link_survey.cc linker/object_file.cc linker/tracer.cc
+  linker/wrap_plan.cc linker/wrapper_source.cc linker/wrapping_link.cc)
 target_compile_definitions(calltape_driver PRIVATE
   CALLTAPE_PARTS_DIR="${CALLTAPE_PARTS_DIR}" CALLTAPE_HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 find_package(zydis 4 REQUIRED)
 target_link_libraries(calltape_driver PUBLIC calltape_instrument
-  PRIVATE calltape_firmware absl::cleanup absl::strings fmt::fmt PkgConfig::libelf Zydis::Zydis)
+  PRIVATE calltape_firmware absl::cleanup absl::strings fmt::fmt PkgConfig::libdw Zydis::Zydis)
 
 # -lcalltape_static_pie is a pair of linker scripts; static_pie.S says why.
 set(static_pie_object ${CALLTAPE_BUILD_PARTS_DIR}/calltape_static_pie.o)

@@ -138,7 +138,7 @@ TEST_F(Ini, SearchesForIncludesAndReadsEachOnce) {
   write("path/a.ini", "[a]\ntrace = on_path\n[includes]\ninclude = sub/b.ini");
   write("a.ini", "[a]\ntrace = beside");
   write("path/sub/b.ini",
-        "[includes]\ninclude = ../a.ini, b.ini, c.ini\n[a]\ntrace = later\n[set]\ninclude = d.ini");
+        "[includes]\ninclude = a.ini, b.ini, c.ini\n[a]\ntrace = later\n[set]\ninclude = d.ini");
   write("installed/c.ini", "[c]\ntrace = installed");
   write("path/sub/d.ini", "[d]\ntrace = through_set");
   const Tracer tracer = read("[tracer]\ninclude = a.ini\nfunctions = set\ntraces = a, c, d");

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "instrument/abi.h"
+#include "tools/driver/linker/inlined_calls.h"
 #include "tools/driver/linker/tracer.h"
 
 namespace calltape::driver {
@@ -78,6 +79,7 @@ class ObjectReader {
       for (const auto& [start, symbol] : extents_) read_x86_code(*symbol);
     }
     for (const auto& [place, relocation] : relocations_) follow(place, relocation);
+    if (std::ranges::count(sections_, ".debug_info", &Section::name) != 0) read_inlined_calls();
     return std::move(file_);
   }
 
@@ -230,6 +232,16 @@ class ObjectReader {
       } else if (!is_jump || target != start) {  // That would be a loop.
         add_use({section, at}, {section, target}, is_call, "");
       }
+    }
+  }
+
+  void read_inlined_calls() {
+    size_t size = 0;
+    const char* bytes = elf_rawfile(elf_, &size);
+    for (const auto& [caller, callee] : inlined_calls({bytes, size})) {
+      // The compiler may have split a function and put it together again.
+      const auto found = file_.definitions.find(callee);
+      if (found != file_.definitions.end() && caller != callee) found->second.uses.insert({caller, true});
     }
   }
 

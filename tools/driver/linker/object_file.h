@@ -17,7 +17,7 @@ struct LinkInput {
   auto operator<=>(const LinkInput&) const = default;
 };
 
-// A place in the object file of a function that calls it or takes its address.
+// A place in the object file of a function that calls it, has it inlined, or takes its address.
 struct Use {
   std::string from;  // A function or a variable, or else a section.
   bool is_call = false;

@@ -18,10 +18,10 @@ namespace fs = std::filesystem;
 constexpr size_t kMostNameBytes = 100'000;
 
 bool is_tracer_key(const std::string& key) {
-  static const std::set<std::string> kKeys = {"name",    "bsp",      "options",   "include", "functions",
-                                              "defines", "define",   "traces",    "trace",   "enables",
-                                              "enable",  "triggers", "generator", "trigger"};
-  return kKeys.contains(key);
+  static const std::set<std::string> keys = {"name",    "bsp",      "options",   "include", "functions",
+                                             "defines", "define",   "traces",    "trace",   "enables",
+                                             "enable",  "triggers", "generator", "trigger"};
+  return keys.contains(key);
 }
 
 const std::string& function_name(const IniItem& item) {

@@ -55,7 +55,10 @@ class WrapPlanner {
       return absent(name, function);
     }
     const Words unseen = unseen_calls(name, source);
-    if (!called && (unseen.empty() || source.is_shared())) return absent(name, function);
+    if (!called && source.is_shared()) return absent(name, function);
+    if (!called && unseen.empty() && source.definition->uses.empty())
+      return refuse("not recorded, because they were not rebuilt and are either inlined or never called",
+                    name);
 
     if (!function.prototype)
       return refuse("not recorded, because they were not rebuilt and have no signature", name);
@@ -127,9 +130,9 @@ class WrapPlanner {
   }
 
   [[nodiscard]] const Mentions& mentions(const std::string& name) const {
-    static const Mentions kNone;
+    static const Mentions none;
     const auto found = survey_.symbols.find(name);
-    return found != survey_.symbols.end() ? found->second : kNone;
+    return found != survey_.symbols.end() ? found->second : none;
   }
 
   // The file, if it can be read and defines `symbol`. Any will do for an empty symbol.

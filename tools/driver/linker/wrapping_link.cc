@@ -29,10 +29,10 @@ Words wrapper_defaults(const WrappingLink& link) {
 }
 
 // Returns the object file.
-fs::path compile_wrappers(const WrappingLink& link, const Tracer& tracer, const Words& names,
-                          const instrument::Selection& selection, const fs::path& stem) {
+std::string compile_wrappers(const WrappingLink& link, const Tracer& tracer, const Words& names,
+                             const instrument::Selection& selection, const fs::path& stem) {
   const std::string source = stem.native() + ".c";
-  const std::string object = stem.native() + ".o";
+  std::string object = stem.native() + ".o";
   fmt::output_file(source).print("{}", wrapper_source(tracer, names, link.job == Job::kSharedObject));
 
   Words command = joined({{link.command.back()},
