@@ -26,6 +26,8 @@ endfunction()
 
 find_hooks(hooks ${CMAKE_SYSTEM_PROCESSOR})
 add_library(calltape_hooks STATIC module/module.cc ${hooks})
+# Only so that linters and editors have a command for it.
+add_library(calltape_portable_hooks OBJECT EXCLUDE_FROM_ALL module/portable_hooks.cc)
 set(module_script ${CALLTAPE_BUILD_PARTS_DIR}/libcalltape_module.a)
 configure_file(module/module.ld ${module_script} COPYONLY)
 add_library(calltape_module INTERFACE)

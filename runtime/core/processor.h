@@ -8,7 +8,7 @@
 namespace calltape::runtime {
 
 // ELF's numbers. A tape may hold any other.
-enum class Machine : uint16_t {
+enum class Machine : uint16_t {  // NOLINT(performance-enum-size)
   kUnknown = 0,
   kHppa = 15,
   kArm = 40,

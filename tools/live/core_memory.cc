@@ -14,6 +14,8 @@
 #include "runtime/port/linux/stack_saver.h"
 #include "tools/record/live_stacks.h"
 
+#include "runtime/core/processor.h"
+
 namespace calltape {
 namespace {
 
@@ -59,13 +61,17 @@ CoreMemory::CoreMemory(std::string path) : path_(std::move(path)), file_(path_, 
     throw std::runtime_error(fmt::format("cannot read {}: {}", path_, std::strerror(file_.error())));
   Elf64_Ehdr header{};
   if (!file_.read_at(0, std::as_writable_bytes(std::span(&header, 1))) ||
-      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE) {
+      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+      header.e_type !=
+          (header.e_ident[EI_DATA] == ELFDATA2MSB ? runtime::byte_swapped<Elf64_Half>(ET_CORE) : ET_CORE)) {
     throw std::runtime_error(
         path_ +
         " is not a core file; a compressed one must be unpacked first, and firmware's dump needs --elf");
   }
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-    throw std::runtime_error(path_ + " is the core file of another kind of processor");
+    throw std::runtime_error(
+        path_ +
+        " is the core file of another kind of processor; the program can call calltape_snapshot() instead");
 
   struct stat status{};
   fstat(file_.number(), &status);

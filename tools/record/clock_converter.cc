@@ -13,7 +13,7 @@ using runtime::Tag;
 
 // Also of a number that a stray write has spoiled.
 uint64_t scaled(uint64_t difference, double rate) {
-  constexpr double kLargest = runtime::kTickMask;
+  constexpr auto kLargest = static_cast<double>(runtime::kTickMask);
   return static_cast<int64_t>(
       std::clamp(static_cast<double>(static_cast<int64_t>(difference)) * rate, -kLargest, kLargest));
 }

@@ -1,5 +1,5 @@
-// A timer interrupts the hooks wherever it may, and no call is lost. This stands in for the tests that need x86-64's
-// trap flag: with QEMU_SINGLESTEP, qemu delivers a signal between any two instructions.
+// A timer interrupts the hooks wherever it may, and no call is lost. This stands in for the tests that need
+// x86-64's trap flag: with QEMU_SINGLESTEP, qemu delivers a signal between any two instructions.
 //
 // REQUIRES: emulated
 // RUN: %cc %s -o %t && export QEMU_SINGLESTEP=1
@@ -47,7 +47,10 @@ int main(void) {
   int rounds = 0;
   // Each signal is asked for after the last, so that a slow machine gets on too.
   for (int asked = 0; signals < 1000; ++rounds) {
-    if (asked == signals && ++asked) setitimer(ITIMER_REAL, &kSoon, NULL);
+    if (asked == signals) {
+      ++asked;
+      setitimer(ITIMER_REAL, &kSoon, NULL);
+    }
     round_trip();
   }
   sigprocmask(SIG_BLOCK, &alarm, NULL);

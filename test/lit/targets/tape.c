@@ -31,6 +31,10 @@
 // Only the program itself can switch or take a snapshot.
 // RUN: not --crash %alone %t "%calltape snapshot \$PPID -o %t.live; %calltape off \$PPID" 2>&1 | FileCheck %s --check-prefix=REFUSED
 // REFUSED-COUNT-2: runs under an emulator or is for another processor
+//
+// The program's own header, with the type of a core file.
+// RUN: head -c 16 %t > %t.core && printf %if hppa || sparc64 %{'\0\4'%} %else %{'\4\0'%} >> %t.core
+// RUN: tail -c +19 %t >> %t.core && not %calltape snapshot %t.core 2>&1 | grep 'another kind of processor'
 
 #include <signal.h>
 #include <stdio.h>
