@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string_view>
 
 #include "instrument/names.h"
@@ -37,7 +38,12 @@ std::vector<std::vector<FunctionId>> namesakes(const std::vector<std::string>& n
 std::vector<std::string> short_names(std::span<const Function> functions) {
   std::vector<std::string> names;
   names.reserve(functions.size());
-  for (const Function& function : functions) names.push_back(instrument::short_name(function.name));
+  for (const Function& function : functions) {
+    // Such as `(kernel)`, which is no C++ name.
+    const bool is_remark =
+        function.name.starts_with('(') && function.name.find(')') + 1 == function.name.size();
+    names.push_back(is_remark ? function.name : instrument::short_name(function.name));
+  }
   for (const std::vector<FunctionId>& set : namesakes(names)) {
     std::vector<std::string_view> full_names;
     full_names.reserve(set.size());
@@ -45,6 +51,13 @@ std::vector<std::string> short_names(std::span<const Function> functions) {
     std::vector<std::string> distinct = tell_apart(names[set.front()], full_names);
     for (size_t i = 0; i < set.size(); ++i) names[set[i]] = std::move(distinct[i]);
   }
+  return names;
+}
+
+std::vector<std::string> names_in_style(std::span<const Function> functions, NameStyle style) {
+  if (style == NameStyle::kShort) return short_names(functions);
+  std::vector<std::string> names;
+  for (const Function& function : functions) names.push_back(function.name);
   return names;
 }
 
@@ -69,14 +82,20 @@ void add_places(std::span<const Function> functions, const std::vector<FunctionI
 }  // namespace
 
 DisplayNames::DisplayNames(std::span<const Function> functions, NameStyle style) {
-  if (style == NameStyle::kShort) {
-    names_ = short_names(functions);
-  } else {
-    for (const Function& function : functions) names_.push_back(function.name);
-  }
-  labels_.reserve(names_.size());
+  // Which functions samples happen to meet must not change the names of the others.
+  const std::span sampled(std::ranges::find_if(functions, &Function::only_sampled), functions.end());
+  names_ = names_in_style(functions.first(functions.size() - sampled.size()), style);
+  labels_.reserve(functions.size());
   for (const std::string& name : names_) labels_.push_back(printable(name));
   for (const std::vector<FunctionId>& set : namesakes(names_)) add_places(functions, set, labels_);
+  if (sampled.empty()) return;
+
+  const FunctionId first_sampled = names_.size();
+  std::ranges::move(names_in_style(sampled, style), back_inserter(names_));
+  for (const std::vector<FunctionId>& set : namesakes(names_)) {
+    if (set.back() >= first_sampled) names_[set.back()] = functions[set.back()].name;
+  }
+  for (const std::string& name : std::span(names_).subspan(first_sampled)) labels_.push_back(printable(name));
 }
 
 std::string short_location(const std::string& file, uint32_t line) {

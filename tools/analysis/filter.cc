@@ -15,6 +15,7 @@ void Filter::open(const Call& call) {
   const Frame outer = thread.frames.empty() ? Frame() : thread.frames.back();
   const bool hidden = selection_.is_hidden(call.function);
   Frame& frame = thread.frames.emplace_back();
+  frame.begin_ns = call.begin_ns;
   frame.nearest_unhidden = hidden ? outer.nearest_unhidden : call.function;
   frame.under_root = outer.under_root || selection_.is_root(call.function);
   frame.under_values = outer.under_values || selection_.has_wanted_values(call);
@@ -43,6 +44,8 @@ void Filter::close(const Call& call) {
   if (!selection_.has_thread(call.thread)) return;
   ThreadState& thread = threads_.select(call.thread);
   const bool candidate = thread.frames.back().candidate;
+  if (!thread.samples.empty()) [[unlikely]]
+    settle_samples(thread, call);
   thread.frames.pop_back();
   if (candidate) close_candidate(thread, call);
   // A call whose last stretch was not shown has ended, for the next sink, with the last one that was.
@@ -95,6 +98,53 @@ inline void Filter::announce(ThreadState& thread, size_t count) {
     selection_.note_shown();
     next_.open(call);
     if (!thread.notes.empty()) pass_notes(thread, call.thread);
+  }
+}
+
+void Filter::sample(const CpuSample& sample) {
+  if (!selection_.has_thread(sample.thread)) return;
+  for (const CpuSample::Frame& frame : sample.frames) selection_.note_sampled(frame.function);
+  if (!options_.range.contains(sample.time_ns)) return;
+  ThreadState& thread = threads_.select(sample.thread);
+  CpuSample shown{sample.thread, sample.time_ns, sample.cpu_ns, sample.in_hooks, {}};
+  bool under_root = false;
+  bool under_values = options_.value_tests.empty();
+  for (const CpuSample::Frame& frame : sample.frames) {
+    under_root |= selection_.is_root(frame.function);
+    under_values |= frame.depth != kNone && thread.frames[frame.depth].under_values;
+    if (under_root && under_values && !selection_.is_hidden_in_samples(frame.function) &&
+        shown.frames.size() < options_.depth) {
+      shown.frames.push_back(frame);
+    }
+  }
+  pass_or_hold(thread, std::move(shown));
+}
+
+void Filter::pass_or_hold(ThreadState& thread, CpuSample sample) {
+  if (sample.frames.empty()) return;
+  const auto call = std::find_if(sample.frames.rbegin(), sample.frames.rend(),
+                                 [](const CpuSample::Frame& frame) { return frame.depth != kNone; });
+  if (options_.min_time_ns == 0 ||
+      (call != sample.frames.rend() &&
+       sample.time_ns - thread.frames[call->depth].begin_ns >= options_.min_time_ns)) {
+    selection_.note_shown();
+    next_.sample(sample);
+  } else if (call != sample.frames.rend()) {
+    const uint32_t depth = call->depth;
+    thread.samples.emplace(depth, std::move(sample));
+  }
+}
+
+void Filter::settle_samples(ThreadState& thread, const Call& call) {
+  while (auto held = thread.samples.extract(call.depth)) {
+    CpuSample& sample = held.mapped();
+    if (call.end_ns - call.begin_ns >= options_.min_time_ns) {
+      next_.sample(sample);
+    } else {
+      sample.frames.erase(std::ranges::find(sample.frames, call.depth, &CpuSample::Frame::depth),
+                          sample.frames.end());
+      pass_or_hold(thread, std::move(sample));
+    }
   }
 }
 

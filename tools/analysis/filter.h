@@ -3,6 +3,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -16,6 +17,9 @@ namespace calltape {
 // range is cut there, and starts as kBeforeTape or ends as kUnfinished.
 //
 // Marks and counters pass if they lie in the wanted threads, time range and calls, however deep or brief.
+//
+// A sample passes if it lies in the wanted threads and time range, and has a frame that is wanted. Like time,
+// it then counts for the innermost frame that is shown.
 //
 // Whether a call is shown is known only at its end, so open() is held back until then, or until a call inside
 // it is shown. Each thread keeps its order, but threads are no longer interleaved by time.
@@ -31,6 +35,8 @@ class Filter final : public CallSink {
   void paused(ThreadId thread, int64_t from_ns, int64_t to_ns) override;
   void mark(ThreadId thread, int64_t time_ns, std::string_view text) override;
   void counter(ThreadId thread, int64_t time_ns, std::string_view name, double value) override;
+  [[nodiscard]] bool takes_samples() const override { return next_.takes_samples(); }
+  void sample(const CpuSample& sample) override;
   void thread_ended(ThreadId thread) override;
 
  private:
@@ -39,6 +45,7 @@ class Filter final : public CallSink {
     bool under_root = false;
     bool under_values = false;  // It, or a call around it, has the wanted values.
     bool candidate = false;
+    int64_t begin_ns = 0;
 
     [[nodiscard]] bool is_picked() const { return under_root && under_values; }
   };
@@ -61,6 +68,8 @@ class Filter final : public CallSink {
     std::vector<Candidate> candidates;
     size_t announced = 0;  // How many of the candidates the next sink has seen open.
     std::vector<HeldNote> notes;
+    // By the depth of their innermost call, which may yet turn out too short.
+    std::multimap<uint32_t, CpuSample> samples;
   };
   // A call that may be resumed.
   struct Suspended {
@@ -72,6 +81,8 @@ class Filter final : public CallSink {
   void close_candidate(ThreadState& thread, const Call& call);
   void drop_candidate(ThreadState& thread, ThreadId id);
   void announce(ThreadState& thread, size_t count);
+  void settle_samples(ThreadState& thread, const Call& call);
+  void pass_or_hold(ThreadState& thread, CpuSample sample);
   void add_note(ThreadId id, int64_t time_ns, std::string_view text, std::optional<double> value);
   void pass_notes(ThreadState& thread, ThreadId id);
 

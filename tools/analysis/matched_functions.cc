@@ -34,7 +34,9 @@ MatchedFunctions::MatchedFunctions(std::span<const Catalog* const> catalogs) {
   absl::flat_hash_map<std::string_view, size_t> parts;
   for (const Catalog* catalog : catalogs) {
     absl::flat_hash_map<std::string_view, std::vector<std::string_view>> paths;
-    for (const Function& function : catalog->functions) paths[function.name].push_back(function.file);
+    for (const Function& function : catalog->functions) {
+      if (!function.only_sampled) paths[function.name].push_back(function.file);
+    }
     for (const auto& [name, files] : paths) {
       if (files.size() > 1) parts[name] = std::max(parts[name], parts_needed(files));
     }

@@ -90,6 +90,34 @@ Change time_change(Runs before, Runs after, FunctionKey function, double least_n
           Sample(before, function, is_estimate).median + Sample(after, function, is_estimate).median > 0};
 }
 
+// Besides the speed of the machine, the number of samples varies by its root.
+Change cpu_change(Runs before, Runs after, FunctionKey function, int64_t sample_ns) {
+  constexpr double kDeviations = 5;  // Hundreds of functions get their chance.
+  const auto cpu_of = [](const Totals& totals) { return totals.cpu_ns; };
+  const Sample a(before, function, cpu_of);
+  const Sample b(after, function, cpu_of);
+  const double chance_ns =
+      kDeviations * std::sqrt(static_cast<double>(sample_ns) * (a.median / a.count + b.median / b.count));
+  const double drift = std::max(kDrift * (1 / a.count + 1 / b.count) / 2, kLeastDrift);
+  return {function, rounded(a.median), rounded(b.median),
+          rounded(noise_between(a, b) + chance_ns + drift * std::min(a.median, b.median))};
+}
+
+void compare_cpu_times(Runs before, Runs after, RunDiff& diff) {
+  int64_t sample_ns = 0;
+  for (const Runs side : {before, after}) {
+    for (const RunSummary& run : side) {
+      if (run.sample_ns == 0 || run.sees_kernel != before.front().sees_kernel) return;
+      sample_ns = std::max(sample_ns, run.sample_ns);
+    }
+  }
+  diff.all_cpu = cpu_change(before, after, kNone, sample_ns);
+  for (FunctionKey key = 0; key < before.front().functions.size(); ++key) {
+    if (const Change cpu = cpu_change(before, after, key, sample_ns); cpu.is_real())
+      diff.cpu_times.push_back(cpu);
+  }
+}
+
 // The calls along one edge in each run of each side.
 struct EdgeCalls {
   std::array<std::vector<uint64_t>, 2> by_run;
@@ -173,7 +201,8 @@ RunDiff compare_runs(Runs before, Runs after) {
       diff.doubtful_times.push_back(time);
     }
   }
-  for (std::vector<Change>* list : {&diff.counts, &diff.times, &diff.doubtful_times})
+  compare_cpu_times(before, after, diff);
+  for (std::vector<Change>* list : {&diff.counts, &diff.times, &diff.doubtful_times, &diff.cpu_times})
     std::ranges::sort(*list, {},
                       [](const Change& one) { return std::pair(-std::abs(one.growth()), one.function); });
   return diff;

@@ -48,6 +48,9 @@ struct RunDiff {
   std::vector<Change> counts;          // Those beyond their noise.
   std::vector<Change> times;           // Self times beyond their noise.
   std::vector<Change> doubtful_times;  // Those that changed much, but may be noise.
+  // These two need samples of the same kind in every run.
+  std::optional<Change> all_cpu;
+  std::vector<Change> cpu_times;  // Beyond their noise.
 };
 
 RunDiff compare_runs(std::span<const RunSummary> before, std::span<const RunSummary> after);

@@ -84,7 +84,17 @@ void RunSummariser::paused(ThreadId thread, int64_t /*from_ns*/, int64_t /*to_ns
   summary_.sequences[thread].note_gap();
 }
 
+void RunSummariser::sample(const CpuSample& sample) {
+  if (sample.in_hooks) return;
+  summary_.functions[keys_[sample.frames.back().function]].cpu_ns += sample.cpu_ns;
+  summary_.all.cpu_ns += sample.cpu_ns;
+}
+
 RunSummary RunSummariser::finish() {
+  if (const Sampling& sampling = catalog_.sampling; !sampling.incomplete && sampling.lost == 0) {
+    summary_.sample_ns = sampling.period_ns;
+    summary_.sees_kernel = sampling.sees_kernel;
+  }
   for (FunctionId id = 0; id < times_.size(); ++id) {
     const int64_t stall_ns = possible_stalls_ns(times_[id].self_times);
     add(summary_.functions[keys_[id]], times_[id].self, stall_ns);

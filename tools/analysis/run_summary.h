@@ -18,6 +18,7 @@ struct RunSummary {
     uint64_t calls = 0;
     TimeSum self;          // Without waits for the recorder.
     int64_t stall_ns = 0;  // So much of it may be time for which the thread was not running.
+    int64_t cpu_ns = 0;
   };
   struct KeyedEdge {
     FunctionKey caller = kNone;
@@ -31,6 +32,8 @@ struct RunSummary {
   std::vector<KeyedEdge> edges;
   std::vector<SequencePrint> sequences;  // By thread.
   bool has_gaps = false;
+  int64_t sample_ns = 0;  // What a sample stands for, or 0 if the run was not wholly sampled.
+  bool sees_kernel = false;
 };
 
 class RunSummariser final : public CallSink {
@@ -43,6 +46,8 @@ class RunSummariser final : public CallSink {
   void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
   void gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) override;
   void paused(ThreadId thread, int64_t from_ns, int64_t to_ns) override;
+  [[nodiscard]] bool takes_samples() const override { return true; }
+  void sample(const CpuSample& sample) override;
   void thread_ended(ThreadId thread) override { graph_.thread_ended(thread); }
 
   RunSummary finish();

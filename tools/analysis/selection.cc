@@ -32,14 +32,16 @@ Selection::Selection(const Catalog& catalog, const DisplayNames& names, FilterOp
   for (FunctionId id = 0; id < functions_.size(); ++id) {
     const Function& function = catalog.functions[id];
     functions_[id].root = options_.functions.empty();
+    functions_[id].hidden_in_samples = options_.no_library && function.library;
     functions_[id].hidden =
-        (options_.no_library && function.library) || (untraced == Untraced::kNone && !function.is_counted());
+        functions_[id].hidden_in_samples || (untraced == Untraced::kNone && !function.is_counted());
   }
   for (const std::string& pattern : options_.functions) {
     for (const FunctionId id : add_pattern("--function", pattern)) functions_[id].root = true;
   }
   for (const std::string& pattern : options_.hidden) {
-    for (const FunctionId id : add_pattern("--hide", pattern)) functions_[id].hidden = true;
+    for (const FunctionId id : add_pattern("--hide", pattern))
+      functions_[id].hidden = functions_[id].hidden_in_samples = true;
   }
   for (const std::string& pattern : options_.threads) {
     bool known = false;
@@ -97,6 +99,7 @@ std::string Selection::complaint_about(const Pattern& pattern) const {
     return "matches no function in the tape." +
            (near.empty() ? "" : fmt::format(" Did you mean {}?", fmt::join(near, ", ")));
   }
+  if (std::ranges::any_of(matches, [&](FunctionId id) { return functions_[id].sampled; })) return {};
   const bool called = std::ranges::any_of(matches, [&](FunctionId id) { return functions_[id].called; });
   const bool traced =
       std::ranges::any_of(matches, [&](FunctionId id) { return catalog_.functions[id].is_counted(); });

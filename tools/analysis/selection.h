@@ -39,6 +39,10 @@ class Selection {
   // Whether calls of the function, and all beneath them, are wanted.
   [[nodiscard]] bool is_root(FunctionId function) const { return functions_[function].root; }
   [[nodiscard]] bool is_hidden(FunctionId function) const { return functions_[function].hidden; }
+  // Samples show untraced functions whatever the view.
+  [[nodiscard]] bool is_hidden_in_samples(FunctionId function) const {
+    return functions_[function].hidden_in_samples;
+  }
   [[nodiscard]] bool has_thread(ThreadId thread) const { return thread_wanted_[thread] != 0; }
   [[nodiscard]] std::vector<ThreadId> threads() const;
 
@@ -51,6 +55,7 @@ class Selection {
 
   // What the filter saw on the wanted threads, and whether it let anything through.
   void note_called(FunctionId function) { functions_[function].called = true; }
+  void note_sampled(FunctionId function) { functions_[function].sampled = true; }
   void note_shown() { any_shown_ = true; }
 
   // Sentences on the filters that selected nothing. Call it after reading.
@@ -60,7 +65,9 @@ class Selection {
   struct FunctionState {
     bool root = false;
     bool hidden = false;
+    bool hidden_in_samples = false;
     bool called = false;
+    bool sampled = false;
   };
   struct Pattern {
     std::string option;

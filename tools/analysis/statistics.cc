@@ -195,6 +195,11 @@ void Statistics::abandon(const Call& call) {
   }
 }
 
+void Statistics::sample(const CpuSample& sample) {
+  if (cpu_.add(sample))
+    cpu_ns_[{options_.by_thread ? sample.thread : kNone, sample.frames.back().function}] += sample.cpu_ns;
+}
+
 void Statistics::thread_ended(ThreadId thread) { threads_.forget(thread); }
 
 std::vector<FunctionStatistics> Statistics::finish() {
@@ -217,6 +222,15 @@ std::vector<FunctionStatistics> Statistics::finish() {
                       .durations = &row.durations});
     result.back().median = result.back().percentile(50);
     result.back().p99 = result.back().percentile(99);
+    if (const auto cpu = cpu_ns_.extract({row.thread, row.function})) result.back().cpu_ns = cpu.mapped();
+  }
+  for (const auto& [key, cpu_ns] : cpu_ns_) {
+    static const Histogram kNoDurations;
+    FunctionStatistics& row = result.emplace_back();
+    std::tie(row.thread, row.function) = key;
+    row.durations = &kNoDurations;
+    row.cpu_ns = cpu_ns;
+    row.only_sampled = true;
   }
   return result;
 }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "tools/analysis/cpu_time.h"
 #include "tools/analysis/function_table.h"
 #include "tools/analysis/histogram.h"
 #include "tools/analysis/measured_time.h"
@@ -32,6 +33,8 @@ struct FunctionStatistics {
   MeasuredTime max;
   int64_t max_begin_ns = 0;              // When the longest call began.
   const Histogram* durations = nullptr;  // Lasts as long as the Statistics.
+  int64_t cpu_ns = 0;                    // In its own code, by samples.
+  bool only_sampled = false;             // It has none of the other figures.
 
   [[nodiscard]] std::optional<MeasuredTime> percentile(double percent) const;
 };
@@ -40,6 +43,7 @@ struct StatisticsOptions {
   bool by_thread = false;
   bool untraced_rows = false;        // Otherwise an untraced function's own time is its caller's.
   bool unfinished_durations = true;  // Otherwise unfinished calls count only towards the maximum.
+  bool samples = false;
 };
 
 class Statistics final : public CallSink {
@@ -50,10 +54,13 @@ class Statistics final : public CallSink {
   void close(const Call& call) override;
   void leaf(const Call& call) override;
   void abandon(const Call& call) override;
+  [[nodiscard]] bool takes_samples() const override { return options_.samples; }
+  void sample(const CpuSample& sample) override;
   void thread_ended(ThreadId thread) override;
 
   // One entry for each function that appeared, or for each thread on which it did.
   std::vector<FunctionStatistics> finish();
+  [[nodiscard]] const CpuTotals& cpu() const { return cpu_; }
 
  private:
   // Most calls are short, estimated, not recursive and no new maximum. Those of a frequent function are only
@@ -122,6 +129,8 @@ class Statistics final : public CallSink {
   std::deque<Row> rows_;
   std::vector<Row*> shared_rows_;  // By function, unless rows are by thread.
   absl::flat_hash_map<uint64_t, Suspended> suspended_;
+  absl::flat_hash_map<std::pair<ThreadId, FunctionId>, int64_t> cpu_ns_;  // As the rows have them.
+  CpuTotals cpu_;
 };
 
 }  // namespace calltape

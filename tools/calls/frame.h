@@ -50,6 +50,9 @@ inline constexpr int32_t kLargestStack = frame_units(8 << 20);
 // Two calls from one function lie this far apart at most, unless one passes a large struct.
 inline constexpr int32_t kMostStackArguments = frame_units(512);
 
+// A function that aligns its stack may report its frame address this much too low.
+inline constexpr int32_t kRealignment = frame_units(256);
+
 struct Frame {
   enum class State : uint8_t {
     kRunning,

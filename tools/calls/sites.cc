@@ -114,7 +114,8 @@ std::string behind_thunk(const std::string& name) {
   return name;
 }
 
-std::string name_by_place(const proto::Target& target) {
+// Of a Target or a SampledCode.
+std::string name_by_place(const auto& target) {
   if (target.object().empty()) return fmt::format("{:#x}", target.address());
   return fmt::format("{}+{:#x}", std::filesystem::path(target.object()).filename().string(),
                      target.address());
@@ -171,6 +172,10 @@ Sites::Sites(const TapeIndex& index, Catalog& catalog) : catalog_(catalog), main
   std::vector<FunctionsByKey> functions;
   functions.reserve(index.images.size());
   for (const auto& [id, image] : index.images) functions.push_back(add_functions(image, functions.size()));
+  if (std::ranges::any_of(index.parts, [](const Part& part) { return !part.sampled_code.empty(); })) {
+    for (const FunctionsByKey& of_image : functions)
+      functions_by_key_.insert(of_image.begin(), of_image.end());
+  }
   auto functions_of_image = functions.begin();
   for (const auto& [id, image] : index.images) {
     add_sites(id, image, *functions_of_image++);
@@ -239,9 +244,9 @@ Sites::FunctionsByKey Sites::add_functions(const ImageEntry& image, uint32_t mod
     if (image.processor.machine == runtime::Machine::kArm) function.address &= ~uint64_t{1};  // Means Thumb.
   });
   if (!bypassed.empty()) {
-    catalog_.problems.push_back(
-        fmt::format("Some calls of {} may be missing: they can bypass the wrappers, as the link's notes said.",
-                    fmt::join(bypassed, ", ")));
+    catalog_.problems.push_back(fmt::format(
+        "Some calls of {} may be missing: they can bypass the wrappers, as the link's notes said.",
+        fmt::join(bypassed, ", ")));
   }
   if (!whole) {
     catalog_.problems.push_back("Some of " + image.path +
@@ -361,6 +366,23 @@ void Sites::add_targets(const TapeIndex& index) {
       targets_[{process, number}] = {untraced(name), expected, kind_of(target.name(), false)};
     }
   }
+}
+
+FunctionId Sites::untraced_function(std::string name) {
+  const size_t known = catalog_.functions.size();
+  const FunctionId id = function_for(intern(std::move(name)), "", 0, false, true);
+  catalog_.functions[id].only_sampled |= id >= known;
+  return id;
+}
+
+FunctionId Sites::sampled_function(const proto::SampledCode& code) {
+  if (const auto traced = functions_by_key_.find(code.function()); traced != functions_by_key_.end())
+    return traced->second;
+  if (!code.name().empty()) return untraced_function(instrument::demangle(code.name()));
+  if (code.object().empty()) return untraced_function("(unknown function)");
+  if (code.address() != 0) return untraced_function(name_by_place(code));
+  return untraced_function(
+      fmt::format("(somewhere in {})", std::filesystem::path(code.object()).filename().string()));
 }
 
 const Callee& Sites::untraced_target(ProcessId process, uint32_t index) const {

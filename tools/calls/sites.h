@@ -141,6 +141,10 @@ class Sites {
   // Processes that loaded the same modules share a map.
   std::shared_ptr<const SiteMap> map_of(const ProcessEntry& process);
 
+  // These add it to the catalog if it is new.
+  FunctionId sampled_function(const proto::SampledCode& code);
+  FunctionId untraced_function(std::string name);
+
   [[nodiscard]] const Callee& untraced_target(ProcessId process, uint32_t index) const;
   [[nodiscard]] NameId name_of(FunctionId function) const { return function_names_[function]; }
   // kNone if no function has it.
@@ -185,6 +189,7 @@ class Sites {
   std::vector<NameId> function_names_;
   absl::flat_hash_map<std::tuple<NameId, std::string, uint32_t, bool>, FunctionId> function_ids_;
   absl::flat_hash_map<std::tuple<std::string, uint32_t, std::string, bool>, CallSiteId> call_site_ids_;
+  FunctionsByKey functions_by_key_;  // Only if there are samples.
   std::map<uint64_t, ImageSites> images_;
   std::vector<SiteInfo> plain_sites_;
   std::map<std::string_view, std::optional<instrument::Signature>> signatures_;  // By their encoding.

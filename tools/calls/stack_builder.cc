@@ -12,8 +12,6 @@ using State = Frame::State;
 
 // A signal handler's frame lies at least this far below the frame that it interrupts. ARM's comes closest.
 constexpr int32_t kSignalFrame = frame_units(512);
-// A function that aligns its stack may report its frame address this much too low.
-constexpr int32_t kRealignment = frame_units(256);
 
 // Cycles of tail calls are found among this many frames. A longer chain is cut back when it gets this long.
 constexpr ptrdiff_t kLongestCycle = 256;

@@ -41,6 +41,7 @@ ThreadReader::ThreadReader(Sources sources, StackContext& context, ProcessStacks
       id_(id),
       facts_(facts),
       faults_(faults),
+      next_sample_ns_(sources_.samples != nullptr ? sources_.samples->next_ns() : INT64_MAX),
       usual_step_(kFirstUsualStep) {}
 
 std::optional<int64_t> ThreadReader::read_until(int64_t limit_ns) {
@@ -168,7 +169,11 @@ void ThreadReader::read_window() {
     read_resumed(stamp);
     return;
   }
-  if (!events.empty()) place_events(events, window_end_ns_);
+  if (next_sample_ns_ <= window_end_ns_) [[unlikely]] {
+    read_sampled_events(events);
+  } else if (!events.empty()) {
+    place_events(events, window_end_ns_);
+  }
   if (tag_of(stamp) == Tag::kStamp) {
     ++facts_.stamps;
   } else if (tag_of(stamp) == Tag::kWaited) {
@@ -179,6 +184,21 @@ void ThreadReader::read_window() {
   now_ns_ = last_stamp_ns_ = window_end_ns_;
   if (!sources_.forks.empty()) [[unlikely]]
     note_forks(runtime::ticks_of(stamp));
+}
+
+void ThreadReader::read_sampled_events(Words events) {
+  SamplePlacer& samples = *sources_.samples;
+  if (segment_ != 0) samples.drop_before(segment_is_new_ ? window_end_ns_ : now_ns_);
+  const SiteInfo* last = events.empty() ? nullptr : sources_.site_map.of_event(events.back());
+  std::optional<StoredSample::Frame> charged;
+  if (last != nullptr && last->kind == SiteKind::kCharge)
+    charged = {last->function, runtime::frame_of(events.back())};
+  samples.begin_window(now_ns_, window_end_ns_, charged);
+  has_samples_ = true;
+  if (!events.empty()) place_events(events, window_end_ns_);
+  has_samples_ = false;
+  samples.end_window(stack_.frames());
+  next_sample_ns_ = samples.next_ns();
 }
 
 // The last events before a pause, a gap or the thread's end. A loop or a wait among them would have a stamp.
@@ -271,7 +291,9 @@ void ThreadReader::read_events(Words events, int64_t step, int64_t doubt_ns) {
   facts_.events += events.size();
   const bool some_off = stack_.are_some_off();
   for (const Word *next = events.data(), *end = next + events.size(); next != end;) {
-    if (!some_off) {
+    if (has_samples_) [[unlikely]] {
+      sources_.samples->before_event(stack_.frames(), next + 1 == window_end_);
+    } else if (!some_off) {
       next = stack_.read_plain_calls(next, end, time);
       if (next == end) break;
       if (const size_t taken = stack_.read_announced_call({next, end}, sources_.site_map, time)) {
@@ -358,6 +380,10 @@ void ThreadReader::finish(int64_t end_ns) {
     stack_.cut(now_ns_);
     if (was_in_call) context_.sink.paused(id_, now_ns_, std::max({now_ns_, end_ns, *sources_.switched_ns}));
     return;
+  }
+  if (sources_.samples != nullptr && (segment_ == 0 || !segment_is_new_)) {
+    if (segment_ != 0) sources_.samples->drop_before(last_stamp_ns_);
+    sources_.samples->finish(frames);
   }
   // A function that made a tail call into untraced code may well have returned, and is off the real stack
   // anyway.

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -16,6 +17,7 @@
 #include "tools/calls/clock.h"
 #include "tools/calls/event_feed.h"
 #include "tools/calls/gap_bridge.h"
+#include "tools/calls/sample_placer.h"
 #include "tools/calls/sites.h"
 #include "tools/calls/stack_builder.h"
 #include "tools/calls/value_reader.h"
@@ -52,6 +54,7 @@ class ThreadReader {
     bool ever_some_off;
     // Asks another reader of the same thread for its earlier_frames(). May be empty.
     std::function<std::vector<Frame>(uint64_t segment)> scout;
+    std::unique_ptr<SamplePlacer> samples = nullptr;  // Null if there are none, or none are wanted.
   };
 
   ThreadReader(Sources sources, StackContext& context, ProcessStacks& process, ThreadId id, Thread& facts,
@@ -80,6 +83,7 @@ class ThreadReader {
   void end_segment();
   void begin_events(Words events);
   void read_window();
+  void read_sampled_events(Words events);
   void read_unstamped(Words events);
   void read_resumed(runtime::Word note);
   void note_forks(uint64_t ticks);
@@ -115,6 +119,8 @@ class ThreadReader {
   uint64_t wanted_segment_ = 0;            // By earlier_frames().
   std::vector<Frame> wanted_frames_;
   bool has_values_ = false;
+  bool has_samples_ = false;  // The window that is being read.
+  int64_t next_sample_ns_;
 
   int64_t last_stamp_ns_ = 0;
   int64_t now_ns_ = 0;

@@ -41,6 +41,7 @@ struct Tapes {
     for (const TapeReader& file : index.files) catalog.tape_bytes += file.size();
     scales = make_tick_scales(index, catalog);
     schedule = Schedule(index, scales);
+    samples.emplace(index, sites, catalog);
     opening_problems = catalog.problems.size();
 
     for (const ProcessEntry& process : index.processes)
@@ -100,6 +101,7 @@ struct Tapes {
   Sites sites;
   std::vector<TickScale> scales;
   Schedule schedule;
+  std::optional<SampleIndex> samples;
   size_t opening_problems = 0;
   absl::flat_hash_map<uint64_t, ProcessId> process_ids;
   absl::flat_hash_map<std::pair<ProcessId, uint32_t>, ThreadId> thread_ids;
@@ -136,7 +138,7 @@ class Reading {
         options_(options),
         context_{sink, tapes.sites, options.library_calls},
         processes_(catalog_.processes.size()),
-        threads_(catalog_.threads.size()) {
+        threads_(tapes.index.threads.size()) {
     for (ThreadId id = 0; id < threads_.size(); ++id) {
       const ThreadEntry& entry = tapes_.index.threads[id];
       Thread& facts = catalog_.threads[id];
@@ -177,6 +179,10 @@ class Reading {
                           static_cast<double>(tapes_.index.event_bytes));
       }
     }
+    for (ThreadId id = threads_.size(); id < catalog_.threads.size(); ++id) {  // Only samples know these.
+      if (const std::unique_ptr<SamplePlacer> samples = samples_of(id)) samples->finish({});
+      context_.sink.thread_ended(id);
+    }
     for (ProcessId id = 0; id < processes_.size(); ++id) catalog_.processes[id].ending = ending_of(id);
     catalog_.problems.resize(tapes_.opening_problems);
     describe_problems(tapes_.index, faults_, catalog_);
@@ -214,9 +220,16 @@ class Reading {
     sources.forks = std::move(thread.forks);
     sources.inherited = std::move(thread.inherited);
     sources.slow_calls = std::move(thread.slow_calls);
+    sources.samples = samples_of(id);
     sources.scout = [this, id](uint64_t segment) { return find_earlier_frames(id, segment); };
     thread.reader = std::make_unique<ThreadReader>(std::move(sources), context_, *process.stacks, id,
                                                    catalog_.threads[id], faults_);
+  }
+
+  [[nodiscard]] std::unique_ptr<SamplePlacer> samples_of(ThreadId id) const {
+    if (!context_.sink.takes_samples() || !tapes_.samples->has_samples(id)) return nullptr;
+    return std::make_unique<SamplePlacer>(*tapes_.samples, id, tapes_.scale_of(catalog_.threads[id].process),
+                                          context_.sink);
   }
 
   ThreadReader::Sources sources_of(ThreadId id) {

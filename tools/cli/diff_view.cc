@@ -53,6 +53,7 @@ class TextDiff {
     print_changes("Changed counts", runs.counts, false);
     print_changes("Changed self times", runs.times, true);
     print_changes("Self times that differ, but within the noise", runs.doubtful_times, true);
+    print_changes("Changed CPU times", runs.cpu_times, true);
     print_sequences();
     std::string notes;
     if (runs.unsteady_edges > 0)
@@ -101,6 +102,10 @@ class TextDiff {
                                              : "are the same",
                         percent_text(runs.all_time), runs.all_time.is_real() ? "beyond" : "within",
                         format_duration(runs.all_time.noise));
+    if (runs.all_cpu && runs.all_cpu->is_real()) {
+      out_ += fmt::format("CPU time {}, from {} to {}.\n", percent_text(*runs.all_cpu),
+                          format_duration(runs.all_cpu->before), format_duration(runs.all_cpu->after));
+    }
   }
 
   template <typename Item, typename PrintItem>
@@ -229,6 +234,7 @@ class JsonDiff {
     write_changes("counts", runs.counts, "");
     write_changes("times", runs.times, "_ns");
     write_changes("doubtful_times", runs.doubtful_times, "_ns");
+    if (runs.all_cpu) write_changes("cpu_times", runs.cpu_times, "_ns");
     json_.field("noise_ns", runs.all_time.noise);
     write_sequences();
     write_rows(json_, "checks", checks, [this](const DiffCheck& check) {
@@ -274,6 +280,8 @@ class JsonDiff {
     });
     json_.field("calls", side == 0 ? diff_.runs.all_calls.before : diff_.runs.all_calls.after);
     json_.field("time_ns", side == 0 ? diff_.runs.all_time.before : diff_.runs.all_time.after);
+    if (const std::optional<Change>& cpu = diff_.runs.all_cpu)
+      json_.field("cpu_ns", side == 0 ? cpu->before : cpu->after);
     json_.field("repeatable", diff_.sides[side].repeatable);
     json_.end_object();
   }

@@ -68,6 +68,7 @@ struct ExportOptions {
   bool no_source = false;
   std::vector<std::string> source_folders;
   std::string symbols;
+  Weight weight = Weight::kAuto;
 };
 
 std::string format_names() {
@@ -117,6 +118,9 @@ void check_format_options(const ExportOptions& options, const Format& format, co
   for (const std::string& folder : options.source_folders) {
     if (!fs::is_directory(folder)) throw UsageError(fmt::format("--source-dir: {} is not a folder", folder));
   }
+  const std::array weighed = {write_page, write_pprof, write_folded, write_gmon};
+  if (options.weight != Weight::kAuto && std::ranges::count(weighed, format.write) == 0)
+    throw UsageError("--weight is only for the formats html, pprof, folded and gmon");
   if (options.symbols.empty()) return;
   if (format.write != write_gmon) throw UsageError("--symbols is only for the format gmon");
   const auto place = [](const std::string& path) { return fs::weakly_canonical(fs::absolute(path)); };
@@ -162,6 +166,7 @@ void run_export(ExportOptions options) {
 
   uint64_t size = 0;
   Query::run(options.view, Untraced::kIndirectTargets, [&](Query& query) {
+    if (options.weight == Weight::kCpu) require_samples(query.catalog().sampling, "--weight cpu");
     const bool shares_terminal = output == "-" && isatty(STDOUT_FILENO) == 1;
     const ExportJob job{.catalog = query.catalog(),
                         .schedule = query.trace().schedule(),
@@ -172,6 +177,7 @@ void run_export(ExportOptions options) {
                         .no_source = options.no_source,
                         .source_folders = options.source_folders,
                         .own_symbols = !options.symbols.empty(),
+                        .weight = options.weight,
                         .read = [&](CallSink& sink) { query.read(sink, !shares_terminal); },
                         .problems = [&] { return query.problems(); },
                         .endings = [&] { return endings_of(query); },
@@ -196,6 +202,9 @@ void declare_export(Command& command) {
                  format_names() + " (default: by the name of OUT)");
   command.flag("--full-names", options->view.full_names,
                "Write C++ names with all template arguments and parameters");
+  command.choice("--weight", "TIME", options->weight,
+                 {{"auto", Weight::kAuto}, {"cpu", Weight::kCpu}, {"wall", Weight::kWall}},
+                 "The time in flame graphs, pprof and gmon; auto is cpu if there are enough samples");
   command.flag("--no-source", options->no_source, "Keep source lines out of the html page");
   command.repeated("--source-dir", "DIR", options->source_folders, "Look here for the html page's sources");
   command.text("--symbols", "FILE", options->symbols,

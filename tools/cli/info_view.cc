@@ -22,6 +22,8 @@ constexpr const char* kInfoExamples = R"(Examples:
 
 struct Totals {
   std::vector<uint64_t> calls_by_thread;
+  std::vector<int64_t> cpu_ns_by_thread;
+  CpuTotals cpu = {};
   uint64_t calls = 0;
   uint64_t functions = 0;
   uint64_t called_functions = 0;
@@ -35,7 +37,10 @@ struct Totals {
 // Counts the calls of traced and chosen functions, as `report` does.
 class CallCounter final : public CallSink {
  public:
-  explicit CallCounter(const Catalog& catalog) : catalog_(catalog), calls_by_thread_(catalog.threads.size()) {
+  explicit CallCounter(const Catalog& catalog)
+      : catalog_(catalog),
+        calls_by_thread_(catalog.threads.size()),
+        cpu_ns_by_thread_(catalog.threads.size()) {
     for (const Function& function : catalog.functions)
       functions_.push_back({.traced = function.traced, .counted = function.is_counted()});
   }
@@ -46,9 +51,13 @@ class CallCounter final : public CallSink {
     calls_by_thread_[call.thread] += static_cast<uint64_t>(function.counted && call.is_new());
   }
   void close(const Call& /*call*/) override {}
+  [[nodiscard]] bool takes_samples() const override { return true; }
+  void sample(const CpuSample& sample) override {
+    if (cpu_.add(sample)) cpu_ns_by_thread_[sample.thread] += sample.cpu_ns;
+  }
 
   [[nodiscard]] Totals totals() const {
-    Totals totals{.calls_by_thread = calls_by_thread_};
+    Totals totals{.calls_by_thread = calls_by_thread_, .cpu_ns_by_thread = cpu_ns_by_thread_, .cpu = cpu_};
     for (const uint64_t calls : calls_by_thread_) totals.calls += calls;
     for (const FunctionState& function : functions_) {
       totals.functions += static_cast<uint64_t>(function.traced);
@@ -74,6 +83,8 @@ class CallCounter final : public CallSink {
   const Catalog& catalog_;
   std::vector<FunctionState> functions_;
   std::vector<uint64_t> calls_by_thread_;
+  std::vector<int64_t> cpu_ns_by_thread_;
+  CpuTotals cpu_;
 };
 
 std::optional<double> ratio(uint64_t part, uint64_t whole) {
@@ -104,6 +115,7 @@ void write_json(const Query& query, const Totals& totals) {
   json.field("waited_ns", totals.waited_ns);
   json.field("marks", totals.marks);
   json.field("counter_values", totals.counter_values);
+  query.write_samples(json, totals.cpu);
   write_processes(query, json);
   write_slow_calls(query, json);
   json.begin_array("threads");
@@ -116,6 +128,7 @@ void write_json(const Query& query, const Totals& totals) {
     json.field("stamps", thread.stamps);
     json.field("lost_events", thread.lost_events);
     json.field("waited_ns", thread.waited_ns);
+    if (catalog.sampling.has_samples) json.field("cpu_ns", totals.cpu_ns_by_thread[id]);
     json.end_object();
   }
   json.end_array();
@@ -158,6 +171,15 @@ std::string describe_events(uint64_t events, uint64_t stamps) {
   return count_of(events, "event") + (share ? fmt::format(", {:.1f}% stamped", *share * 100) : "");
 }
 
+std::string describe_samples(const Sampling& sampling, const CpuTotals& cpu) {
+  std::string text =
+      fmt::format("{} of CPU time and {} in hooks, one for each {}", format_duration(cpu.cpu_ns),
+                  format_duration(cpu.hooks_ns), format_duration(sampling.period_ns));
+  if (!sampling.sees_kernel) text += " outside the kernel";
+  if (sampling.lost != 0) text += fmt::format("; {} lost", format_count(sampling.lost));
+  return text;
+}
+
 void print_summary(const Query& query, const Totals& totals, std::string& out) {
   const Catalog& catalog = query.catalog();
   const auto row = [&](std::string_view title, const std::string& text, bool alarming = false) {
@@ -177,6 +199,14 @@ void print_summary(const Query& query, const Totals& totals, std::string& out) {
       fmt::format("{}, of {} out of {}", format_count(totals.calls), format_count(totals.called_functions),
                   count_of(totals.functions, "traced function")));
   row("events", describe_events(totals.events, totals.stamps));
+  if (const Sampling& sampling = catalog.sampling; sampling.period_ns != 0) {
+    row("samples", describe_samples(sampling, totals.cpu), sampling.lost != 0);
+    const int64_t others_ns = sampling.other_programs_ns;
+    row("on a CPU",
+        format_duration(sampling.on_cpu_ns) + " in the whole run" +
+            (others_ns != 0 ? ", and " + format_duration(others_ns) + " in programs that are not traced"
+                            : ""));
+  }
   if (totals.marks != 0) row("marks", format_count(totals.marks));
   if (totals.counter_values != 0) row("counters", count_of(totals.counter_values, "value"));
   const bool only_slow = !catalog.damaged && !catalog.processes.empty() &&
@@ -224,6 +254,8 @@ void print_threads(const Query& query, const Totals& totals, std::string& out) {
     out +=
         fmt::format("  {}: {}, {}", query.describe_thread(id), count_of(totals.calls_by_thread[id], "call"),
                     describe_events(thread.events, thread.stamps));
+    if (totals.cpu_ns_by_thread[id] != 0)
+      out += ", " + format_duration(totals.cpu_ns_by_thread[id]) + " of CPU time";
     const bool on_purpose = query.catalog().processes[thread.process].keeping == Keeping::kSlowCalls;
     if (thread.lost_events > 0)
       out += fmt::format(", {} {}", format_count(thread.lost_events), on_purpose ? "not kept" : "lost");

@@ -52,10 +52,12 @@ void Query::read(CallSink& sink, bool show_progress) {
     read_trace(filter, show_progress);
   }
   read_to_end_ = true;
+  read_samples_ |= sink.takes_samples();
 }
 
 std::vector<std::string> Query::problems() const {
   std::vector<std::string> sentences = catalog().problems;
+  if (read_samples_) std::ranges::move(sampling_problems(catalog().sampling), std::back_inserter(sentences));
   if (read_to_end_) std::ranges::move(selection_.complaints(), std::back_inserter(sentences));
   return sentences;
 }
@@ -101,6 +103,23 @@ void Query::write_site(JsonWriter& json, CallSiteId id) const {
   json.field("line", site.line);
   json.field("via", site.via);
   json.field("callback", site.callback);
+  json.end_object();
+}
+
+void Query::write_samples(JsonWriter& json, const CpuTotals& totals) const {
+  const Sampling& sampling = catalog().sampling;
+  if (sampling.period_ns == 0) return;
+  json.key("samples");
+  json.begin_object();
+  json.field("count", totals.samples);
+  json.field("cpu_ns", totals.cpu_ns);
+  json.field("hooks_ns", totals.hooks_ns);
+  json.field("period_ns", sampling.period_ns);
+  json.field("sees_kernel", sampling.sees_kernel);
+  json.field("lost", sampling.lost);
+  json.field("on_cpu_ns", sampling.on_cpu_ns);
+  json.field("sampled_ns", sampling.sampled_ns);
+  json.field("other_programs_ns", sampling.other_programs_ns);
   json.end_object();
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/analysis/cpu_time.h"
 #include "tools/analysis/display_names.h"
 #include "tools/analysis/json_writer.h"
 #include "tools/analysis/selection.h"
@@ -42,6 +43,8 @@ class Query {
   // Keys that several views share.
   void write_function(JsonWriter& json, FunctionId id) const;
   void write_site(JsonWriter& json, CallSiteId id) const;
+  void write_samples(JsonWriter& json,
+                     const CpuTotals& totals) const;  // Nothing if the tape was not sampled.
   void write_thread(JsonWriter& json, ThreadId id) const;
 
   // Printable phrases that several views share.
@@ -58,6 +61,7 @@ class Query {
   Selection selection_;
   Painter painter_;
   bool read_to_end_ = false;
+  bool read_samples_ = false;
 };
 
 }  // namespace calltape

@@ -17,7 +17,8 @@ namespace calltape {
 namespace {
 
 constexpr const char* kReportExamples = R"(Examples:
-  calltape report --sort self --top 20          the functions that do the work
+  calltape report --sort cpu --top 20           the functions that do the work, traced or not
+  calltape report --sort self --top 20          where the time went, waiting included
   calltape report --sort max --min-time 1ms     the slowest single calls
   calltape report --function handle_request     only the time under one function
   calltape report --by-thread --library-calls   each thread, with its calls to read, malloc and the like
@@ -25,7 +26,7 @@ constexpr const char* kReportExamples = R"(Examples:
   calltape report --stack                       how much stack each thread used, and where
   calltape report --suggest-rules > trace.rules what to skip, for `calltape cc --rules trace.rules`)";
 
-enum class SortKey : uint8_t { kTotal, kSelf, kCalls, kMedian, kP99, kMax, kName };
+enum class SortKey : uint8_t { kTotal, kSelf, kCpu, kCalls, kMedian, kP99, kMax, kName };
 
 struct ReportOptions {
   SortKey sort = SortKey::kTotal;
@@ -44,6 +45,8 @@ int64_t sort_value(const FunctionStatistics& row, SortKey key) {
       return row.total.ns;
     case SortKey::kSelf:
       return row.self.ns;
+    case SortKey::kCpu:
+      return row.cpu_ns;
     case SortKey::kCalls:
       return static_cast<int64_t>(row.calls);
     case SortKey::kMedian:
@@ -62,8 +65,11 @@ void sort_rows(std::vector<FunctionStatistics>& rows, SortKey key, const Display
   std::ranges::sort(rows, [&](const FunctionStatistics& a, const FunctionStatistics& b) {
     const int64_t a_value = sort_value(a, key);
     const int64_t b_value = sort_value(b, key);
-    return std::tie(a.thread, b_value, names.label(a.function), a.function) <
-           std::tie(b.thread, a_value, names.label(b.function), b.function);
+    // Rows that have nothing but CPU time go by that.
+    const int64_t a_cpu = a.only_sampled && key != SortKey::kName ? a.cpu_ns : INT64_MAX;
+    const int64_t b_cpu = b.only_sampled && key != SortKey::kName ? b.cpu_ns : INT64_MAX;
+    return std::tie(a.thread, b_value, b_cpu, names.label(a.function), a.function) <
+           std::tie(b.thread, a_value, a_cpu, names.label(b.function), b.function);
   });
 }
 
@@ -100,6 +106,7 @@ void write_row(const Query& query, const FunctionStatistics& row, JsonWriter& js
   json.field("calls", row.calls);
   const auto times = times_of(row);
   for (const auto& [key, time] : times) json.field(key, time ? std::optional(time->ns) : std::nullopt);
+  if (query.catalog().sampling.has_samples) json.field("cpu_ns", row.cpu_ns);
   json.field("max_begin_ns", row.max_begin_ns);
   json.field("unfinished_calls", row.unfinished_calls);
   json.field("estimated_calls", row.estimated_calls);
@@ -111,7 +118,7 @@ void write_row(const Query& query, const FunctionStatistics& row, JsonWriter& js
   json.end_object();
 }
 
-void write_json(const Query& query, Rows rows, size_t top) {
+void write_json(const Query& query, Rows rows, size_t top, const CpuTotals& cpu) {
   std::string out;
   JsonWriter json(out);
   json.begin_object();
@@ -125,12 +132,15 @@ void write_json(const Query& query, Rows rows, size_t top) {
   json.end_array();
   write_processes(query, json);
   json.field("waited_ns", waited_ns(query));
+  query.write_samples(json, cpu);
   query.finish_json(json, out);
 }
 
 class TextReport {
  public:
-  TextReport(const Query& query, size_t top) : query_(query), painter_(query.painter()), top_(top) {}
+  // Without `cpu` there is no such column.
+  TextReport(const Query& query, size_t top, std::optional<CpuTotals> cpu)
+      : query_(query), painter_(query.painter()), top_(top), cpu_(cpu) {}
 
   void print(Rows rows) {
     print_endings(query_, out_);
@@ -138,6 +148,7 @@ class TextReport {
     if (rows.empty()) out_ += "No calls.\n";
     std::string notes;
     if (any_estimate_) notes += kEstimateLegend;
+    if (cpu_) notes += cpu_notes(*cpu_);
     if (any_partial_)
       notes += "A function with 0 calls was entered before the tape or the time range began.\n";
     if (const uint64_t ns = waited_ns(query_); ns > 0) {
@@ -153,10 +164,21 @@ class TextReport {
  private:
   static constexpr size_t kShareWidth = 7;
 
+  [[nodiscard]] std::string cpu_notes(const CpuTotals& cpu) const {
+    const std::string coverage = coverage_note(query_.catalog().sampling);
+    return fmt::format("cpu is time in the function's own code, from {}. Hooks took {} more.\n{}{}",
+                       count_of(cpu.samples, "sample"), format_duration(cpu.hooks_ns), coverage,
+                       coverage.empty() ? "" : "\n");
+  }
+
   void print_table(Rows table) {
     uint64_t calls = 0;
+    size_t functions = 0;
     TimeSum self;
+    int64_t cpu_ns = 0;
     for (const FunctionStatistics& row : table) {
+      functions += row.only_sampled ? 0 : 1;
+      cpu_ns += row.cpu_ns;
       calls += row.calls;
       self.add(row.self);
     }
@@ -166,42 +188,56 @@ class TextReport {
       painter_.paint(out_, Style::kHeading, query_.describe_thread(thread));
       out_ += ": ";
     }
-    out_ += fmt::format("{} of {}, {} in all\n", count_of(calls, "call"), count_of(table.size(), "function"),
-                        format_duration(self.ns));
+    out_ +=
+        fmt::format("{} of {}, {} in all{}\n", count_of(calls, "call"), count_of(functions, "function"),
+                    format_duration(self.ns), cpu_ ? ", " + format_duration(cpu_ns) + " of CPU time" : "");
     if (thread == kNone) out_ += '\n';
 
     const size_t calls_width = std::max<size_t>(format_count(calls).size(), 5);
+    const std::string cpu_headings =
+        cpu_ ? fmt::format(" {:>{}}{:>{}}", "cpu", Painter::kTimeWidth, "cpu%", kShareWidth) : "";
     painter_.paint(out_, Style::kHeading,
-                   fmt::format("{0:>{1}} {2:>{3}} {4:>{3}} {5:>{6}} {7:>{3}} {8:>{3}} {9:>{3}}  function",
+                   fmt::format("{0:>{1}} {2:>{3}} {4:>{3}} {5:>{6}}{10} {7:>{3}} {8:>{3}} {9:>{3}}  function",
                                "calls", calls_width, "total", Painter::kTimeWidth, "self", "self%",
-                               kShareWidth - 1, "median", "p99", "max"));
+                               kShareWidth - 1, "median", "p99", "max", cpu_headings));
     out_ += '\n';
-    for (const FunctionStatistics& row : top_of(table, top_)) print_row(row, calls_width, self.ns);
+    for (const FunctionStatistics& row : top_of(table, top_)) print_row(row, calls_width, self.ns, cpu_ns);
     if (table.size() > top_) {
       painter_.paint(out_, Style::kFaint, fmt::format("... and {} more", format_count(table.size() - top_)));
       out_ += '\n';
     }
   }
 
-  void print_row(const FunctionStatistics& row, size_t calls_width, int64_t all_self_ns) {
-    painter_.cell(out_, Style::kPlain, format_count(row.calls), calls_width);
-    print_time(row.total);
-    print_time(row.self);
-    const double share =
-        all_self_ns > 0 ? static_cast<double>(row.self.ns) / static_cast<double>(all_self_ns) : 0;
-    painter_.cell(out_, share >= 0.1 ? Style::kHeading : Style::kPlain, fmt::format("{:.1f}%", share * 100),
-                  kShareWidth);
+  void print_row(const FunctionStatistics& row, size_t calls_width, int64_t all_self_ns, int64_t all_cpu_ns) {
+    const auto traced = [&](MeasuredTime time) {
+      return row.only_sampled ? std::nullopt : std::optional(time);
+    };
+    painter_.cell(out_, row.only_sampled ? Style::kFaint : Style::kPlain,
+                  row.only_sampled ? "-" : format_count(row.calls), calls_width);
+    print_time(traced(row.total));
+    print_time_and_share(traced(row.self), all_self_ns);
+    if (cpu_)
+      print_time_and_share(row.cpu_ns != 0 ? std::optional(MeasuredTime{row.cpu_ns}) : std::nullopt,
+                           all_cpu_ns);
     print_time(row.median);
     print_time(row.p99);
-    print_time(row.max);
+    print_time(traced(row.max));
     out_ += "  ";
     out_ += query_.names().label(row.function);
     query_.print_place(out_, row.function);
     if (row.unfinished_calls > 0)
       out_ += fmt::format("  ({} unfinished)", format_count(row.unfinished_calls));
     out_ += '\n';
-    any_partial_ = any_partial_ || (row.calls == 0 && row.thread == kNone);
+    any_partial_ = any_partial_ || (row.calls == 0 && row.thread == kNone && !row.only_sampled);
     write_output_if_full(out_);
+  }
+
+  void print_time_and_share(std::optional<MeasuredTime> time, int64_t all_ns) {
+    print_time(time);
+    if (!time) return painter_.cell(out_, Style::kFaint, "-", kShareWidth);
+    const double share = all_ns > 0 ? static_cast<double>(time->ns) / static_cast<double>(all_ns) : 0;
+    painter_.cell(out_, share >= 0.1 ? Style::kHeading : Style::kPlain, fmt::format("{:.1f}%", share * 100),
+                  kShareWidth);
   }
 
   void print_time(std::optional<MeasuredTime> time) {
@@ -217,19 +253,27 @@ class TextReport {
   const Query& query_;
   const Painter& painter_;
   size_t top_;
+  std::optional<CpuTotals> cpu_;
   std::string out_;
   bool any_estimate_ = false;
   bool any_partial_ = false;
 };
 
 void show_statistics(Query& query, const ViewOptions& options, const ReportOptions& report) {
+  if (report.sort == SortKey::kCpu) require_samples(query.catalog().sampling, "--sort cpu");
   const std::vector<FunctionId> named =
       report.histogram ? functions_named(query, *report.histogram) : std::vector<FunctionId>();
   Statistics statistics(query.catalog(), {.by_thread = report.by_thread,
                                           .untraced_rows = options.library_calls,
-                                          .unfinished_durations = !report.histogram});
+                                          .unfinished_durations = !report.histogram,
+                                          .samples = !report.histogram});
   query.read(statistics);
   std::vector<FunctionStatistics> rows = statistics.finish();
+  // A handful of samples would only add rows that differ in each run.
+  constexpr uint64_t kTellingSamples = 20;
+  const CpuTotals& cpu = statistics.cpu();
+  const bool shows_cpu = cpu.samples >= kTellingSamples || report.sort == SortKey::kCpu;
+  if (!shows_cpu) std::erase_if(rows, std::mem_fn(&FunctionStatistics::only_sampled));
   sort_rows(rows, report.sort, query.names());
   if (report.histogram) {
     std::erase_if(rows, [&](const FunctionStatistics& row) {
@@ -237,9 +281,9 @@ void show_statistics(Query& query, const ViewOptions& options, const ReportOptio
     });
     show_histograms(query, top_of(rows, report.top), options.json);
   } else if (options.json) {
-    write_json(query, rows, report.top);
+    write_json(query, rows, report.top, cpu);
   } else {
-    TextReport(query, report.top).print(rows);
+    TextReport(query, report.top, shows_cpu ? std::optional(cpu) : std::nullopt).print(rows);
   }
 }
 
@@ -270,6 +314,7 @@ void declare_report(Command& command) {
   command.choice("-s,--sort", "KEY", options->sort,
                  {{"total", SortKey::kTotal},
                   {"self", SortKey::kSelf},
+                  {"cpu", SortKey::kCpu},
                   {"calls", SortKey::kCalls},
                   {"median", SortKey::kMedian},
                   {"p99", SortKey::kP99},

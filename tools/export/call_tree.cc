@@ -14,15 +14,23 @@ uint64_t key_of(uint32_t node, FunctionId function) { return uint64_t{node} << 3
 // Sums wrap around rather than overflow, since a damaged tape may hold any time.
 void add_time(int64_t& sum_ns, int64_t more_ns) { __builtin_add_overflow(sum_ns, more_ns, &sum_ns); }
 
+void add_up_totals(std::vector<CallTreeNode>& nodes) {
+  for (size_t node = nodes.size() - 1; node != CallTree::kRoot; --node) {
+    add_time(nodes[node].total_ns, nodes[node].self_ns);
+    add_time(nodes[nodes[node].parent].total_ns, nodes[node].total_ns);
+  }
+}
+
 }  // namespace
 
-CallTree::CallTree(const Catalog& catalog, CallTreeLimits limits)
+CallTree::CallTree(const Catalog& catalog, CallTreeLimits limits, bool takes_samples)
     : limits_(limits),
       stacks_(catalog),
       nodes_(1),
       depths_(1),
       cache_(size_t{1} << kCacheBits),
-      seen_(catalog.functions.size()) {}
+      seen_(catalog.functions.size()),
+      takes_samples_(takes_samples) {}
 
 inline uint32_t CallTree::step(uint32_t from, FunctionId function) {
   CachedStep& cached = cache_[(from * 0x9e3779b1U + function * 0x85ebca6bU) >> (32 - kCacheBits)];
@@ -62,6 +70,13 @@ void CallTree::leaf(const Call& call) {
 }
 
 void CallTree::abandon(const Call& call) { suspended_.erase(call.serial); }
+
+void CallTree::sample(const CpuSample& sample) {
+  if (!cpu_.add(sample)) return;
+  uint32_t node = kRoot;
+  for (const CpuSample::Frame& frame : sample.frames) node = step(node, frame.function);
+  nodes_[node].cpu_ns += sample.cpu_ns;
+}
 
 void CallTree::thread_ended(ThreadId thread) { stacks_.forget(thread); }
 
@@ -132,10 +147,7 @@ uint32_t CallTree::child(uint32_t parent, FunctionId function) {
 }
 
 std::vector<CallTreeNode> CallTree::finish() {
-  for (size_t node = nodes_.size() - 1; node != kRoot; --node) {
-    add_time(nodes_[node].total_ns, nodes_[node].self_ns);
-    add_time(nodes_[nodes_[node].parent].total_ns, nodes_[node].total_ns);
-  }
+  add_up_totals(nodes_);
   steps_ = {};
   return std::move(nodes_);
 }
@@ -153,6 +165,15 @@ std::vector<std::string> CallTree::notes() const {
         format_count(limits_.cut_paths), format_count(limits_.cut_depth), kCutPathsName));
   }
   return sentences;
+}
+
+std::vector<CallTreeNode> weighed_by_cpu(std::vector<CallTreeNode> nodes) {
+  for (CallTreeNode& node : nodes) {
+    node.self_ns = node.cpu_ns;
+    node.total_ns = node.estimated_ns = 0;
+  }
+  add_up_totals(nodes);
+  return nodes;
 }
 
 }  // namespace calltape

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/analysis/cpu_time.h"
 #include "tools/analysis/measured_time.h"
 #include "tools/analysis/per_thread.h"
 #include "tools/calls/call_stream.h"
@@ -19,6 +20,7 @@ struct CallTreeNode {
   int64_t self_ns = 0;
   int64_t total_ns = 0;      // Its self time and its children's totals.
   int64_t estimated_ns = 0;  // The length of those of its calls whose times are estimates.
+  int64_t cpu_ns = 0;        // Of the samples that end here.
 
   [[nodiscard]] bool is_estimate() const { return estimated_ns > total_ns / 10; }
 };
@@ -36,17 +38,19 @@ struct CallTreeLimits {
 };
 
 // A call that was suspended goes on in the node where it began, and a lap of tail calls goes under its true
-// caller.
+// caller. Samples add the paths through untraced code.
 class CallTree final : public CallSink {
  public:
   static constexpr uint32_t kRoot = 0;
 
-  explicit CallTree(const Catalog& catalog, CallTreeLimits limits = {});
+  explicit CallTree(const Catalog& catalog, CallTreeLimits limits = {}, bool takes_samples = false);
 
   void open(const Call& call) override;
   void close(const Call& call) override;
   void leaf(const Call& call) override;
   void abandon(const Call& call) override;
+  [[nodiscard]] bool takes_samples() const override { return takes_samples_; }
+  void sample(const CpuSample& sample) override;
   void thread_ended(ThreadId thread) override;
   void waited(ThreadId /*thread*/, int64_t /*time_ns*/, int64_t duration_ns) override {
     waits_.add(MeasuredTime{duration_ns});
@@ -57,6 +61,7 @@ class CallTree final : public CallSink {
   // Sentences on the limits that were met, for the user.
   [[nodiscard]] std::vector<std::string> notes() const;
   [[nodiscard]] const TimeSum& waits() const { return waits_; }
+  [[nodiscard]] const CpuTotals& cpu() const { return cpu_; }
 
  private:
   static constexpr unsigned kCacheBits = 15;
@@ -86,8 +91,13 @@ class CallTree final : public CallSink {
   std::vector<uint64_t> seen_;                           // By function: the last search_ that met it.
   uint64_t search_ = 0;
   TimeSum waits_;  // For the recorder.
+  bool takes_samples_;
+  CpuTotals cpu_;
   bool folded_ = false;
   bool cut_ = false;
 };
+
+// The same paths, with their CPU times as their self and total times.
+std::vector<CallTreeNode> weighed_by_cpu(std::vector<CallTreeNode> nodes);
 
 }  // namespace calltape

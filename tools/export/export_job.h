@@ -20,6 +20,9 @@ struct ExportedEnding {
   bool failed = false;
 };
 
+// The time that a profile shows. Left to itself, it is CPU time if the samples give a true picture.
+enum class Weight : uint8_t { kAuto, kCpu, kWall };
+
 struct ExportJob {
   const Catalog& catalog;
   const Schedule& schedule;
@@ -30,6 +33,7 @@ struct ExportJob {
   bool no_source = false;                   // The text of source files must stay out.
   std::vector<std::string> source_folders;  // Where to look for them first.
   bool own_symbols = false;  // gprof gets its names from write_gmon_symbols(), and not from the binary.
+  Weight weight = Weight::kAuto;
   // Streams the calls that pass the filters. It may be called again.
   std::function<void(CallSink&)> read;
   // Call these two after reading. The command prints the problems, which are sentences on loss, damage and

@@ -1,4 +1,5 @@
-// Folded stacks, for flame graph tools: `main;parse;next 1200` gives a path's self time in nanoseconds.
+// Folded stacks, for flame graph tools: `main;parse;next 1200` gives a path's CPU or self time in
+// nanoseconds.
 #include <absl/strings/str_replace.h>
 
 #include "tools/export/formats.h"
@@ -20,14 +21,16 @@ std::string frame_name(const std::string& label) {
 void write_folded(const ExportJob& job, Output& out) {
   const TreeProfile profile(job);
   const std::vector<CallTreeNode>& nodes = profile.nodes;
-  if (!profile.estimate_note.empty()) job.warn(profile.estimate_note);
+  if (!profile.by_cpu) advise_on_size(job, nodes);
+  if (!profile.by_cpu && !profile.estimate_note.empty()) job.warn(profile.estimate_note);
 
   std::vector<std::string> names(job.catalog.functions.size());
   std::vector<std::string_view> path;
   for (uint32_t last = 1; last < nodes.size(); ++last) {
     const FunctionId function = nodes[last].function;
     if (function != kNone && names[function].empty()) names[function] = frame_name(job.names.label(function));
-    if (nodes[last].self_ns <= 0) continue;
+    const int64_t time_ns = profile.by_cpu ? nodes[last].cpu_ns : nodes[last].self_ns;
+    if (time_ns <= 0) continue;
     path.clear();
     for (uint32_t node = last; node != CallTree::kRoot; node = nodes[node].parent) {
       const FunctionId id = nodes[node].function;
@@ -37,7 +40,7 @@ void write_folded(const ExportJob& job, Output& out) {
       out.write(path[level]);
       out.write(level == 0 ? " " : ";");
     }
-    out.print("{}\n", nodes[last].self_ns);
+    out.print("{}\n", time_ns);
   }
 }
 

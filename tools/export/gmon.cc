@@ -139,6 +139,7 @@ class Sums final : public CallSink {
         stacks_(catalog),
         graph_(catalog),
         self_times_(outside_ + 1),
+        cpu_times_(outside_ + 1),
         unshown_calls_(outside_) {}
 
   void open(const Call& call) override {
@@ -163,6 +164,16 @@ class Sums final : public CallSink {
     }
   }
 
+  [[nodiscard]] bool takes_samples() const override { return true; }
+  void sample(const CpuSample& sample) override {
+    if (!cpu_.add(sample)) return;
+    FunctionId innermost = outside_;
+    for (const CpuSample::Frame& frame : sample.frames) {
+      if (is_shown(frame.function)) innermost = frame.function;
+    }
+    cpu_times_[innermost].add(MeasuredTime{sample.cpu_ns});
+  }
+
   void thread_ended(ThreadId thread) override {
     stacks_.forget(thread);
     graph_.thread_ended(thread);
@@ -176,6 +187,8 @@ class Sums final : public CallSink {
     return id >= outside_ ? symbols_.entry : symbols_.addresses[id];
   }
   [[nodiscard]] const std::vector<TimeSum>& self_times() const { return self_times_; }
+  [[nodiscard]] const std::vector<TimeSum>& cpu_times() const { return cpu_times_; }
+  [[nodiscard]] const CpuTotals& cpu() const { return cpu_; }
   [[nodiscard]] const std::vector<uint64_t>& unshown_calls() const { return unshown_calls_; }
   [[nodiscard]] const TimeSum& waits() const { return waits_; }
   std::vector<Edge> finish() { return graph_.finish(); }
@@ -191,6 +204,8 @@ class Sums final : public CallSink {
   PerThread<std::vector<FunctionId>> stacks_;
   CallGraph graph_;
   std::vector<TimeSum> self_times_;
+  std::vector<TimeSum> cpu_times_;
+  CpuTotals cpu_;
   std::vector<uint64_t> unshown_calls_;
   TimeSum waits_;
 };
@@ -205,7 +220,8 @@ void write_bins(Output& out, const Format& format, uint64_t address, const std::
 
 // Each function's time goes into the bin at its start. gprof's time grows with the square of the number of
 // ranges, so neighbours share one. A count that is too large for a bin repeats a range of its own.
-void write_histogram(Output& out, const Format& format, const Sums& sums, int64_t all_ns) {
+void write_histogram(Output& out, const Format& format, const Sums& sums, const std::vector<TimeSum>& times,
+                     int64_t all_ns) {
   constexpr int64_t kMostTicks = int64_t{1} << 28U;
   constexpr uint64_t kLargestGap = 4096;
   constexpr int64_t kSecond = 1'000'000'000;
@@ -214,8 +230,8 @@ void write_histogram(Output& out, const Format& format, const Sums& sums, int64_
   const auto rate = static_cast<uint32_t>(kSecond / tick_ns);
 
   std::map<uint64_t, int64_t> ticks;
-  for (FunctionId id = 0; id < sums.self_times().size(); ++id) {
-    const int64_t self_ticks = std::min<int64_t>(sums.self_times()[id].ns / tick_ns, INT32_MAX);
+  for (FunctionId id = 0; id < times.size(); ++id) {
+    const int64_t self_ticks = std::min<int64_t>(times[id].ns / tick_ns, INT32_MAX);
     if (self_ticks > 0 && sums.address_of(id) != 0)
       ticks[sums.address_of(id) / kBinBytes * kBinBytes] += self_ticks;
   }
@@ -281,16 +297,18 @@ void write_gmon(const ExportJob& job, Output& out) {
   Sums sums(job.catalog, symbols);
   job.read(sums);
   warn_of_unshown(job, module, sums.unshown_calls());
+  const bool by_cpu = chooses_cpu(job, sums.cpu());
+  const std::vector<TimeSum>& times = by_cpu ? sums.cpu_times() : sums.self_times();
   TimeSum all;
-  for (const TimeSum& time : sums.self_times()) all.add(time);
+  for (const TimeSum& time : times) all.add(time);
   if (const std::string note = estimate_note_for(all); !note.empty()) job.warn(note);
-  warn_of_waits(job, sums.waits(), all);
+  if (!by_cpu) warn_of_waits(job, sums.waits(), all);
 
   const Format format =
       job.own_symbols ? format_for_own_symbols(job.catalog) : Format(job.catalog.modules[module].processor);
   constexpr uint32_t kVersion = 1;
   out.write("gmon" + format.numbers(kVersion) + std::string(12, '\0'));
-  write_histogram(out, format, sums, all.ns);
+  write_histogram(out, format, sums, times, all.ns);
   write_arcs(out, format, sums);
 }
 

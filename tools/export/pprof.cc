@@ -13,7 +13,7 @@ namespace {
 
 namespace profile {
 constexpr uint32_t kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kString = 6,
-                   kStart = 9, kDuration = 10, kComment = 13;
+                   kStart = 9, kDuration = 10, kComment = 13, kDefaultType = 14;
 }  // namespace profile
 constexpr uint32_t kId = 1;
 constexpr uint32_t kTypeName = 1, kTypeUnit = 2;
@@ -63,9 +63,13 @@ class Pprof {
   }
 
   void write(const TreeProfile& tree) {
-    // The last type is the default.
+    // Without a field that says otherwise, the last type is the default.
     add_type("calls", "count");
     add_type("wall", "nanoseconds");
+    if (job_.catalog.sampling.has_samples) {
+      add_type("cpu", "nanoseconds");
+      out_.write(number_field(profile::kDefaultType, add_string(tree.by_cpu ? "cpu" : "wall")));
+    }
     // The flags keep pprof from looking for the binary.
     const auto main = std::ranges::find(job_.catalog.modules, true, &Module::executable);
     const uint64_t path = add_string(main == job_.catalog.modules.end() ? "" : printable(main->path));
@@ -119,13 +123,15 @@ class Pprof {
   }
 
   void add_sample(const std::vector<CallTreeNode>& nodes, uint32_t last) {
-    if (nodes[last].calls == 0 && nodes[last].self_ns == 0) return;
+    if (nodes[last].calls == 0 && nodes[last].self_ns == 0 && nodes[last].cpu_ns == 0) return;
+    const std::string cpu =
+        job_.catalog.sampling.has_samples ? number_field(kSampleValue, nodes[last].cpu_ns) : "";
     path_.clear();
     for (uint32_t node = last; node != CallTree::kRoot; node = nodes[node].parent)
       append_varint(path_, location_of(nodes[node].function));
     out_.write(bytes_field(profile::kSample, bytes_field(kSampleLocations, path_) +
                                                  number_field(kSampleValue, nodes[last].calls) +
-                                                 number_field(kSampleValue, nodes[last].self_ns)));
+                                                 number_field(kSampleValue, nodes[last].self_ns) + cpu));
   }
 
   const ExportJob& job_;
@@ -140,6 +146,7 @@ class Pprof {
 
 void write_pprof(const ExportJob& job, Output& out) {
   const TreeProfile tree(job);
+  advise_on_size(job, tree.nodes);
   Gzip gzip(out);
   Output plain([&gzip](std::string_view bytes) { gzip.write(bytes); });
   Pprof(job, plain).write(tree);

@@ -48,6 +48,8 @@ std::vector<std::string> printable_problems(const ExportJob& job) {
   return sentences;
 }
 
+}  // namespace
+
 void advise_on_size(const ExportJob& job, const std::vector<CallTreeNode>& nodes) {
   if (nodes.size() - 1 <= kMostPathsForViewers) return;
   std::vector<uint32_t> depths(nodes.size());
@@ -61,7 +63,18 @@ void advise_on_size(const ExportJob& job, const std::vector<CallTreeNode>& nodes
       format_count(std::ranges::count_if(depths, [depth](uint32_t d) { return d <= depth; }) - 1)));
 }
 
-}  // namespace
+bool chooses_cpu(const ExportJob& job, const CpuTotals& totals) {
+  const Sampling& sampling = job.catalog.sampling;
+  if (job.weight == Weight::kWall || !sampling.has_samples) return false;
+  if (const std::string why = why_samples_mislead(sampling, totals);
+      !why.empty() && job.weight != Weight::kCpu) {
+    job.warn(
+        fmt::format("This shows wall time, since {}. `--weight cpu` uses the samples all the same.", why));
+    return false;
+  }
+  if (const std::string note = coverage_note(sampling); !note.empty()) job.warn(note);
+  return true;
+}
 
 std::string estimate_note_for(const TimeSum& self_times) {
   if (!self_times.value().estimated) return {};
@@ -97,9 +110,10 @@ GraphProfile::GraphProfile(const ExportJob& job) : functions(job.catalog.functio
 }
 
 TreeProfile::TreeProfile(const ExportJob& job) {
-  CallTree tree(job.catalog);
+  CallTree tree(job.catalog, {}, /*takes_samples=*/true);
   job.read(tree);
   nodes = tree.finish();
+  by_cpu = chooses_cpu(job, tree.cpu());
   notes = printable_problems(job);
   for (std::string& note : tree.notes()) {
     job.warn(note);
@@ -107,10 +121,9 @@ TreeProfile::TreeProfile(const ExportJob& job) {
   }
   TimeSum self_times;
   for (const CallTreeNode& node : nodes) self_times.add(MeasuredTime{node.self_ns, node.is_estimate()});
-  if (std::string note = warn_of_waits(job, tree.waits(), self_times); !note.empty())
+  if (std::string note = by_cpu ? "" : warn_of_waits(job, tree.waits(), self_times); !note.empty())
     notes.push_back(std::move(note));
   estimate_note = estimate_note_for(self_times);
-  advise_on_size(job, nodes);
 }
 
 }  // namespace calltape

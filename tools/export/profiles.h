@@ -25,14 +25,21 @@ struct GraphProfile {
   std::string estimate_note;  // Empty if the times are measured.
 };
 
-// Tells the user of limits that the tree met, and how to narrow it if it is too big for a viewer.
+// Tells the user of limits that the tree met.
 struct TreeProfile {
   explicit TreeProfile(const ExportJob& job);
 
   std::vector<CallTreeNode> nodes;
+  bool by_cpu = false;  // What is to be shown.
   std::vector<std::string> notes;
   std::string estimate_note;  // Empty if the times are measured.
 };
+
+// Tells the user how to narrow a tree that is too big for a viewer.
+void advise_on_size(const ExportJob& job, const std::vector<CallTreeNode>& nodes);
+
+// Whether a profile with these samples is to show CPU time. Tells the user what they should know of that.
+bool chooses_cpu(const ExportJob& job, const CpuTotals& totals);
 
 // A sentence if `self_times` is an estimate, else nothing.
 std::string estimate_note_for(const TimeSum& self_times);

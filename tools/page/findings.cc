@@ -6,6 +6,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "tools/export/profiles.h"
+
 namespace calltape {
 namespace {
 
@@ -21,9 +23,9 @@ constexpr size_t kMostInterruptions = 5000;
 class Analyses final : public CallSink {
  public:
   explicit Analyses(const ExportJob& job)
-      : statistics(job.catalog, {.untraced_rows = job.library_calls}),
+      : statistics(job.catalog, {.untraced_rows = job.library_calls, .samples = true}),
         graph(job.catalog),
-        tree(job.catalog),
+        tree(job.catalog, {}, /*takes_samples=*/true),
         timeline(job.catalog),
         catalog_(job.catalog) {}
 
@@ -41,6 +43,11 @@ class Analyses final : public CallSink {
   }
   void thread_ended(ThreadId thread) override {
     each([&](auto& sink) { sink.thread_ended(thread); });
+  }
+  [[nodiscard]] bool takes_samples() const override { return true; }
+  void sample(const CpuSample& sample) override {
+    statistics.sample(sample);
+    tree.sample(sample);
   }
   void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override {
     waits.add(thread, {}, {time_ns - std::min(duration_ns, time_ns), time_ns}, duration_ns);
@@ -88,6 +95,19 @@ void add_time_off_cpu(const ExportJob& job, Findings& findings) {
     });
   }
   std::ranges::transform(tracks, findings.off_cpu.begin(), &Tracks::finish);
+}
+
+void add_cpu_paths(const ExportJob& job, const std::vector<CallTreeNode>& tree, const CpuTotals& cpu,
+                   Findings& findings) {
+  findings.by_cpu = chooses_cpu(job, cpu) && cpu.samples != 0;
+  if (cpu.samples == 0) return;
+  findings.cpu_paths = longest_paths(weighed_by_cpu(tree), kMostPaths);
+  findings.cpu_paths.erase(std::ranges::find(findings.cpu_paths, 0, &CallTreeNode::total_ns),
+                           findings.cpu_paths.end());
+  findings.left_out.push_back(fmt::format("CPU times come from {}, and leave out {} in hooks.",
+                                          count_of(cpu.samples, "sample"), format_duration(cpu.hooks_ns)));
+  if (std::string note = coverage_note(job.catalog.sampling); !note.empty())
+    findings.left_out.push_back(std::move(note));
 }
 
 void note_calls_left_out(Findings& findings) {
@@ -198,6 +218,7 @@ Findings gather_findings(const ExportJob& job) {
                        .waits = analyses.waits.finish(),
                        .left_out = {}};
   add_time_off_cpu(job, findings);
+  add_cpu_paths(job, tree, analyses.tree.cpu(), findings);
   note_calls_left_out(findings);
   limit_values(findings);
   note_merged(findings, findings.marks, "marks");

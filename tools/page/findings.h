@@ -19,7 +19,9 @@ struct Findings {
   std::vector<FunctionStatistics> functions;
   std::vector<Edge> edges;
   bool has_all_edges = true;
-  std::vector<CallTreeNode> paths;  // Longest first, and a parent before its children.
+  std::vector<CallTreeNode> paths;           // Longest first, and a parent before its children.
+  std::vector<CallTreeNode> cpu_paths = {};  // The same by CPU time, if there is any.
+  bool by_cpu = false;                       // Those are shown first.
   std::vector<ThreadTimeline> threads;
   std::vector<Track> counters;  // Of processes. The other tracks are of threads.
   std::vector<Track> marks;

@@ -217,8 +217,14 @@ class DataWriter {
 
   void write_flame() {
     json_.field("cut_paths_name", std::string_view(kCutPathsName));
-    begin_table("flame", {"fn", "parent", "calls", "total", "self", "estimated"});
-    for (const CallTreeNode& node : findings_.paths) {
+    json_.field("flame_by_cpu", findings_.by_cpu);
+    write_paths("flame", findings_.paths);
+    if (!findings_.cpu_paths.empty()) write_paths("cpu_flame", findings_.cpu_paths);
+  }
+
+  void write_paths(std::string_view name, const std::vector<CallTreeNode>& paths) {
+    begin_table(name, {"fn", "parent", "calls", "total", "self", "estimated"});
+    for (const CallTreeNode& node : paths) {
       cells(functions_(node.function), node.parent, node.calls, node.total_ns, node.self_ns,
             static_cast<int>(node.is_estimate()));
     }
@@ -268,6 +274,8 @@ class DataWriter {
   }
 
   void write_figures(const FunctionStatistics* row) {
+    cells(row != nullptr ? row->cpu_ns : 0);
+    if (row != nullptr && row->only_sampled) row = nullptr;
     std::array<std::optional<MeasuredTime>, 5> times;
     if (row != nullptr) times = {row->total, row->self, row->median, row->p99, row->max};
     unsigned estimates = 0;
@@ -281,7 +289,7 @@ class DataWriter {
 
   // Those with a row of statistics come first.
   void write_functions(const std::vector<FunctionStatistics>& rows, const Sources& sources) {
-    begin_table("functions", {"name", "full_name", "traced", "file", "line", "first_line", "last_line",
+    begin_table("functions", {"name", "full_name", "traced", "file", "line", "first_line", "last_line", "cpu",
                               "total", "self", "median", "p99", "max", "estimates", "calls", "unfinished"});
     const std::vector<FunctionId>& ids = functions_.ids();
     for (size_t number = 0; number < ids.size(); ++number) {

@@ -6,7 +6,7 @@
 
 #include "runtime/core/records.h"
 #include "runtime/core/word.h"
-#include "tools/unwind/elf_file.h"
+#include "tools/unwind/binary.h"
 
 namespace calltape {
 namespace {
@@ -35,13 +35,22 @@ std::optional<unwind::Stack> unwind_sample(const unwind::AddressSpace& space, co
   constexpr unsigned kStackPointer = kOwnProcessor == unwind::Processor::kX64 ? 7 : 31;
   const std::span words(reinterpret_cast<const uint64_t*>(body.data()), body.size() / sizeof(uint64_t));
   const size_t count = std::popcount(unwind::perf_register_mask(kOwnProcessor));
-  if (words.size() < count + 2 || words[0] != PERF_SAMPLE_REGS_ABI_64)
-    return std::nullopt;
+  if (words.size() < count + 2 || words[0] != PERF_SAMPLE_REGS_ABI_64) return std::nullopt;
   const unwind::Registers registers = unwind::registers_from_perf(kOwnProcessor, words.subspan(1, count));
   const std::span room = std::as_bytes(words.subspan(count + 2));
   const std::array memory = {unwind::MemoryBlock{registers.get(kStackPointer).value_or(0),
                                                  room.first(std::min<size_t>(words.back(), room.size()))}};
   return unwind::unwind(space, {registers, memory});
+}
+
+// Whether a hook has got no further than its second instruction. An interrupt lands a little after the
+// instruction that it had to wait for, which is then most often one of the caller's.
+bool has_just_begun(const unwind::AddressSpace& space, uint64_t pc, uint64_t return_address) {
+  constexpr uint64_t kFirstInstructionBytes = 5;
+  const auto place = space.place_of(return_address);
+  if (kOwnProcessor != unwind::Processor::kX64 || !place || place->binary->file() == nullptr) return false;
+  const auto distance = place->binary->file()->number_at(place->address - sizeof(int32_t), sizeof(int32_t));
+  return distance && pc - (return_address + static_cast<int32_t>(*distance)) <= kFirstInstructionBytes;
 }
 
 }  // namespace
@@ -66,7 +75,8 @@ struct SampledCode::TracedFile {
   void add_records(runtime::Bytes records, uint64_t address) {
     runtime::for_each_record(records, [&](size_t offset, const abi::SiteRecord& record) {
       if (record.hook != 0) hooks[address + runtime::hook_end(record, offset)] = record.function;
-      if (record.kind == abi::SiteKind::kEnter) functions[std::string(runtime::text_of(record).name)] = record.function;
+      if (record.kind == abi::SiteKind::kEnter)
+        functions[std::string(runtime::text_of(record).name)] = record.function;
     });
   }
 
@@ -166,7 +176,10 @@ ThreadActivity::Sample SampledCode::read_sample(const unwind::AddressSpace& spac
       sample.frames.resize(in_handlers);
       wanted = std::min(wanted, in_handlers);
     }
-    if (instruction.in_runtime) continue;
+    // The trace knows a last frame that could not be measured, and would show it twice.
+    const bool is_in_trace = instruction.traced && is_outside_traced && frame.frame_address == 0 &&
+                             &frame == &stack->frames.back();
+    if (instruction.in_runtime || is_in_trace) continue;
     const auto address = static_cast<uint32_t>(frame.frame_address >> runtime::kFrameShift);
     sample.frames.push_back({instruction.code, instruction.traced ? address : 0});
     is_outside_traced |= instruction.traced;
@@ -174,6 +187,9 @@ ThreadActivity::Sample SampledCode::read_sample(const unwind::AddressSpace& spac
         is_outside_traced && !instruction.traced && !sample.cut && &frame == &stack->frames.back();
     if (!instruction.starts_threads && !is_entry_point) wanted = sample.frames.size();
   }
+  if (sample.in_hooks && !sample.in_kernel && stack->frames.size() > 1 &&
+      follows_hook(space, stack->frames[1].pc))
+    sample.in_hooks = !has_just_begun(space, stack->frames[0].pc, stack->frames[1].pc);
   // A stack that the traced calls must complete cannot have them, so none does.
   if (wanted != 0) sample.frames.resize(wanted);
   std::ranges::reverse(sample.frames);

@@ -134,6 +134,14 @@ class Indexer {
         return add_image(packet.image());
       case proto::Packet::kEvents:
         return add_events(offset, packet.events());
+      case proto::Packet::kSampling:
+        index_.parts.back().sampling = packet.sampling();
+        return true;
+      case proto::Packet::kSampledCode:
+        index_.parts.back().sampled_code.push_back(packet.sampled_code());
+        return true;
+      case proto::Packet::kSamples:
+        return add_samples(offset, packet.samples());
       case proto::Packet::kScheduling:
         return add_scheduling(offset, packet.scheduling());
       case proto::Packet::kLoss:
@@ -201,6 +209,14 @@ class Indexer {
       change(packet.target().process(),
              [&](ProcessEntry& entry) { entry.targets[packet.target().index()] = packet.target(); });
     }
+  }
+
+  bool add_samples(uint64_t offset, const proto::Samples& samples) {
+    SampledThread& thread =
+        index_.parts.back().sampled_threads[{samples.pid(), samples.tid(), samples.since_ticks()}];
+    thread.name = samples.thread_name();
+    thread.offsets.push_back(offset);
+    return true;
   }
 
   bool add_scheduling(uint64_t offset, const proto::Scheduling& changes) {

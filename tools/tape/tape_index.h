@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "proto/calltape.pb.h"
@@ -60,11 +61,20 @@ struct ImageEntry {
   runtime::Processor processor = {};
 };
 
+struct SampledThread {
+  std::string name;
+  std::vector<uint64_t> offsets;  // Of its packets, in order.
+};
+
 // What one writer wrote to one file.
 struct Part {
   const TapeReader* file;
   std::optional<proto::Clock> first_clock;
   std::optional<proto::Clock> last_clock;
+  std::optional<proto::Sampling> sampling = std::nullopt;
+  std::vector<proto::SampledCode> sampled_code = {};
+  // By pid, tid and `since_ticks`.
+  std::map<std::tuple<uint32_t, uint32_t, uint64_t>, SampledThread> sampled_threads = {};
 };
 
 struct TapeIndex {

@@ -1,9 +1,9 @@
 // The panel beside the views: the selected function, or else where to start.
 
-function pathCard(node, wholeTime) {
+function pathCard(node, wholeTime, byCpu) {
   const pairs = {
-    Calls: formatCount(node.calls),
-    Total: formatTime(node.total, node.estimated),
+    ...(!byCpu || node.calls > 0) && {Calls: formatCount(node.calls)},
+    [byCpu ? 'CPU' : 'Total']: formatTime(node.total, node.estimated),
     Share: formatShare(node.total, wholeTime),
   };
   return make('div.card', make('h3', 'On this path'), make('dl.figures', figures(pairs)));
@@ -40,6 +40,10 @@ function functionDetails(app, fn, card, span) {
     card,
     fn.calls === null ? make('p.soft', 'Its time counts as self time of its callers.') :
                         make('dl.figures', figures(pairs)),
+    fn.cpu > 0 &&
+        make(
+            'p.soft',
+            `Its own code took ${formatTime(fn.cpu)} of CPU time, ${formatShare(fn.cpu, allCpuTime)}.`),
     fn.unfinished > 0 && make('p.soft', `${countOf(fn.unfinished, 'call')} had not returned.`),
     fn.slowest && span !== fn.slowest &&
         makeButton('.primary', () => app.showSlowest(fn), 'Go to its slowest call'),
@@ -65,6 +69,7 @@ function outliers() {
   return [...found];
 }
 
+let mostCpuTime;
 let mostSelfTime;
 let furthestOutliers;
 
@@ -76,8 +81,14 @@ function summaryDetails(app) {
     const note = formatShare(fn.self, allSelfTime);
     return {fn, share: fn.self / allSelfTime, note, figure: timeOf(fn, 'self')};
   });
+  mostCpuTime ??= top(functions.filter(fn => fn.cpu > 0), fn => fn.cpu);
+  const hottest = mostCpuTime.map(fn => {
+    const note = formatShare(fn.cpu, allCpuTime);
+    return {fn, share: fn.cpu / allCpuTime, note, figure: formatTime(fn.cpu)};
+  });
   const slow = furthestOutliers.map(fn => ({fn, note: timeOf(fn, 'median'), figure: timeOf(fn, 'max')}));
   return [
+    data.flame_by_cpu && [make('h3', 'Most CPU time'), functionLinks(app, hottest, 8)],
     make('h3', 'Most self time'),
     functionLinks(app, busiest, 8),
     slow.length > 0 && [make('h3', 'Outliers: median and max'), functionLinks(app, slow, 8)],

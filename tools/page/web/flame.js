@@ -1,9 +1,10 @@
-// The flame graph: each path of calls, over all threads, as wide as its time. Callees hang below, longest
-// first.
+// The flame graph: each path of calls, over all threads, as wide as its CPU time or its wall time. Callees
+// hang below, longest first.
 
 class FlameGraph {
   constructor(app) {
     this.app = app;
+    this.byCpu = data.flame_by_cpu;
     this.layOut();
     if (this.root.total === 0) {
       const brief =
@@ -12,8 +13,14 @@ class FlameGraph {
       return;
     }
     const stage = this.stage = new Stage(byId('flame').querySelector('.stage'), this);
-    stage.setContentHeight(this.rows.length * ROW_HEIGHT + 2 * MARGIN);
-    stage.viewport.jumpTo(0, this.root.total);
+    this.showAll();
+    byId('flame-weight').hidden = !data.cpu_flame;
+    byId('flame-weight').onclick = () => {
+      this.byCpu = !this.byCpu;
+      this.layOut();
+      this.showAll();
+      app.select();
+    };
     stage.canvas.onclick = event => this.zoomTo(this.select(this.nodeAt(event.offsetX, event.offsetY)));
     byId('flame-reset').onclick = () => this.zoomTo(this.root);
     const move = next => () => this.moveTo(this.selected ? next(this.selected) : this.root.children[0]);
@@ -26,12 +33,18 @@ class FlameGraph {
       Enter: () => this.zoomTo(this.selected),
       0: () => this.zoomTo(this.root),
     });
+  }
+
+  showAll() {
     this.zoomed = this.root;
+    this.stage.setContentHeight(this.rows.length * ROW_HEIGHT + 2 * MARGIN);
+    this.stage.viewport.jumpTo(0, this.root.total);
+    byId('flame-weight').textContent = this.byCpu ? 'Show wall time' : 'Show CPU time';
   }
 
   // The nodes come longest first, and a parent before its children.
   layOut() {
-    this.nodes = rowsOf(data.flame);
+    this.nodes = rowsOf(this.byCpu ? data.cpu_flame : data.flame);
     this.root = this.nodes[0];
     this.rows = [];
     for (const node of this.nodes) {
@@ -73,7 +86,8 @@ class FlameGraph {
     }
     if (zoomed !== root)
       return `Zoomed to ${formatTime(zoomed.total)}, ${formatShare(zoomed.total, root.total)}.`;
-    return 'Width is time, summed over all threads. Click a function to zoom.';
+    const weight = this.byCpu ? 'CPU time, by samples' : data.cpu_flame ? 'wall time' : 'time';
+    return `Width is ${weight}, summed over all threads. Click a function to zoom.`;
   }
 
   yOf(depth) {
@@ -108,14 +122,15 @@ class FlameGraph {
     const node = this.nodeAt(x, y);
     if (!node) return null;
     const total = `${formatTime(node.total, node.estimated)}, ${formatShare(node.total, this.root.total)}`;
-    const own = `${countOf(node.calls, 'call')} on this path, ${formatTime(node.self, node.estimated)} self`;
+    const calls = this.byCpu && node.calls === 0 ? '' : `${countOf(node.calls, 'call')} on this path, `;
+    const own = `${calls}${formatTime(node.self, node.estimated)} self`;
     return [node.name, total, node.fn && make('p.soft', own)];
   }
 
   select(node) {
     if (!node) return null;
     this.selected = node;
-    this.app.select(node.fn, node.fn && pathCard(node, this.root.total));
+    this.app.select(node.fn, node.fn && pathCard(node, this.root.total, this.byCpu));
     speak(`${node.name}, ${formatShare(node.total, this.root.total)}`);
     return node;
   }

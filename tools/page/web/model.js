@@ -48,6 +48,9 @@ functions.forEach((fn, id) => {
 });
 // An untraced target of a pointer has no figures of its own, as in `calltape report`.
 const countedFunctions = functions.filter(fn => fn.calls !== null);
+// These include functions that only samples know.
+const listedFunctions = functions.filter(fn => fn.calls !== null || fn.cpu > 0);
+const allCpuTime = sumOf(functions, fn => fn.cpu);
 const allSelfTime = sumOf(countedFunctions, fn => fn.self);
 
 // The bits of a function's `estimates`.
@@ -72,5 +75,5 @@ function matchFunctions(words) {
     fn.searchText ??= `${fn.name} ${fn.place}`.toLowerCase();
     fn.matches = words.every(word => fn.searchText.includes(word));
   }
-  return sumOf(countedFunctions, fn => fn.matches);
+  return sumOf(listedFunctions, fn => fn.matches);
 }

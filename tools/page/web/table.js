@@ -6,6 +6,7 @@ const TABLE_COLUMNS = {
   calls: ['Calls', 'Calls that began on the tape'],
   total: ['Total', 'Time on a stack, summed over threads. Recursion counts once.'],
   self: ['Self', 'Total, less the time in callees'],
+  ...allCpuTime > 0 && {cpu: ['CPU', 'Time on a processor in its own code, by samples']},
   median: ['Median', 'Of single calls'],
   p99: ['p99', 'Of single calls'],
   max: ['Max', 'The slowest call'],
@@ -49,7 +50,7 @@ class FunctionTable {
     const compare = (a, b) => a < b ? -1 : Number(a > b);
     const key = column === 'name' ? fn => fn.lowerName ??= fn.name.toLowerCase() : fn => fn[column] ?? -1;
     this.sorted =
-        countedFunctions.toSorted((a, b) => sign * compare(key(a), key(b)) || compare(a.name, b.name));
+        listedFunctions.toSorted((a, b) => sign * compare(key(a), key(b)) || compare(a.name, b.name));
     for (const {column: other, heading} of this.headings) {
       heading.ariaSort = other !== column ? null : this.ascending ? 'ascending' : 'descending';
     }
@@ -81,11 +82,14 @@ class FunctionTable {
   makeRow(fn, index) {
     const name = make('div.name', functionName(fn), make('span.place.clip.soft', fn.place));
     name.title = fn.full_name || fn.name;
-    const times = TIME_COLUMNS.map(column => {
+    const times = Object.keys(TABLE_COLUMNS).slice(2).map(column => {
+      if (column === 'cpu')
+        return withMeter(make('div.number.cpu', formatTime(fn.cpu || null)), fn.cpu / allCpuTime);
       const cell = make(`div.number.${column}`, timeOf(fn, column));
       return column === 'total' || column === 'self' ? withMeter(cell, fn[column] / allSelfTime) : cell;
     });
-    const row = make('div.row', name, make('div.number.calls', formatCount(fn.calls)), times);
+    const row = make(
+        'div.row', name, make('div.number.calls', fn.calls === null ? '–' : formatCount(fn.calls)), times);
     for (const cell of row.children) cell.role = 'gridcell';
     row.style.top = `${index * TABLE_ROW_HEIGHT}px`;
     return Object.assign(row, {
