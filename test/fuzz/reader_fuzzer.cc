@@ -57,6 +57,15 @@ class CheckingSink final : public CallSink {
     mark(thread, time_ns, name);
   }
 
+  [[nodiscard]] bool takes_samples() const override { return true; }
+  void sample(const CpuSample& sample) override {
+    require(sample.thread < catalog_.threads.size() && (sample.in_hooks || !sample.frames.empty()));
+    for (const CpuSample::Frame& frame : sample.frames) {
+      require(frame.function < catalog_.functions.size());
+      require(frame.depth == kNone || frame.depth < stacks_[sample.thread].size());
+    }
+  }
+
   void thread_ended(ThreadId thread) override { require(stacks_[thread].empty()); }
 
  private:

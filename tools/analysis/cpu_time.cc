@@ -43,6 +43,11 @@ std::vector<std::string> sampling_problems(const Sampling& sampling) {
   return sentences;
 }
 
+std::string rate_note(const Sampling& sampling, const CpuTotals& totals) {
+  if (totals.cpu_ns <= static_cast<int64_t>(totals.samples) * sampling.period_ns) return {};
+  return "Samples were rarer while context switches were frequent. `record --sample-rate N` keeps one rate.";
+}
+
 std::string coverage_note(const Sampling& sampling) {
   const double share = covered_share(sampling);
   if (share > 0.9 || sampling.lost != 0) return {};

@@ -28,6 +28,8 @@ std::string why_samples_mislead(const Sampling& sampling, const CpuTotals& total
 
 // Sentences on samples that were lost.
 std::vector<std::string> sampling_problems(const Sampling& sampling);
+// A sentence if the rate was lowered for some of these samples, else nothing.
+std::string rate_note(const Sampling& sampling, const CpuTotals& totals);
 // A sentence if much of the CPU time has no samples, else nothing.
 std::string coverage_note(const Sampling& sampling);
 

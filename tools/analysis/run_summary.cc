@@ -88,11 +88,12 @@ void RunSummariser::sample(const CpuSample& sample) {
   if (sample.in_hooks) return;
   summary_.functions[keys_[sample.frames.back().function]].cpu_ns += sample.cpu_ns;
   summary_.all.cpu_ns += sample.cpu_ns;
+  longest_sample_ns_ = std::max(longest_sample_ns_, sample.cpu_ns);
 }
 
 RunSummary RunSummariser::finish() {
   if (const Sampling& sampling = catalog_.sampling; !sampling.incomplete && sampling.lost == 0) {
-    summary_.sample_ns = sampling.period_ns;
+    summary_.sample_ns = std::max(sampling.period_ns, longest_sample_ns_);
     summary_.sees_kernel = sampling.sees_kernel;
   }
   for (FunctionId id = 0; id < times_.size(); ++id) {

@@ -32,7 +32,7 @@ struct RunSummary {
   std::vector<KeyedEdge> edges;
   std::vector<SequencePrint> sequences;  // By thread.
   bool has_gaps = false;
-  int64_t sample_ns = 0;  // What a sample stands for, or 0 if the run was not wholly sampled.
+  int64_t sample_ns = 0;  // The most that a sample stands for, or 0 if the run was not wholly sampled.
   bool sees_kernel = false;
 };
 
@@ -63,6 +63,7 @@ class RunSummariser final : public CallSink {
   CallGraph graph_;
   std::vector<Times> times_;          // By function.
   std::vector<RecorderWaits> waits_;  // By thread.
+  int64_t longest_sample_ns_ = 0;
   RunSummary summary_;
 };
 

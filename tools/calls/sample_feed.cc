@@ -91,8 +91,6 @@ SampleFeed::SampleFeed(const SampleIndex& index, ThreadId thread, const TickScal
   advance();
 }
 
-int64_t SampleFeed::period_ns() const { return period_of(index_.index_.parts[thread_.part]); }
-
 StoredSample SampleFeed::take() {
   StoredSample sample = next_;
   advance();
@@ -113,6 +111,9 @@ void SampleFeed::advance() {
   const proto::Samples::Sample& sample = packet_.samples().samples(samples_read_++);
   ticks_ += sample.step();
   next_.time_ns = std::max(next_.time_ns, scale_.ns(ticks_ & runtime::kTickMask));
+  constexpr uint32_t kMostPeriods = 64;  // Keeps sums from overflowing.
+  next_.cpu_ns =
+      period_of(index_.index_.parts[thread_.part]) * (std::min(sample.more_periods(), kMostPeriods) + 1);
   next_.in_hooks = sample.in_hooks();
   next_.in_kernel = sample.in_kernel();
   next_.cut = sample.cut();

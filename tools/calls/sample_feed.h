@@ -20,6 +20,7 @@ struct StoredSample {
   };
 
   int64_t time_ns = 0;
+  int64_t cpu_ns = 0;
   bool in_hooks = false;
   bool in_kernel = false;
   bool cut = false;
@@ -60,7 +61,6 @@ class SampleFeed {
   // INT64_MAX after the last.
   [[nodiscard]] int64_t next_ns() const { return next_.time_ns; }
   StoredSample take();
-  [[nodiscard]] int64_t period_ns() const;
 
  private:
   void advance();

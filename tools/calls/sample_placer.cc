@@ -52,7 +52,6 @@ std::optional<size_t> next_real_call(std::span<const Frame> open, size_t from, c
 SamplePlacer::SamplePlacer(const SampleIndex& index, ThreadId thread, const TickScale& scale, CallSink& sink)
     : index_(index), feed_(index, thread, scale), sink_(sink) {
   sample_.thread = thread;
-  sample_.cpu_ns = feed_.period_ns();
 }
 
 void SamplePlacer::drop_before(int64_t time_ns) {
@@ -187,6 +186,7 @@ void SamplePlacer::add_frame(FunctionId function, uint32_t depth) {
 
 void SamplePlacer::give_out(const StoredSample& stored) {
   sample_.time_ns = stored.time_ns;
+  sample_.cpu_ns = stored.cpu_ns;
   sample_.in_hooks = stored.in_hooks;
   if (stored.in_kernel && !stored.in_hooks) add_frame(index_.kernel);
   if (sample_.frames.empty() && !stored.in_hooks) add_frame(index_.missing_frames);

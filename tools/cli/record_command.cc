@@ -44,7 +44,6 @@ struct RecordRequest {
   std::array<std::vector<std::string>, kSwitchOptions.size()> patterns;
   std::optional<uint32_t> worst;
   std::optional<uint64_t> slow_bytes;
-  std::optional<uint32_t> sample_rate;
 };
 
 int run_record(RecordRequest& request) {
@@ -68,14 +67,13 @@ int run_record(RecordRequest& request) {
     }
   }
   if (const char* text = std::getenv(kSampleRateVariable);
-      text != nullptr && *text != '\0' && !request.sample_rate) {
+      text != nullptr && *text != '\0' && !options.sample_rate) {
     try {
-      request.sample_rate = parse_sample_rate(text);
+      options.sample_rate = parse_sample_rate(text);
     } catch (const std::runtime_error& error) {
       throw UsageError(fmt::format("{}: {}", kSampleRateVariable, error.what()));
     }
   }
-  options.sample_rate = request.sample_rate.value_or(options.sample_rate);
   if (options.command.empty()) throw UsageError("name the program to record");
   return record(options);
 }
@@ -92,9 +90,9 @@ void declare_record(Command& command) {
                "The tape to write (default: " + options->output + ")");
   command.flag("--exact", options->exact, "Read the clock at every event");
   command.parsed(
-      "--sample-rate", "N", request->sample_rate, parse_sample_rate,
+      "--sample-rate", "N", options->sample_rate, parse_sample_rate,
       fmt::format("CPU samples a second, or 0 for none and no context switches (default: ${} or {})",
-                  kSampleRateVariable, options->sample_rate));
+                  kSampleRateVariable, kUsualSampleRate));
   command.flag("--no-crash-handler", options->no_crash_handler,
                "Give the program no handler for faults; a crash then saves no registers");
   command.parsed("--backlog", "SIZE", options->backlog_bytes, parse_size,

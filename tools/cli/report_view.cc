@@ -165,10 +165,13 @@ class TextReport {
   static constexpr size_t kShareWidth = 7;
 
   [[nodiscard]] std::string cpu_notes(const CpuTotals& cpu) const {
-    const std::string coverage = coverage_note(query_.catalog().sampling);
-    return fmt::format("cpu is time in the function's own code, from {}. Hooks took {} more.\n{}{}",
-                       count_of(cpu.samples, "sample"), format_duration(cpu.hooks_ns), coverage,
-                       coverage.empty() ? "" : "\n");
+    const Sampling& sampling = query_.catalog().sampling;
+    std::string notes = fmt::format("cpu is time in the function's own code, from {}. Hooks took {} more.\n",
+                                    count_of(cpu.samples, "sample"), format_duration(cpu.hooks_ns));
+    for (const std::string& note : {rate_note(sampling, cpu), coverage_note(sampling)}) {
+      if (!note.empty()) notes += note + '\n';
+    }
+    return notes;
   }
 
   void print_table(Rows table) {

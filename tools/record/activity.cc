@@ -18,6 +18,7 @@ std::span<const Item> within(const std::vector<Item>& items, TickSpan span) {
 
 void add_sample(const Sample& sample, const Sample& previous, proto::Samples::Sample& out) {
   out.set_step(sample.ticks - previous.ticks);
+  out.set_more_periods(sample.periods - 1);
   out.set_in_hooks(sample.in_hooks);
   out.set_in_kernel(sample.in_kernel);
   out.set_cut(sample.cut);

@@ -27,6 +27,7 @@ struct ThreadActivity {
   };
   struct Sample {
     uint64_t ticks = 0;
+    uint32_t periods = 1;
     bool in_hooks = false;
     bool in_kernel = false;
     bool cut = false;

@@ -11,6 +11,7 @@
 #include <iterator>
 #include <sstream>
 #include <system_error>
+#include <tuple>
 
 #include "runtime/port/linux/system.h"
 
@@ -90,7 +91,7 @@ ProcessStatus status_of(const std::filesystem::path& folder) {
 }  // namespace
 
 Child::Child(const std::vector<std::string>& command, std::vector<std::string> variables,
-             std::atomic<uint32_t>& news)
+             std::atomic<uint32_t>& news, const std::function<void(pid_t)>& before_exec)
     : variable_(variables.front()) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
@@ -98,7 +99,8 @@ Child::Child(const std::vector<std::string>& command, std::vector<std::string> v
   arguments.push_back(nullptr);
 
   std::array<int, 2> error_pipe{};
-  if (pipe2(error_pipe.data(), O_CLOEXEC) != 0)
+  std::array<int, 2> start_pipe{};
+  if (pipe2(error_pipe.data(), O_CLOEXEC) != 0 || pipe2(start_pipe.data(), O_CLOEXEC) != 0)
     throw std::system_error(errno, std::generic_category(), "pipe");
   sigset_t all;
   sigset_t original;
@@ -108,6 +110,9 @@ Child::Child(const std::vector<std::string>& command, std::vector<std::string> v
   const sighandler_t original_on_child = signal(SIGCHLD, SIG_DFL);
   pid_ = fork();
   if (pid_ == 0) {
+    close(start_pipe[1]);
+    char nothing = 0;
+    std::ignore = read(start_pipe[0], &nothing, 1);
     signal(SIGCHLD, original_on_child);
     sigprocmask(SIG_SETMASK, &original, nullptr);
     for (std::string& variable : variables) putenv(variable.data());
@@ -116,6 +121,8 @@ Child::Child(const std::vector<std::string>& command, std::vector<std::string> v
     _exit(write(error_pipe[1], &error, sizeof error) > 0 ? 0 : 1);
   }
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  before_exec(pid_);
+  for (const int end : start_pipe) close(end);
   running_child = pid_;
   news_futex = &news;
   install_handlers();

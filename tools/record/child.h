@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,9 +19,9 @@ class Child {
  public:
   // `variables` are NAME=VALUE, for the program's environment; the first marks its descendants. `news` is a
   // futex to raise when it ends. Must be called before any thread is started. Throws std::system_error if
-  // there can be no new process.
+  // there can be no new process. The process waits for `before_exec`.
   Child(const std::vector<std::string>& command, std::vector<std::string> variables,
-        std::atomic<uint32_t>& news);
+        std::atomic<uint32_t>& news, const std::function<void(pid_t)>& before_exec);
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

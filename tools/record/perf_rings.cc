@@ -1,6 +1,7 @@
 #include "tools/record/perf_rings.h"
 
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -28,6 +30,11 @@ constexpr size_t kLeastSampleBytes = 32 << 10;
 // A record with a path may be this long, and a ring with less room may have dropped one.
 constexpr size_t kLongestOtherRecord = PATH_MAX + 256;
 
+// The slow timer's period, in usual ones. It is used from this many switches a second on some processor,
+// until there have been fewer than half as many for a second.
+constexpr uint32_t kSlowPeriods = 16;
+constexpr uint64_t kFrequentSwitches = 6000;
+
 // Starts a sample, and ends any other record.
 struct Identity {
   uint32_t pid;
@@ -37,13 +44,12 @@ struct Identity {
 
 [[noreturn]] void fail(const char* call) { throw std::system_error(errno, std::generic_category(), call); }
 
-// The events are the recorder's own but off, and its children's copies come on at their exec.
 perf_event_attr inherited_event(uint64_t kind, size_t ring_bytes) {
   perf_event_attr event{};
   event.size = sizeof event;
   event.type = PERF_TYPE_SOFTWARE;
   event.config = kind;
-  event.disabled = event.inherit = event.enable_on_exec = 1;
+  event.inherit = 1;
   event.exclude_kernel = event.exclude_hv = 1;
   event.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
   event.sample_id_all = event.use_clockid = event.watermark = 1;
@@ -52,33 +58,68 @@ perf_event_attr inherited_event(uint64_t kind, size_t ring_bytes) {
   return event;
 }
 
+class Event {
+ public:
+  Event(const perf_event_attr& event, pid_t pid, uint32_t cpu)
+      : descriptor_(
+            static_cast<int>(syscall(SYS_perf_event_open, &event, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC))) {
+    if (descriptor_ < 0) fail("perf_event_open");
+  }
+  ~Event() { close(descriptor_); }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  [[nodiscard]] uint64_t lost() const {
+    std::array<uint64_t, 2> time_and_lost{};
+    return read(descriptor_, time_and_lost.data(), sizeof time_and_lost) > 0 ? time_and_lost[1] : 0;
+  }
+
+ private:
+  int descriptor_;
+};
+
 }  // namespace
 
 class PerfRings::Ring {
  public:
-  Ring(const perf_event_attr& event, uint32_t cpu, size_t bytes)
-      : descriptor_(static_cast<int>(syscall(SYS_perf_event_open, &event, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC))),
+  Ring(const perf_event_attr& event, pid_t pid, uint32_t cpu, size_t bytes)
+      : event_(event, pid, cpu),
         cpu_(cpu),
-        has_samples_(event.sample_period != 0),
+        period_ns_(event.sample_period),
         mapped_bytes_(bytes + getpagesize()) {
-    if (descriptor_ < 0) fail("perf_event_open");
-    void* memory = mmap(nullptr, mapped_bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+    void* memory = mmap(nullptr, mapped_bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor(), 0);
     if (memory == MAP_FAILED) {
-      close(descriptor_);
       if (errno == EPERM) errno = ENOMEM;  // Over the limit on locked memory.
       fail("mmap");
     }
     page_ = static_cast<perf_event_mmap_page*>(memory);
     data_ = {static_cast<const char*>(memory) + getpagesize(), bytes};
   }
-  ~Ring() {
-    munmap(page_, mapped_bytes_);
-    close(descriptor_);
-  }
+  ~Ring() { munmap(page_, mapped_bytes_); }
   Ring(const Ring&) = delete;
   Ring& operator=(const Ring&) = delete;
 
-  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] int descriptor() const { return event_.descriptor(); }
+
+  // The period of an inherited event cannot be changed, but all its copies can be switched on and off.
+  void add_slow_timer(perf_event_attr event, pid_t pid) {
+    event.sample_period *= kSlowPeriods;
+    event.disabled = 1;
+    if (ioctl(slow_timer_.emplace(event, pid, cpu_).descriptor(), PERF_EVENT_IOC_SET_OUTPUT, descriptor()) !=
+        0)
+      fail("ioctl");
+  }
+
+  void use_slow_timer(bool slow) const {
+    if (!slow_timer_) return;
+    ioctl((slow ? event_ : *slow_timer_).descriptor(), PERF_EVENT_IOC_DISABLE, 0);
+    ioctl((slow ? *slow_timer_ : event_).descriptor(), PERF_EVENT_IOC_ENABLE, 0);
+  }
+
+  // How often a thread has lost the processor since the last call.
+  uint64_t take_switches() { return std::exchange(switches_, 0); }
 
   // The records' `ticks` are nanoseconds.
   void collect(std::vector<PerfRecord>& records) {
@@ -90,7 +131,7 @@ class PerfRings::Ring {
       tail += header.size;
     }
     std::atomic_ref(page_->data_tail).store(tail);
-    if (!has_samples_ && head() - first + kLongestOtherRecord > data_.size()) {
+    if (!has_samples() && head() - first + kLongestOtherRecord > data_.size()) {
       records.push_back({.ticks = latest_ns_, .type = PerfRecord::kLossBegins, .body = {}});
       records.push_back(
           {.ticks = runtime::read_clocks().monotonic_ns, .type = PerfRecord::kLossEnds, .body = {}});
@@ -99,12 +140,11 @@ class PerfRings::Ring {
 
   // A record tells of a loss only once there is a later one. Linux 6 can be asked too.
   [[nodiscard]] uint64_t lost_samples() const {
-    std::array<uint64_t, 2> time_and_lost{};
-    if (!has_samples_ || ::read(descriptor_, time_and_lost.data(), sizeof time_and_lost) < 0) return 0;
-    return std::max(lost_, time_and_lost[1]);
+    return has_samples() ? std::max(lost_, event_.lost() + (slow_timer_ ? slow_timer_->lost() : 0)) : 0;
   }
 
  private:
+  [[nodiscard]] bool has_samples() const { return period_ns_ != 0; }
   [[nodiscard]] uint64_t head() const { return std::atomic_ref(page_->data_head).load(); }
 
   void copy(uint64_t from, void* to, size_t size) const {
@@ -121,31 +161,40 @@ class PerfRings::Ring {
 
   void take(const perf_event_header& header, uint64_t at, std::vector<PerfRecord>& records) {
     if (header.type == PERF_RECORD_LOST) lost_ += read<uint64_t>(at + sizeof(uint64_t));
-    if (has_samples_ && header.type != PERF_RECORD_SAMPLE) return;
-    std::string body(header.size - sizeof header - sizeof(Identity), '\0');
-    const auto identity = read<Identity>(has_samples_ ? at : at + body.size());
-    copy(has_samples_ ? at + sizeof identity : at, body.data(), body.size());
+    if (header.type == PERF_RECORD_SWITCH && (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) ++switches_;
+    if (has_samples() && header.type != PERF_RECORD_SAMPLE) return;
+    const uint64_t end = at + header.size - sizeof header;
+    const auto identity = read<Identity>(has_samples() ? at : end - sizeof(Identity));
     latest_ns_ = identity.ns;
-    records.push_back(
-        {identity.ns, header.type, header.misc, cpu_, identity.pid, identity.tid, std::move(body)});
+    PerfRecord& record = records.emplace_back(
+        PerfRecord{identity.ns, header.type, header.misc, cpu_, identity.pid, identity.tid, 0, {}});
+    if (has_samples()) {
+      record.periods = read<uint64_t>(at + sizeof identity) > period_ns_ ? kSlowPeriods : 1;
+      at += sizeof identity + sizeof(uint64_t);
+    }
+    record.body.resize(end - at - (has_samples() ? 0 : sizeof identity));
+    copy(at, record.body.data(), record.body.size());
   }
 
-  int descriptor_;
+  Event event_;
+  std::optional<Event> slow_timer_;
   uint32_t cpu_;
-  bool has_samples_;
+  uint64_t period_ns_;
   size_t mapped_bytes_;
   perf_event_mmap_page* page_;
   std::string_view data_;
   uint64_t latest_ns_ = 0;
   uint64_t lost_ = 0;
+  uint64_t switches_ = 0;
 };
 
-PerfRings::PerfRings(uint64_t period_ns) : base_(runtime::read_clocks()), next_base_(base_) {
+PerfRings::PerfRings(const Request& request)
+    : request_(request), base_(runtime::read_clocks()), next_base_(base_) {
   size_t bytes = std::max(std::bit_floor(kAllSampleBytes / get_nprocs()), kUsualSampleBytes);
   // Asks for less until the kernel agrees.
   for (bool is_modern = true; rings_.empty();) {
     try {
-      open_rings(period_ns, is_modern, bytes);
+      open_rings(is_modern, bytes);
     } catch (const std::system_error& error) {
       rings_.clear();
       if (error.code() == std::errc::permission_denied && sees_kernel_) {
@@ -160,17 +209,19 @@ PerfRings::PerfRings(uint64_t period_ns) : base_(runtime::read_clocks()), next_b
     }
   }
   for (const auto& ring : rings_) waited_for_.push_back({ring->descriptor(), POLLIN, 0});
-  waited_for_.push_back({eventfd(0, EFD_CLOEXEC), POLLIN, 0});
+  stop_ = eventfd(0, EFD_CLOEXEC);
+  waited_for_.push_back({stop_, POLLIN, 0});
+  counting_since_ns_ = base_.monotonic_ns;
 }
 
-PerfRings::~PerfRings() { close(waited_for_.back().fd); }
+PerfRings::~PerfRings() { close(stop_); }
 
 // An inherited event can have a ring only if it is for one processor. Samples get rings of their own, so that
 // their loss is counted exactly and takes no other record with it.
-void PerfRings::open_rings(uint64_t period_ns, bool is_modern, size_t sample_bytes) {
+void PerfRings::open_rings(bool is_modern, size_t sample_bytes) {
   perf_event_attr samples = inherited_event(PERF_COUNT_SW_CPU_CLOCK, sample_bytes);
-  samples.sample_period = period_ns;
-  samples.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  samples.sample_period = request_.period_ns;
+  samples.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   samples.sample_regs_user = unwind::perf_register_mask(kOwnProcessor);
   samples.sample_stack_user = kStackBytes;
   samples.exclude_kernel = sees_kernel_ ? 0 : 1;
@@ -184,8 +235,9 @@ void PerfRings::open_rings(uint64_t period_ns, bool is_modern, size_t sample_byt
 
   for (int cpu = 0; cpu < get_nprocs_conf(); ++cpu) {
     try {
-      rings_.push_back(std::make_unique<Ring>(samples, cpu, sample_bytes));
-      rings_.push_back(std::make_unique<Ring>(others, cpu, other_bytes));
+      rings_.push_back(std::make_unique<Ring>(samples, request_.pid, cpu, sample_bytes));
+      if (request_.may_slow_down) rings_.back()->add_slow_timer(samples, request_.pid);
+      rings_.push_back(std::make_unique<Ring>(others, request_.pid, cpu, other_bytes));
     } catch (const std::system_error& error) {
       const bool is_offline = error.code() == std::errc::no_such_device;
       if (!is_offline || (rings_.empty() && cpu + 1 == get_nprocs_conf())) throw;
@@ -193,9 +245,25 @@ void PerfRings::open_rings(uint64_t period_ns, bool is_modern, size_t sample_byt
   }
 }
 
-void PerfRings::wait(int milliseconds) { poll(waited_for_.data(), waited_for_.size(), milliseconds); }
+void PerfRings::wait(int milliseconds) {
+  poll(waited_for_.data(), waited_for_.size(), milliseconds);
+  std::erase_if(waited_for_,
+                [](const pollfd& ring) { return (ring.revents & POLLHUP) != 0; });  // All have ended.
+}
 
-void PerfRings::stop_waiting() { eventfd_write(waited_for_.back().fd, 1); }
+void PerfRings::choose_timer(uint64_t now_ns) {
+  const uint64_t elapsed_ns = now_ns - counting_since_ns_;
+  if (elapsed_ns < (is_slow_ ? 1'000'000'000 : 50'000'000)) return;
+  counting_since_ns_ = now_ns;
+  uint64_t most = 0;
+  for (const auto& ring : rings_) most = std::max(most, ring->take_switches());
+  const bool slow =
+      most * std::nano::den / elapsed_ns >= (is_slow_ ? kFrequentSwitches / 2 : kFrequentSwitches);
+  if (std::exchange(is_slow_, slow) == slow) return;
+  for (const auto& ring : rings_) ring->use_slow_timer(slow);
+}
+
+void PerfRings::stop_waiting() const { eventfd_write(stop_, 1); }
 
 uint64_t PerfRings::collect(std::vector<PerfRecord>& records) {
   constexpr uint64_t kLeastBaseAgeNs = 10'000'000;
@@ -211,6 +279,7 @@ uint64_t PerfRings::collect(std::vector<PerfRecord>& records) {
     const auto age_ns = static_cast<double>(static_cast<int64_t>(now.monotonic_ns - record.ticks));
     record.ticks = now.ticks - static_cast<int64_t>(age_ns * ticks_per_ns);
   }
+  choose_timer(now.monotonic_ns);
   return settled;
 }
 

@@ -1,4 +1,4 @@
-// The kernel's side of sampling: perf events on all that the recorder starts, and the rings that they fill.
+// The kernel's side of sampling: perf events on a process and its descendants, and the rings that they fill.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -31,20 +31,29 @@ struct PerfRecord {
   uint32_t cpu = 0;
   uint32_t pid = 0;
   uint32_t tid = 0;
+  uint32_t periods = 0;  // That a sample stands for.
   // What is particular to its type; see perf_event_open(2). A sample has its registers and its stack.
   std::string body;
 };
 
 class PerfRings {
  public:
-  // Covers each program that this thread starts from now on, from its exec, and all that descends from it.
+  struct Request {
+    pid_t pid;
+    uint64_t period_ns;
+    // The timer is stopped and set again at each context switch, which takes microseconds in a virtual
+    // machine unless the kernel's own tick comes first. So a longer period may serve while switches are
+    // frequent.
+    bool may_slow_down;
+  };
+
   // Throws std::system_error if the kernel refuses.
-  explicit PerfRings(uint64_t period_ns);
+  explicit PerfRings(const Request& request);
   ~PerfRings();
 
   // Until a ring is filling up, stop_waiting() has been called, or the time is over.
   void wait(int milliseconds);
-  void stop_waiting();
+  void stop_waiting() const;
 
   // Empties the rings, in no order. Returns a time up to which the cause of each record has come too.
   uint64_t collect(std::vector<PerfRecord>& records);
@@ -55,11 +64,16 @@ class PerfRings {
  private:
   class Ring;
 
-  void open_rings(uint64_t period_ns, bool is_modern, size_t sample_bytes);
+  void open_rings(bool is_modern, size_t sample_bytes);
+  void choose_timer(uint64_t now_ns);
 
+  Request request_;
   std::vector<std::unique_ptr<Ring>> rings_;
-  std::vector<pollfd> waited_for_;  // The last is for stop_waiting().
+  std::vector<pollfd> waited_for_;
+  int stop_ = -1;  // An eventfd.
   bool sees_kernel_ = true;
+  bool is_slow_ = false;
+  uint64_t counting_since_ns_ = 0;  // The rings' context switches.
   runtime::ClockReading base_;  // Earlier than the records to come, by enough to give the length of a tick.
   runtime::ClockReading next_base_;
 };

@@ -363,9 +363,12 @@ int record(const RecordOptions& options) {
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   TapeWriter writer(options.output);
   const OpenSession session(options.exact, !options.no_crash_handler, backlog_bytes(options));
-  const std::unique_ptr<Sampler> sampler =
-      options.sample_rate != 0 ? Sampler::open(options.sample_rate) : nullptr;
-  Child child(options.command, environment_for(options, session), session.shared().news);
+  std::unique_ptr<Sampler> sampler;
+  Child child(options.command, environment_for(options, session), session.shared().news, [&](pid_t pid) {
+    if (options.sample_rate == 0U) return;
+    sampler = Sampler::open(pid, options.sample_rate.value_or(kUsualSampleRate),
+                            /*may_slow_down=*/!options.sample_rate);
+  });
   if (child.start_error() != 0) {
     tell_user("cannot run {}: {}", options.command.front(), std::strerror(child.start_error()));
     return child.start_error() == ENOENT ? 127 : 126;

@@ -12,6 +12,9 @@
 
 namespace calltape {
 
+// Not round, so that it keeps step with no timer.
+inline constexpr uint32_t kUsualSampleRate = 997;
+
 struct RecordOptions {
   std::string output = "calltape.tape";
   std::vector<std::string> command;
@@ -24,8 +27,8 @@ struct RecordOptions {
   uint64_t slow_bytes = 64 << 20;  // The most to keep for one call.
   bool off = false;                // The program starts switched off.
   runtime::SwitchRules switches{};
-  uint32_t sample_rate =
-      997;  // In a second of CPU time, or 0. Not round, so that it keeps step with no timer.
+  // In a second of CPU time, or 0. Without one, the rate is kUsualSampleRate while that is cheap.
+  std::optional<uint32_t> sample_rate;
 };
 
 // The options that reach the program as variables in its environment.

@@ -41,7 +41,7 @@ std::string remedy_for(const std::system_error& error) {
 // binary.
 class PerfSampler final : public Sampler {
  public:
-  explicit PerfSampler(uint64_t period_ns) : period_ns_(period_ns), rings_(period_ns) {}
+  explicit PerfSampler(const PerfRings::Request& request) : period_ns_(request.period_ns), rings_(request) {}
 
   void start() override {
     // The binaries that samples meet stay open. The program has its own copy of the limit by now.
@@ -158,9 +158,10 @@ class PerfSampler final : public Sampler {
 
 }  // namespace
 
-std::unique_ptr<Sampler> Sampler::open(uint32_t rate) {
+std::unique_ptr<Sampler> Sampler::open(pid_t pid, uint32_t rate, bool may_slow_down) {
   try {
-    return std::make_unique<PerfSampler>(std::nano::den / rate);
+    return std::make_unique<PerfSampler>(
+        PerfRings::Request{pid, static_cast<uint64_t>(std::nano::den / rate), may_slow_down});
   } catch (const std::system_error& error) {
     tell_user("recording without CPU samples ({}). {}. --sample-rate 0 silences this.", error.what(),
               remedy_for(error));

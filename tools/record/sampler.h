@@ -1,6 +1,8 @@
 // Samples the program from outside, and notes when its threads get and lose a processor.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <memory>
 
@@ -10,11 +12,11 @@ namespace calltape {
 
 class Sampler {
  public:
-  // Must come before the program is started. Returns null if the kernel refuses, and tells the user why.
-  static std::unique_ptr<Sampler> open(uint32_t rate);
+  // The process must be about to make its exec. Returns null if the kernel refuses, and tells the user why.
+  static std::unique_ptr<Sampler> open(pid_t pid, uint32_t rate, bool may_slow_down);
   virtual ~Sampler() = default;
 
-  // Starts its threads, which must come after.
+  // Starts its threads, which must come after that.
   virtual void start() = 0;
 
   // What those have made ready, a few times a second. Never waits for them.

@@ -165,12 +165,13 @@ void ThreadWatch::add_sample(const PerfRecord& record) {
   Process& process = *thread.process;
   thread.quiet_since_loss = false;
   if (process.losses != losses_) read_mappings(process, record);
-  if (!process.traced) return totals_.set_in_other_programs(totals_.in_other_programs() + 1);
-  totals_.set_in_traced_programs(totals_.in_traced_programs() + 1);
+  if (!process.traced) return totals_.set_in_other_programs(totals_.in_other_programs() + record.periods);
+  totals_.set_in_traced_programs(totals_.in_traced_programs() + record.periods);
   change(thread, Scheduling::RUNS, record.cpu);
   ThreadActivity::Sample& sample =
       thread.activity.samples.emplace_back(code_.read_sample(process.space, record));
   sample.ticks = latest_ticks_;
+  sample.periods = record.periods;
   thread.activity.has_events |= std::ranges::any_of(
       sample.frames, [](const ThreadActivity::Frame& frame) { return frame.address != 0; });
 }
