@@ -11,6 +11,7 @@
 #include <bit>
 #include <cstring>
 #include <optional>
+#include <ratio>
 #include <system_error>
 #include <utility>
 
