@@ -101,8 +101,8 @@ def can_sample():
     """Whether the kernel lets the recorder sample, which it says if not."""
     command = [config.tool, "record", "--sample-rate",
                "1", "-o", os.devnull, "--", "true"]
-    return b"without CPU samples" not in subprocess.run(
-        command, capture_output=True).stderr
+    return shutil.which(config.tool) and b"without CPU samples" not in (
+        subprocess.run(command, capture_output=True).stderr)
 
 
 features = {
@@ -120,7 +120,7 @@ features = {
     "lld": shutil.which("ld.lld", path=path)
     and (config.compiler, config.mode) != ("gcc", "lto"),
     "chromium": shutil.which("chromium", path=path) or os.environ.get("CI"),
-    "sampling": os.environ.get("CI") or can_sample(),
+    "sampling": not emulator and (os.environ.get("CI") or can_sample()),
     "avx": not emulator
     and "avx" in Path("/proc/cpuinfo").read_text().split(),
 }

@@ -128,7 +128,10 @@ bool SamplePlacer::join(const StoredSample& stored, std::span<const Frame> open,
     const bool found = next != 0;
     next = found ? next - 1 : std::ranges::find_if(open, is_inside) - open.begin();
     while (found && next != 0 && open[next].chained) --next;
-    add_calls(open.first(next));
+    for (const Frame& call : open.first(next)) {
+      if (callee_ && !call.untraced) add_frame(index_.missing_frames);
+      add_calls({&call, 1});
+    }
     if (!found || outermost != frames.begin() || callee_) add_frame(index_.missing_frames);
   }
 

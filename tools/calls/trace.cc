@@ -41,7 +41,6 @@ struct Tapes {
     for (const TapeReader& file : index.files) catalog.tape_bytes += file.size();
     scales = make_tick_scales(index, catalog);
     schedule = Schedule(index, scales);
-    samples.emplace(index, sites, catalog);
     opening_problems = catalog.problems.size();
 
     for (const ProcessEntry& process : index.processes)
@@ -65,6 +64,7 @@ struct Tapes {
       facts.name = thread.name;
     }
     add_slow_calls();
+    samples.emplace(index, sites, catalog);  // Its threads come after those.
   }
 
   void add_slow_calls() {

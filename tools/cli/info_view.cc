@@ -173,8 +173,8 @@ std::string describe_events(uint64_t events, uint64_t stamps) {
 
 std::string describe_samples(const Sampling& sampling, const CpuTotals& cpu) {
   std::string text =
-      fmt::format("{} of CPU time and {} in hooks, {} one for each {}", format_duration(cpu.cpu_ns),
-                  format_duration(cpu.hooks_ns), rate_note(sampling, cpu).empty() ? "from" : "from up to",
+      fmt::format("{} of CPU time and {} in hooks; a sample is {}{}", format_duration(cpu.cpu_ns),
+                  format_duration(cpu.hooks_ns), rate_note(sampling, cpu).empty() ? "" : "at least ",
                   format_duration(sampling.period_ns));
   if (!sampling.sees_kernel) text += " outside the kernel";
   if (sampling.lost != 0) text += fmt::format("; {} lost", format_count(sampling.lost));

@@ -39,6 +39,7 @@ class ProcessDrain {
   // Takes all that is left, also from chunks that threads were still writing.
   void finish();
 
+  [[nodiscard]] uint64_t id() const { return process_; }
   [[nodiscard]] bool was_switched_off() const {
     return (pools_.front().pool().off_since & runtime::kTickMask) != 0;
   }

@@ -59,6 +59,19 @@ std::vector<std::string> environment_for(const RecordOptions& options, const Ope
   return variables;
 }
 
+// Its last activity comes after its end.
+struct SampledProcess {
+  uint64_t id = 0;
+  bool was_off = false;
+  std::optional<uint64_t> silent_since = std::nullopt;
+  int news_since_end = 0;
+
+  void look_at(const ProcessDrain& process) {
+    was_off = process.was_switched_off();
+    silent_since = process.silent_since();
+  }
+};
+
 class Recorder {
  public:
   Recorder(const RecordOptions& options, const OpenSession& session, Child& child, TapeWriter& writer,
@@ -118,7 +131,7 @@ class Recorder {
   void add_packet(proto::Packet packet) {
     if (packet.has_process()) {
       has_processes_ = true;
-      if (sampler_ != nullptr) process_ids_[packet.process().pid()] = packet.process().id();
+      if (sampler_ != nullptr) sampled_[packet.process().pid()] = {packet.process().id()};
       if (std::cmp_equal(packet.process().pid(), child_.pid())) child_process_ = packet.process().id();
     }
     has_crashed_ |= packet.ending().signal() != 0;
@@ -129,11 +142,16 @@ class Recorder {
   // A process that is switched off, perhaps for weeks, adds nothing to the tape.
   void add_activity(std::vector<SamplingNews> all_news) {
     if (all_news.empty()) return;
-    std::erase_if(process_ids_, [this](const auto& entry) { return !processes_.contains(entry.second); });
     std::map<uint32_t, std::optional<uint64_t>> silent_since;
-    for (const auto& [pid, id] : process_ids_) {
-      if (processes_.at(id).was_switched_off()) silent_since[pid] = processes_.at(id).silent_since();
+    for (auto& [pid, process] : sampled_) {
+      if (const auto drain = processes_.find(process.id); drain != processes_.end()) {
+        process.look_at(drain->second);
+      } else {
+        ++process.news_since_end;
+      }
+      if (process.was_off) silent_since[pid] = process.silent_since;
     }
+    std::erase_if(sampled_, [](const auto& entry) { return entry.second.news_since_end > 1; });
     for (SamplingNews& news : all_news) {
       for (ThreadActivity& activity : news.threads) {
         const auto silent = silent_since.find(activity.pid);
@@ -181,6 +199,11 @@ class Recorder {
   }
 
   void end_process(ProcessDrain& process) {
+    if (process.was_switched_off()) {
+      for (auto& [pid, sampled] : sampled_) {
+        if (sampled.id == process.id()) sampled.look_at(process);
+      }
+    }
     process.finish();
     has_events_ |= process.has_events();
     was_off_ |= process.was_switched_off();
@@ -334,7 +357,7 @@ class Recorder {
   PatternCheck patterns_;
   SnapshotService snapshots_;
   std::map<uint64_t, ProcessDrain> processes_;
-  std::map<uint32_t, uint64_t> process_ids_;  // By pid, while sampling.
+  std::map<uint32_t, SampledProcess> sampled_;  // By pid.
   uint64_t lost_samples_ = 0;
   std::map<uint64_t, pid_t> native_pids_;  // As the recorder sees them. An emulator's own stacks say nothing.
   std::set<uint64_t> images_;

@@ -32,17 +32,17 @@ void vendor_descend(int levels);
 static void burn(void) { BURN(10); }
 
 static void descend(int levels) {
-  volatile char room[1000];
-  room[0] = 0;
+  char room[1000];
+  KEEP(room);
   levels > 0 ? descend(levels - 1) : burn();
-  room[1] = room[0];
+  KEEP(room);
 }
 
 static void big_frame(void) {
-  volatile char room[100000];
-  room[0] = 0;
+  char room[100000];
+  KEEP(room);
   BURN(10);
-  room[1] = room[0];
+  KEEP(room);
 }
 
 static void calls_vendor(void) { vendor_work(10); }

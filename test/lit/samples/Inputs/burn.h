@@ -18,3 +18,5 @@
 #define SPIN(count) for (volatile int spin_ = 0; spin_ < (count); spin_ = spin_ + 1)
 
 #define BURN(milliseconds) BURN_WITH(milliseconds, SPIN(100000))
+
+#define KEEP(array) __asm__ volatile("" : : "r"(array) : "memory")

@@ -16,10 +16,10 @@ void vendor_call(void (*callback)(void)) {
 }
 
 void vendor_descend(int levels) {
-  volatile char room[1000];
-  room[0] = 0;
+  char room[1000];
+  KEEP(room);
   levels > 0 ? vendor_descend(levels - 1) : vendor_inner(10);
-  room[1] = room[0];
+  KEEP(room);
 }
 
 void* vendor_thread(void* result) {
