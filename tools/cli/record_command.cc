@@ -93,8 +93,8 @@ void declare_record(Command& command) {
       "--sample-rate", "N", options->sample_rate, parse_sample_rate,
       fmt::format("CPU samples a second, or 0 for none and no context switches (default: ${} or {})",
                   kSampleRateVariable, kUsualSampleRate));
-  command.flag("--no-crash-handler", options->no_crash_handler,
-               "Give the program no handler for faults; a crash then saves no registers");
+  command.flag("--crash-stacks", options->crash_stacks,
+               "Give the program a handler for faults, which saves all stacks for `calltape stack`");
   command.parsed("--backlog", "SIZE", options->backlog_bytes, parse_size,
                  "How far a process may run ahead of the recorder (default: 4M; 16M with --ring or --slow)");
 

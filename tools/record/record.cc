@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <map>
 
+#include "runtime/port/linux/crash.h"
 #include "runtime/port/linux/system.h"
 #include "tools/record/child.h"
 #include "tools/record/keep_all.h"
@@ -317,6 +318,11 @@ class Recorder {
                 static_cast<double>(no_file ? writer_.size() : size) / 1e6);
       if (has_crashed_) tell_user("a process crashed; `calltape stack` shows where");
     }
+    if (const int status = status_.value_or(0); !options_.crash_stacks && child_process_ != 0 &&
+                                                WIFSIGNALED(status) && runtime::is_fault(WTERMSIG(status))) {
+      tell_user(
+          "the program crashed; `calltape stack` shows its traced calls, and --crash-stacks gives the rest");
+    }
   }
 
   // Returns whether anything is.
@@ -385,7 +391,7 @@ int record(const RecordOptions& options) {
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   TapeWriter writer(options.output);
-  const OpenSession session(options.exact, !options.no_crash_handler, backlog_bytes(options));
+  const OpenSession session(options.exact, options.crash_stacks, backlog_bytes(options));
   std::unique_ptr<Sampler> sampler;
   Child child(options.command, environment_for(options, session), session.shared().news, [&](pid_t pid) {
     if (options.sample_rate == 0U) return;

@@ -19,7 +19,7 @@ struct RecordOptions {
   std::string output = "calltape.tape";
   std::vector<std::string> command;
   bool exact = false;
-  bool no_crash_handler = false;
+  bool crash_stacks = false;
   std::optional<uint64_t> backlog_bytes;  // How far a process may run ahead of the recorder.
   uint64_t ring_bytes = 0;                // If not 0, only this much of each thread's newest events is kept.
   std::vector<SlowRule> slow;

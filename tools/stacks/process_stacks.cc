@@ -1,6 +1,9 @@
 #include "tools/stacks/process_stacks.h"
 
+#include <algorithm>
 #include <map>
+
+#include "runtime/port/linux/crash.h"
 
 namespace calltape {
 namespace {
@@ -64,15 +67,22 @@ ProcessUnwinder::ProcessUnwinder(const Catalog& catalog, const DisplayNames& nam
   for (const unwind::Mapping& mapping : mappings_) space_.map(mapping);
 }
 
-std::string ProcessUnwinder::why_no_registers(const SavedThread* saved) const {
-  if (saved != nullptr) {
+std::string ProcessUnwinder::why_no_registers(const KnownThread& thread) const {
+  if (const SavedThread* saved = thread.saved) {
     return saved->facts.running()
                ? "it was running, and its registers could not be read without disturbing it"
                : "its registers could not be read";
   }
   if (process_.ending.kind == Ending::Kind::kExited || process_.ending.kind == Ending::Kind::kExec)
     return "registers are saved only at a crash or a snapshot";
-  return "no registers were saved";
+  const bool can_unwind = std::ranges::any_of(catalog_.modules, [](const Module& module) {
+    return unwind::perf_register_mask(static_cast<unwind::Processor>(module.processor.machine)) != 0;
+  });
+  const bool missed = can_unwind && !process_.flight_recorder && process_.ending.thread == thread.recorded &&
+                      process_.ending.kind == Ending::Kind::kSignal &&
+                      runtime::is_fault(process_.ending.code.value_or(0));
+  return missed ? "no registers were saved; `calltape record --crash-stacks` gives the rest"
+                : "no registers were saved";
 }
 
 ThreadStack ProcessUnwinder::stack_of(const KnownThread& thread, const LastCalls& calls) {
@@ -86,7 +96,7 @@ ThreadStack ProcessUnwinder::stack_of(const KnownThread& thread, const LastCalls
   const unwind::Stack unwound =
       thread.saved != nullptr && thread.saved->facts.known_registers() != 0
           ? unwind_saved(space_, *thread.saved, open.anchors())
-          : unwind::Stack{{}, unwind::Stop::kNoMethod, why_no_registers(thread.saved), {}};
+          : unwind::Stack{{}, unwind::Stop::kNoMethod, why_no_registers(thread), {}};
   stack.frames = open.join(unwound);
   stack.why_incomplete = unwound.gaps.empty() ? unwound.reason : unwound.gaps.front();
   return stack;

@@ -36,7 +36,7 @@ class ProcessUnwinder {
   ThreadStack stack_of(const KnownThread& thread, const LastCalls& calls);
 
  private:
-  [[nodiscard]] std::string why_no_registers(const SavedThread* saved) const;
+  [[nodiscard]] std::string why_no_registers(const KnownThread& thread) const;
 
   const Catalog& catalog_;
   const Process& process_;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <utility>
 
 #include "runtime/port/linux/flight_tape.h"
 #include "runtime/port/linux/own_stacks.h"
@@ -22,15 +21,9 @@ namespace {
 constexpr size_t kSignalStackBytes = 1 << 20;
 
 KernelAction crash_action;
-constinit thread_local void* own_signal_stack = nullptr;
-constinit thread_local bool handler_is_hidden = false;
 
 bool is_one_of(int signal, std::initializer_list<int> signals) {
   return std::ranges::find(signals, signal) != signals.end();
-}
-
-bool is_fault(int signal) {
-  return is_one_of(signal, {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS});
 }
 
 bool ends_process_by_default(int signal) {
@@ -97,43 +90,15 @@ void install_crash_handler() {
   action.sa_sigaction = on_fatal_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   std::memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
+  // Under `record` the handler waits for the recorder, which must not make the program hard to end.
   const bool only_faults = current_pid() == 1 || !settings().flight_recorder;
   const int saved_errno = errno;
   for (int signal = 1; signal < NSIG; ++signal) {
     if (!ends_process_by_default(signal) || (only_faults && !is_fault(signal))) continue;
-    struct sigaction old{};
-    if (action_for(signal).handler != nullptr || __sigaction(signal, &action, &old) != 0) continue;
+    if (action_for(signal).handler != nullptr || __sigaction(signal, &action, nullptr) != 0) continue;
     if (crash_action.handler == nullptr) crash_action = action_for(signal);
-    // Another thread may have set one of the program's meanwhile.
-    if (old.sa_handler != SIG_DFL) __sigaction(signal, &old, nullptr);
   }
   errno = saved_errno;
-}
-
-void hide_crash_handler() {
-  if (settings().flight_recorder || !settings().crash_handler) return;
-  const Inside inside;
-  for (int signal = 1; signal < NSIG; ++signal) {
-    if (!is_fault(signal) || action_for(signal).handler != on_fatal_signal) continue;
-    const KernelAction default_action{};
-    KernelAction old{};
-    exchange_action(signal, &default_action, &old);
-    if (old.handler != on_fatal_signal) exchange_action(signal, &old, nullptr);  // As above.
-  }
-  stack_t current{};
-  if (sys(SYS_sigaltstack, nullptr, &current) == 0 && current.ss_sp == own_signal_stack &&
-      current.ss_sp != nullptr) {
-    const stack_t none = {nullptr, SS_DISABLE, 0};
-    sys(SYS_sigaltstack, &none, nullptr);
-  }
-  handler_is_hidden = true;
-  std::atomic_ref(__calltape_thread.ring->gate) = 0;  // Brings the next event to the runtime.
-}
-
-void restore_hidden_crash_handler(void*& stack) {
-  if (!std::exchange(handler_is_hidden, false)) return;
-  install_crash_handler();
-  install_signal_stack(stack);
 }
 
 void install_signal_stack(void*& stack) {
@@ -146,7 +111,6 @@ void install_signal_stack(void*& stack) {
   }
   const stack_t ours = {stack, 0, kSignalStackBytes};
   if (stack != nullptr) sys(SYS_sigaltstack, &ours, nullptr);
-  own_signal_stack = stack;
 }
 
 }  // namespace calltape::runtime

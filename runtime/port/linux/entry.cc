@@ -1,6 +1,5 @@
 // The one function through which the hooks of all modules reach the runtime.
 #include "runtime/core/records.h"
-#include "runtime/port/linux/crash.h"
 #include "runtime/port/linux/flight_tape.h"
 #include "runtime/port/linux/modules.h"
 #include "runtime/port/linux/payloads.h"
@@ -24,7 +23,6 @@ void before_watched_call(Watch watch) {
   if (watch == Watch::kClone) expect_shared_thread_storage();
   if (watch == Watch::kLibraries) doubt_untraced_targets();
   if (watch == Watch::kThreadName) expect_new_thread_name();
-  if (watch == Watch::kSignals) hide_crash_handler();
 }
 
 bool is_on(const Module& module, Word word) {

@@ -140,10 +140,6 @@ Watch watch_for(std::string_view callee) {
   if (callee == "clone") return Watch::kClone;
   if (callee == "dlopen" || callee == "dlclose") return Watch::kLibraries;
   if (callee == "prctl" || callee == "pthread_setname_np") return Watch::kThreadName;
-  for (const std::string_view name :
-       {"sigaction", "sigaltstack", "signal", "__sysv_signal", "sysv_signal", "bsd_signal", "sigset"}) {
-    if (callee == name) return Watch::kSignals;
-  }
   return Watch::kNone;
 }
 

@@ -46,7 +46,7 @@ class SwitchRules {
 };
 
 // Library functions that the runtime must know about before traced code calls them, even while it is off.
-enum class Watch : uint8_t { kNone, kExitAtOnce, kClone, kLibraries, kThreadName, kSignals };
+enum class Watch : uint8_t { kNone, kExitAtOnce, kClone, kLibraries, kThreadName };
 Watch watch_for(std::string_view callee);
 
 struct SwitchPlan {

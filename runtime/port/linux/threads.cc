@@ -215,7 +215,6 @@ Outcome store(Word word) {
   if (!switches.on) return Outcome::kSwitchedOff;
   Thread* thread = find_or_add_thread();
   if (thread == nullptr) return Outcome::kFailed;
-  if (thread->pid != 0) restore_hidden_crash_handler(slot_of(*thread).signal_stack);
   if (thread->parked_position != 0) {
     thread->ring.position = std::exchange(thread->parked_position, 0);
     read_thread_name(*thread);

@@ -2,7 +2,7 @@
 // out. Recursion is folded.
 //
 // REQUIRES: once
-// RUN: %cc -g %s -o %t && %record %t
+// RUN: %cc -g %s -o %t && %calltape record --crash-stacks -o %t.tape -- %t
 // RUN: %calltape stack %t.tape --last 3 | FileCheck %s --implicit-check-not=exited
 // RUN: %calltape stack %t.tape --thread nobody | FileCheck %s --check-prefix=NOBODY
 //

@@ -13,8 +13,6 @@
 // RUN: not %calltape stack crash.tape --binaries nowhere 2>&1 | FileCheck %s --check-prefix=NO-FOLDER
 //
 // RUN: not %record kept/program kill && %frames %t.tape | FileCheck %s --check-prefixes=CHECK,KILLED
-// RUN: not %calltape record --no-crash-handler -- kept/program
-// RUN: %frames calltape.tape | FileCheck %s --check-prefixes=CHECK,KILLED
 // RUN: not --crash %alone kept/program on a fiber && %frames %t.tape | FileCheck %s --check-prefix=CUT
 //
 // RUN: not --crash %alone ./program in itself && rm program && %frames %t.tape | FileCheck %s --check-prefix=ITSELF
@@ -34,7 +32,7 @@
 // FOUND-NEXT:    {{^}}complete
 // FOUND-NOT:     problem
 // NO-FOLDER:     --binaries: nowhere is no folder
-// KILLED-NEXT:   incomplete: no registers were saved
+// KILLED-NEXT:   incomplete: no registers were saved{{$}}
 // STRIPPED-SAME: line_is_start
 // STRIPPED-NEXT: libc
 // STRIPPED:      {{^}}complete

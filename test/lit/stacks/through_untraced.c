@@ -8,7 +8,7 @@
 // RUN: %calltape cc --values sort_all %compiler %opt -g %s -o %t -L%t.dir -lvendor -Wl,-rpath,%t.dir
 // RUN: not --crash env CALLTAPE_OUTPUT=%t.tape CALLTAPE_RING=128K %run %t
 // RUN: %frames %t.tape | %exactly %s -DGUESS=%if aarch64 %{frame_pointer%} %else %{instructions%}
-// RUN: not %record %t
+// RUN: not %calltape record --crash-stacks -o %t.tape -- %run %t
 // RUN: %frames %t.tape | %exactly %s -DGUESS=%if aarch64 %{frame_pointer%} %else %{instructions%}
 // RUN: %calltape stack %t.tape | FileCheck %s --check-prefix=TEXT
 // RUN: %calltape report %t.tape | FileCheck %s --check-prefix=REPORT
