@@ -10,16 +10,27 @@ find_package(zydis 4 REQUIRED)
 target_link_libraries(calltape_driver PUBLIC calltape_instrument
   PRIVATE calltape_firmware absl::cleanup absl::strings fmt::fmt PkgConfig::libdw Zydis::Zydis)
 
-# -lcalltape_static_pie is a pair of linker scripts; static_pie.S says why.
-set(static_pie_object ${CALLTAPE_BUILD_PARTS_DIR}/calltape_static_pie.o)
-set(static_pie_scripts ${CALLTAPE_BUILD_PARTS_DIR}/libcalltape_static_pie)
-file(CONFIGURE OUTPUT ${static_pie_scripts}.a CONTENT "INPUT(calltape_static_pie.o)\n")
-file(CONFIGURE OUTPUT ${static_pie_scripts}.so CONTENT "/* A dynamic link needs nothing. */\n")
-add_custom_command(OUTPUT ${static_pie_object} DEPENDS static_pie.S VERBATIM
-  COMMAND ${CMAKE_ASM_COMPILER} -fcf-protection -c ${CMAKE_CURRENT_SOURCE_DIR}/static_pie.S -o ${static_pie_object})
-add_custom_target(calltape_static_pie DEPENDS ${static_pie_object})
-add_dependencies(calltape_driver calltape_static_pie)
-install(FILES ${static_pie_object} ${static_pie_scripts}.a ${static_pie_scripts}.so DESTINATION ${CALLTAPE_PARTS_DIR})
+# -lcalltape_static_pie is a pair of linker scripts; static_pie.c says why. Of the other targets, only aarch64 has
+# static PIEs.
+function(add_static_pie name parts_dir compiler branch_protection)
+  set(object ${PROJECT_BINARY_DIR}/${parts_dir}/calltape_static_pie.o)
+  set(scripts ${PROJECT_BINARY_DIR}/${parts_dir}/libcalltape_static_pie)
+  file(CONFIGURE OUTPUT ${scripts}.a CONTENT "INPUT(calltape_static_pie.o)\n")
+  file(CONFIGURE OUTPUT ${scripts}.so CONTENT "/* A dynamic link needs nothing. */\n")
+  add_custom_command(OUTPUT ${object} DEPENDS static_pie.c VERBATIM
+    COMMAND ${compiler} -O2 -fPIE -fno-stack-protector ${branch_protection}
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/static_pie.c -o ${object})
+  add_custom_target(${name} DEPENDS ${object})
+  add_dependencies(calltape_driver ${name})
+  install(FILES ${object} ${scripts}.a ${scripts}.so DESTINATION ${parts_dir})
+endfunction()
+
+add_static_pie(calltape_static_pie ${CALLTAPE_PARTS_DIR} ${CMAKE_C_COMPILER} -fcf-protection)
+foreach(triple IN LISTS CALLTAPE_RUNTIME_TRIPLES)
+  if(triple MATCHES "^aarch64-")
+    add_static_pie(static-pie-${triple} ${CALLTAPE_PARTS_DIR}/${triple} ${${triple}_CC} -mbranch-protection=standard)
+  endif()
+endforeach()
 
 # The folder that goes on a traced build's include path. PREFIX/include itself would bring other packages' headers
 # along, and as /usr/include it would break #include_next.

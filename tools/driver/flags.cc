@@ -105,7 +105,7 @@ Words runtime_flags_for_any_link(const fs::path& folder) {
   // The linker takes the shared runtime or the static one, as the link requires.
   Words flags = {kRequireHooks, "-L" + folder.native(), "-lcalltape_module", "-lcalltape_runtime",
                  "-Wl,-rpath," + folder.native()};
-  // See static_pie.S.
+  // See static_pie.c.
   if (fs::exists(folder / "libcalltape_static_pie.a"))
     append(flags, {"-lcalltape_static_pie", "-Wl,--wrap=_dl_relocate_static_pie"});
   return flags;
