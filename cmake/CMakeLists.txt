@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir lib/cmake/calltape)
 configure_file(calltape-config.cmake ${PROJECT_BINARY_DIR}/${package_dir}/calltape-config.cmake COPYONLY)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/${package_dir}/calltape-config-version.cmake
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${package_dir}/ DESTINATION ${package_dir})
 
 function(add_pkg_config_file name id)
