@@ -5,6 +5,7 @@
 //   optimiser last        insert_hooks         after the sanitizers, and before any LTO link
 #include "llvm-pass/plugin.h"
 
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
@@ -125,7 +126,16 @@ class Pass : public llvm::PassInfoMixin<Pass> {
 // Not every function is optnone at -O0: those that Clang makes up are not.
 void forbid_tail_calls(llvm::Module& module) {
   for (llvm::Function& function : module) {
-    if (!function.isDeclaration()) function.addFnAttr("disable-tail-calls", "true");
+    if (function.isDeclaration()) continue;
+    if (llvm::none_of(function, [](const auto& block) { return block.getTerminatingMustTailCall(); })) {
+      function.addFnAttr("disable-tail-calls", "true");
+      continue;
+    }
+    // The attribute can override musttail.
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      if (call != nullptr && !call->isMustTailCall()) call->setTailCallKind(llvm::CallInst::TCK_NoTail);
+    }
   }
 }
 

@@ -10,7 +10,7 @@
 // OPTION:  error: calltape: unknown option 'levle'
 // LEVEL:   error: calltape: unknown level 'all'
 // PATTERN: error: calltape: option 'skip' needs a pattern
-// TARGET:  error: calltape: cannot trace code for x86_64-linux-gnu with 32-bit pointers
+// TARGET:  error: calltape: cannot trace code for x86_64-{{.*}} with 32-bit pointers
 //
 // A copy that says it was built for another release is refused.
 // RUN: mkdir -p %t && version=$(%compiler -dumpfullversion)
