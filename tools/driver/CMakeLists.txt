@@ -25,6 +25,8 @@ function(add_static_pie name parts_dir compiler branch_protection)
   install(FILES ${object} ${scripts}.a ${scripts}.so DESTINATION ${parts_dir})
 endfunction()
 
+# Never built. It gives editors and clang-tidy a command.
+add_library(calltape_static_pie_source OBJECT EXCLUDE_FROM_ALL static_pie.c)
 add_static_pie(calltape_static_pie ${CALLTAPE_PARTS_DIR} ${CMAKE_C_COMPILER} -fcf-protection)
 foreach(triple IN LISTS CALLTAPE_RUNTIME_TRIPLES)
   if(triple MATCHES "^aarch64-")
