@@ -111,8 +111,9 @@ def lua_shared(work: Path) -> Program:
 # Those that make many calls, on one thread, in an executable.
 CORE_PROGRAMS: dict[str, Callable[[Path], Program]] = {
     "lua": lua, "json": json, "duktape": duktape, "sqlite": sqlite}
-PROGRAMS = {**CORE_PROGRAMS, "templates": templates, "zstd": zstd, "numeric": numeric,
-            "duktape-threads": duktape_threads, "lua-shared": lua_shared}
+PROGRAMS: dict[str, Callable[[Path], Program]] = {
+    **CORE_PROGRAMS, "templates": templates, "zstd": zstd, "numeric": numeric,
+    "duktape-threads": duktape_threads, "lua-shared": lua_shared}
 
 
 def deterministic(program: Program, work: Path) -> Program:
