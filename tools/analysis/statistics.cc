@@ -225,10 +225,10 @@ std::vector<FunctionStatistics> Statistics::finish() {
     if (const auto cpu = cpu_ns_.extract({row.thread, row.function})) result.back().cpu_ns = cpu.mapped();
   }
   for (const auto& [key, cpu_ns] : cpu_ns_) {
-    static const Histogram kNoDurations;
+    static const Histogram no_durations;
     FunctionStatistics& row = result.emplace_back();
     std::tie(row.thread, row.function) = key;
-    row.durations = &kNoDurations;
+    row.durations = &no_durations;
     row.cpu_ns = cpu_ns;
     row.only_sampled = true;
   }

@@ -17,9 +17,20 @@ bool is_call_of(const Frame& open, const StoredFrame& frame) {
   return open.call.function == frame.function && open.call.address == frame.address && !open.untraced;
 }
 
+// The same, but also if the function aligns its stack.
+bool is_same_call(const StoredFrame& call, const StoredFrame& frame) {
+  const int32_t offset = depth_below(frame.address, call.address);
+  return call.function == frame.function && offset >= 0 && offset < kRealignment;
+}
+
 const StoredFrame* innermost_traced(const StoredSample& stored) {
   const auto found = std::find_if(stored.frames.rbegin(), stored.frames.rend(), is_traced);
   return found != stored.frames.rend() ? &*found : nullptr;
+}
+
+// After a gap, calls that have no later event are not known to be open.
+bool is_around_all(const StoredFrame& frame, std::span<const Frame> open) {
+  return open.empty() || depth_below(frame.address, open.front().call.address) > 0;
 }
 
 // Whether the frame's own code may be running, or code that has no events.
@@ -37,11 +48,8 @@ std::optional<size_t> next_real_call(std::span<const Frame> open, size_t from, c
   std::optional<size_t> found;
   for (size_t index = from; index < open.size(); ++index) {
     const Call& call = open[index].call;
-    const int32_t offset = depth_below(frame.address, call.address);
-    if (call.function == frame.function && !open[index].untraced &&
-        (offset == 0 || (!found && offset > 0 && offset < kRealignment))) {
+    if (found ? is_call_of(open[index], frame) : is_same_call({call.function, call.address}, frame))
       found = index;
-    }
     if (!open[index].ends_silently()) break;
   }
   return found;
@@ -58,17 +66,25 @@ void SamplePlacer::drop_before(int64_t time_ns) {
   while (feed_.next_ns() < time_ns) feed_.take();
 }
 
-void SamplePlacer::begin_window(int64_t start_ns, int64_t end_ns, std::optional<StoredFrame> charged) {
+void SamplePlacer::begin_window(int64_t start_ns, int64_t end_ns, std::optional<StoredFrame> charged,
+                                bool some_off) {
   start_ns_ = start_ns;
   end_ns_ = end_ns;
   charged_ = charged;
+  some_off_ = some_off;
   window_has_events_ = false;
+  seen_.clear();
   while (feed_.next_ns() <= end_ns && waiting_.size() < kMostWaiting) waiting_.push_back(feed_.take());
 }
 
 void SamplePlacer::before_event(std::span<const Frame> open, bool is_last) {
   window_has_events_ = true;
+  if (!open.empty()) seen_.push_back({open.back().call.function, open.back().call.address});
   std::erase_if(waiting_, [&](const StoredSample& stored) {
+    if (stored.time_ns < start_ns_) {  // Before the thread's first event, or after its last.
+      place_anyway(stored, open, /*may_be_outside=*/true);
+      return true;
+    }
     const StoredFrame* frame = charged_ && !is_last ? innermost_traced(stored) : nullptr;
     const bool is_charged =
         frame != nullptr && frame->function == charged_->function && frame->address == charged_->address;
@@ -84,8 +100,8 @@ void SamplePlacer::end_window(std::span<const Frame> open) {
   waiting_.clear();
 }
 
-void SamplePlacer::finish(std::span<const Frame> open) {
-  begin_window(INT64_MAX, INT64_MAX - 1, std::nullopt);
+void SamplePlacer::finish(std::span<const Frame> open, bool some_off) {
+  begin_window(INT64_MAX, INT64_MAX - 1, std::nullopt, some_off);
   end_window(open);
 }
 
@@ -100,10 +116,27 @@ bool SamplePlacer::place_if_fitting(const StoredSample& stored, std::span<const 
   return true;
 }
 
-// Its own frames are true in any case, and so are the calls that were open throughout the window.
-void SamplePlacer::place_anyway(const StoredSample& stored, std::span<const Frame> open,
-                                bool may_be_outside) {
+// Code that unwinds or switches stacks rewrites return addresses, so a frame may be one that never was.
+void SamplePlacer::cut_at_false_frame(StoredSample& stored, std::span<const Frame> open) const {
+  // The last one may be ahead of its enter event or past its exit event.
+  for (size_t index = std::max<size_t>(stored.frames.size(), 1) - 1; index-- > 0;) {
+    const StoredFrame& frame = stored.frames[index];
+    const auto is_seen = [&](const StoredFrame& call) { return is_same_call(call, frame); };
+    const auto is_open = [&](const Frame& call) { return is_seen({call.call.function, call.call.address}); };
+    if (!is_traced(frame) || is_around_all(frame, open) || std::ranges::any_of(seen_, is_seen) ||
+        std::ranges::any_of(open | std::views::reverse, is_open)) {
+      continue;
+    }
+    stored.frames.erase(stored.frames.begin(), stored.frames.begin() + static_cast<ptrdiff_t>(index) + 1);
+    stored.cut = true;
+    return;
+  }
+}
+
+// Its own frames go under the calls that were open throughout the window.
+void SamplePlacer::place_anyway(StoredSample stored, std::span<const Frame> open, bool may_be_outside) {
   if (place_if_fitting(stored, open, may_be_outside)) return;
+  if (!some_off_) cut_at_false_frame(stored, open);
   const auto newer =
       std::ranges::find_if(open, [this](const Frame& call) { return call.call.opened_ns > start_ns_; });
   join(stored, {open.begin(), newer}, /*may_be_outside=*/false);
@@ -139,7 +172,7 @@ bool SamplePlacer::join(const StoredSample& stored, std::span<const Frame> open,
   for (auto frame = frames.begin(); frame != frames.end(); ++frame) {
     if (!is_traced(*frame)) continue;
     const std::optional<size_t> index = next_real_call(open, next, *frame);
-    all_open &= index.has_value();
+    all_open &= index || (next == 0 && is_around_all(*frame, open));
     if (!index) continue;
     // Untraced code lies between the calls that left for it and those that took each other's place under it.
     size_t chain = *index;

@@ -21,17 +21,19 @@ class SamplePlacer {
   void drop_before(int64_t time_ns);
 
   // `charged` is the frame whose loop or copy ends the window, and so took nearly all of its time.
-  void begin_window(int64_t start_ns, int64_t end_ns, std::optional<StoredSample::Frame> charged);
+  void begin_window(int64_t start_ns, int64_t end_ns, std::optional<StoredSample::Frame> charged,
+                    bool some_off);
   // These two take the open calls, outermost first. A window may have no events.
   void before_event(std::span<const Frame> open, bool is_last);
   void end_window(std::span<const Frame> open);
 
   // Gives out all that are left, after the thread's last event.
-  void finish(std::span<const Frame> open);
+  void finish(std::span<const Frame> open, bool some_off = false);
 
  private:
   bool place_if_fitting(const StoredSample& stored, std::span<const Frame> open, bool may_be_outside);
-  void place_anyway(const StoredSample& stored, std::span<const Frame> open, bool may_be_outside);
+  void cut_at_false_frame(StoredSample& stored, std::span<const Frame> open) const;
+  void place_anyway(StoredSample stored, std::span<const Frame> open, bool may_be_outside);
   bool join(const StoredSample& stored, std::span<const Frame> open, bool may_be_outside);
   void add_calls(std::span<const Frame> calls);
   void add_code(std::span<const StoredSample::Frame> frames);
@@ -45,7 +47,9 @@ class SamplePlacer {
   int64_t start_ns_ = 0;
   int64_t end_ns_ = 0;
   std::optional<StoredSample::Frame> charged_;
+  bool some_off_ = false;
   bool window_has_events_ = false;
+  std::vector<StoredSample::Frame> seen_;  // The calls that were innermost at some time in the window.
 
   CpuSample sample_;
   // The untraced function that the latest frame calls. A tail call may have taken it off the real stack.

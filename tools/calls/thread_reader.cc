@@ -193,7 +193,7 @@ void ThreadReader::read_sampled_events(Words events) {
   std::optional<StoredSample::Frame> charged;
   if (last != nullptr && last->kind == SiteKind::kCharge)
     charged = {last->function, runtime::frame_of(events.back())};
-  samples.begin_window(now_ns_, window_end_ns_, charged);
+  samples.begin_window(now_ns_, window_end_ns_, charged, stack_.are_some_off());
   has_samples_ = true;
   if (!events.empty()) place_events(events, window_end_ns_);
   has_samples_ = false;
@@ -383,7 +383,7 @@ void ThreadReader::finish(int64_t end_ns) {
   }
   if (sources_.samples != nullptr && (segment_ == 0 || !segment_is_new_)) {
     if (segment_ != 0) sources_.samples->drop_before(last_stamp_ns_);
-    sources_.samples->finish(frames);
+    sources_.samples->finish(frames, stack_.are_some_off());
   }
   // A function that made a tail call into untraced code may well have returned, and is off the real stack
   // anyway.
