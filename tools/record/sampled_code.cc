@@ -176,10 +176,11 @@ ThreadActivity::Sample SampledCode::read_sample(const unwind::AddressSpace& spac
       sample.frames.resize(in_handlers);
       wanted = std::min(wanted, in_handlers);
     }
-    // The trace knows a last frame that could not be measured, and would show it twice.
-    const bool is_in_trace = instruction.traced && is_outside_traced && frame.frame_address == 0 &&
+    // A last frame that makes no sense may come from a rewritten return address. If it is real, the trace has
+    // it.
+    const bool is_doubtful = instruction.traced && frame.frame_address == 0 && !sample.frames.empty() &&
                              &frame == &stack->frames.back();
-    if (instruction.in_runtime || is_in_trace) continue;
+    if (instruction.in_runtime || is_doubtful) continue;
     const auto address = static_cast<uint32_t>(frame.frame_address >> runtime::kFrameShift);
     sample.frames.push_back({instruction.code, instruction.traced ? address : 0});
     is_outside_traced |= instruction.traced;

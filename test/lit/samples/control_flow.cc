@@ -33,7 +33,7 @@ static void fiber() {
 }
 
 static void thrower() { throw 1; }
-static void passer() { SPIN(1) thrower(); }
+static void passer() { REPEAT(1) thrower(); }
 
 static void catcher() {
   try {
@@ -60,13 +60,13 @@ static void aligned() {
 }
 
 int main() {
-  BURN_WITH(80, SPIN(10) catcher());
-  BURN_WITH(15, SPIN(10) lander());
-  BURN_WITH(10, SPIN(10) aligned());
+  BURN_WITH(80, REPEAT(10) catcher());
+  BURN_WITH(15, REPEAT(10) lander());
+  BURN_WITH(10, REPEAT(10) aligned());
 
   static char stack[65536];
   getcontext(&fiber_context);
   fiber_context.uc_stack = {stack, 0, sizeof stack};
   makecontext(&fiber_context, fiber, 0);
-  BURN_WITH(30, SPIN(10)(swapcontext(&main_context, &fiber_context), beside_fiber()));
+  BURN_WITH(30, REPEAT(10)(swapcontext(&main_context, &fiber_context), beside_fiber()));
 }

@@ -33,13 +33,13 @@
 #include "burn.h"
 
 static void tiny(void) {}
-static void chatter(void) { SPIN(20000) tiny(); }
+static void chatter(void) { REPEAT(20000) tiny(); }
 static void slow(void) { BURN(20); }
 static void last(void) { BURN(20); }
 
 static void first(void) {
   BURN(100);
-  SPIN(30) usleep(100);
+  REPEAT(30) usleep(100);
 }
 
 int main(int argc, char** argv) {

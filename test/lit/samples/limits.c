@@ -48,10 +48,11 @@ static void overflow(const char* path) {
   BURN(150);
   // Each makes a record.
   void* page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  SPIN(25000) mmap(page, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+  REPEAT(25000)
+  page = mmap(page, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
   void* plugin = dlopen(path, RTLD_NOW);
   kill(getppid(), SIGCONT);
-  SPIN(10) {
+  REPEAT(10) {
     usleep(10000);
     ((void (*)(void))dlsym(plugin, "plugin_main"))();
   }

@@ -54,13 +54,13 @@ static void handler(int signal) { burn(); }
 static void spin(int count) { SPIN(count); }
 static void mostly(void) { spin(19000); }
 static void rarely(void) { spin(1000); }
-static void take_turns(void) { BURN_WITH(30, SPIN(5)(mostly(), rarely())); }
+static void take_turns(void) { BURN_WITH(60, REPEAT(5)(mostly(), rarely())); }
 
 static void only_left(void) { SPIN(9); }
 static void only_right(void) { SPIN(9); }
-static void left(void) { SPIN(1) only_left(); }
-static void right(void) { SPIN(1) only_right(); }
-static void flurry(void) { BURN_WITH(60, SPIN(1000)(left(), right())); }
+static void left(void) { REPEAT(1) only_left(); }
+static void right(void) { REPEAT(1) only_right(); }
+static void flurry(void) { BURN_WITH(60, REPEAT(1000)(left(), right())); }
 
 int main(void) {
   descend(100);

@@ -82,7 +82,7 @@ static void parse(void) { BURN(30); }
 static void serve(int id) { id == 1 ? parse() : vendor_work(vendor_ms); }
 static void nap(void) { usleep(100000); }
 static void tiny(void) {}
-static void batch(void) { SPIN(20000) tiny(); }
+static void batch(void) { REPEAT(20000) tiny(); }
 static void rest(void) { SPIN(20000); }
 static void chatter(void) { BURN_WITH(60, (batch(), rest())); }
 

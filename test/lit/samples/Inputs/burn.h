@@ -15,7 +15,8 @@
     } while (time_.tv_sec * 1e3 + time_.tv_nsec / 1e6 < end_);                     \
   } while (0)
 
-#define SPIN(count) for (volatile int spin_ = 0; spin_ < (count); spin_ = spin_ + 1)
+#define REPEAT(count) for (volatile int spin_ = 0; spin_ < (count); spin_ = spin_ + 1)
+#define SPIN(count) REPEAT(count) continue
 
 #define BURN(milliseconds) BURN_WITH(milliseconds, SPIN(100000))
 
