@@ -64,7 +64,8 @@ struct SampledCode::TracedFile {
     int error = 0;
     const std::unique_ptr<unwind::ElfFile> elf = unwind::ElfFile::open(mapping.path, error);
     const unwind::ElfFile::Section* sites = elf != nullptr ? elf->section(abi::kSitesSection) : nullptr;
-    if (sites == nullptr) return nullptr;
+    // The samples of a program for another processor would be those of its emulator.
+    if (sites == nullptr || elf->processor() != kOwnProcessor) return nullptr;
     auto file = std::make_unique<TracedFile>();
     if (elf->build_id() != mapping.build_id) return file;
     const std::string records = elf->read(sites->header.sh_addr, sites->header.sh_size);
