@@ -10,9 +10,12 @@
 namespace calltape::runtime {
 namespace {
 
+// Addresses are scarce, and each chunk takes twice its size of them.
+constexpr bool kFewAddresses = sizeof(void*) < sizeof(uint64_t);
+constexpr size_t kMostAreaChunks = kFewAddresses ? 64 : 1024;
 // Of the rings of ended threads. A chunk counts as at least this much, to bound the address space as well.
 constexpr size_t kMostEndedBytes = 64 << 20;
-constexpr size_t kLeastChunkCost = 8 << 10;
+constexpr size_t kLeastChunkCost = kFewAddresses ? kChunkBytes : 8 << 10;
 
 struct Chunks {
   void* area;
@@ -30,7 +33,7 @@ Chunk* new_chunk() {
   const Locked locked(process.mutex);
   if (chunks.spare != nullptr) return std::exchange(chunks.spare, std::exchange(chunks.spare->next, nullptr));
   if (chunks.area_used == chunks.area_chunks) {
-    size_t count = std::clamp<size_t>(2 * chunks.area_chunks, 16, 1024);
+    size_t count = std::clamp<size_t>(2 * chunks.area_chunks, 16, kMostAreaChunks);
     void* area = nullptr;
     while (count != 0 && (area = map_memory(area_bytes(count), AfterFork::kZeroed, area_bytes(1))) == nullptr)
       count /= 2;
@@ -95,7 +98,9 @@ Chunk* recycle_oldest(Thread& thread) {
   return nullptr;
 }
 
-size_t cost_of(const Chunk& chunk) { return std::max(kLeastChunkCost, used_words(chunk) * sizeof(Word)); }
+size_t cost_of(const Chunk& chunk) {
+  return std::max({kLeastChunkCost, page_bytes(), used_words(chunk) * sizeof(Word)});
+}
 
 void drop_oldest_ended_chunk() {
   Chunk* chunk = std::exchange(chunks.first_ended, chunks.first_ended->next);
