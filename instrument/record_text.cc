@@ -139,6 +139,7 @@ std::string site_record_text(const Target& target, const FunctionModel& function
     // A local alias, since a shared object cannot refer to a symbol that may be interposed.
     record.code = syntax.label("code");
     text += "\t.set " + record.code + "," + symbol + "\n";
+    if (target.processor->keeps_typed_labels) text += "\t.type " + record.code + ",STT_NOTYPE\n";
     // gold keeps the records only if the code refers to them.
     if (const std::string keep(target.processor->keeping_relocation); !keep.empty() && !target.bare_metal)
       text += "\t.reloc " + place.keeps_record + "," + keep + "," + start + "\n";

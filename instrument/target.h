@@ -32,6 +32,8 @@ struct Processor {
   bool frame_pointer_is_frame = false;
   // Changes no byte, but keeps its target from gold's garbage collection. Empty where there is no gold.
   std::string_view keeping_relocation = "BFD_RELOC_NONE";
+  // A local label that has a function's type stays in the symbol table, where it hides the function's name.
+  bool keeps_typed_labels = false;
 };
 
 struct Target {

@@ -11,7 +11,7 @@
 // CHECK-LABEL: Flat profile:
 // CHECK-DAG: {{ 400000 .*}} leaf
 // CHECK-DAG: {{ 4 .*}} worker
-// CHECK-DAG: {{ 2 .*}} nap
+// CHECK-DAG: {{ 2 .*}} take_a_nap_of_twenty_ms
 // CHECK-DAG: {{ 1 .*}} main
 // CHECK-LABEL: Call graph
 // CHECK-DAG: 4/4 {{_start|\(no.*caller\)}}
@@ -23,7 +23,7 @@
 #include <unistd.h>
 
 static void leaf(void) {}
-static void nap(void) { usleep(20000); }
+static void take_a_nap_of_twenty_ms(void) { usleep(20000); }
 static int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 
 static void* worker(void* unused) {
@@ -34,8 +34,8 @@ static void* worker(void* unused) {
 int main(void) {
   pthread_t threads[4];
   for (int i = 0; i < 4; ++i) pthread_create(&threads[i], 0, worker, 0);
-  nap();
-  nap();
+  take_a_nap_of_twenty_ms();
+  take_a_nap_of_twenty_ms();
   for (int i = 0; i < 4; ++i) pthread_join(threads[i], 0);
   return fib(10) != 55;
 }
