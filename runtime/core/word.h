@@ -43,10 +43,13 @@ inline void store_word(uintptr_t slot, Word word) {
   }
 }
 
+// A signal that never returns can leave a slot with only its high half.
+constexpr bool is_written(Word word) { return static_cast<uint32_t>(word) != 0; }
+
 constexpr Tag tag_of(Word word) { return static_cast<Tag>(word & kTagMask); }
 
 constexpr Word event_word(uint32_t site, uint64_t frame) { return frame >> kFrameShift << 32 | site; }
-constexpr bool is_event(Word word) { return word != 0 && tag_of(word) == Tag::kEvent; }
+constexpr bool is_event(Word word) { return is_written(word) && tag_of(word) == Tag::kEvent; }
 constexpr uint32_t site_of(Word word) { return static_cast<uint32_t>(word); }
 constexpr uint32_t frame_of(Word word) { return static_cast<uint32_t>(word >> 32); }
 

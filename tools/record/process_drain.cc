@@ -145,7 +145,7 @@ bool ProcessDrain::drain() {
 void ProcessDrain::abandon_holes(Chunk& chunk) {
   const auto copy = std::make_unique<Chunk>(chunk);
   for (size_t at = 0; at < Chunk::kWords; ++at) {
-    if (copy->words[at] == 0) abandoned_holes_.push_back(&chunk.words[at]);
+    if (!runtime::is_written(copy->words[at])) abandoned_holes_.push_back(&chunk.words[at]);
   }
   take_events(*copy, Chunk::kWords, State::kFinished);
   madvise(&chunk, sizeof chunk, MADV_REMOVE);

@@ -97,6 +97,7 @@ class TapeFile final : public PacketWriter {
     for (; chunk != nullptr; chunk = chunk->next) {
       // Other threads may still be writing, and the checksum must be of what goes into the file.
       const std::span words(still_words.data(), used_words(*chunk));
+      std::atomic_thread_fence(std::memory_order_acquire);  // Or ARM could copy before it has measured.
       std::copy_n(chunk->words.begin(), words.size(), words.begin());
       event_count_ += count_events(words);
       events(runtime::process.id, chunk->header, words);

@@ -39,6 +39,15 @@ TEST(Damage, TheSampleIsWhole) {
   EXPECT_TRUE(reading.catalog.problems.empty());
 }
 
+// A 32-bit processor stores a word in two steps, and a signal may end the process in between.
+TEST(Damage, HalfAWordIsNone) {
+  ScriptedTape tape;
+  tape.enter("main", 0).enter("f", 16).word(runtime::event_word(0, ScriptedTape::kStackTop - 32));
+  const Reading reading(tape.call("handler", 512));
+  EXPECT_EQ(reading.tree, "main( f( handler( ) )u )u");
+  EXPECT_EQ(reading.catalog.lost_events, 0);
+}
+
 TEST(Damage, EveryCutIsNoticed) {
   const std::string whole = sample();
   for (size_t size = 0; size < whole.size(); ++size) expect_noticed(whole.substr(0, size), size);
