@@ -214,13 +214,17 @@ void ThreadReader::read_resumed(Word note) {
   stack_.begin_segment(some_off, 0);
 }
 
-// A signal handler's stamps can be later than an out stamp that follows them, so only a match counts.
+// A signal handler's stamps can be later than an out stamp that follows them, so only a match counts. A slow
+// counter gives several stamps the same ticks, and the fork's is then the last that went outside.
 void ThreadReader::note_forks(uint64_t ticks) {
   std::vector<ForkPoint>& forks = sources_.forks;
   if (forks.back().ticks > ticks) return;
   const auto matching = std::ranges::equal_range(forks, ticks, std::greater(), &ForkPoint::ticks);
-  for (const ForkPoint& fork : matching) fork.stack->assign(stack_.frames().begin(), stack_.frames().end());
-  if (!matching.empty()) forks.erase(matching.begin(), forks.end());
+  for (const ForkPoint& fork : matching) {
+    if (fork.stack->empty() || last_callee())
+      fork.stack->assign(stack_.frames().begin(), stack_.frames().end());
+  }
+  if (!matching.empty()) forks.erase(matching.end(), forks.end());
 }
 
 int64_t ThreadReader::steps_in(Words words) const {

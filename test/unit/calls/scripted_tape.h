@@ -110,6 +110,15 @@ class ScriptedTape final : private runtime::PacketWriter {
     return *this;
   }
 
+  // Begins this thread as the child of a fork.
+  ScriptedTape& forked_from(uint32_t parent, uint64_t fork_ticks, uint64_t ticks) {
+    runtime::ChunkHeader& header = next_chunk(0, ticks).threads_[thread_].back().header;
+    header.parent_process = kProcess;
+    header.parent_thread = parent;
+    header.fork_ticks = fork_ticks;
+    return *this;
+  }
+
   std::string bytes() {
     bytes_.clear();
     header();

@@ -207,5 +207,18 @@ TEST(Stacks, NoCallerIsInventedAfterAGap) {
   EXPECT_EQ(reading.catalog.lost_events, 500);
 }
 
+// At 24 MHz, all of these stamps can have the same ticks.
+TEST(Stacks, TheChildOfAForkFindsItsStackByASlowCounter) {
+  ScriptedTape tape;
+  tape.enter("main", 0).enter("before", 16).out("before", 16, "fflush").stamp(100);
+  tape.back("before", 16).stamp(100).exit("before", 16);
+  tape.enter("spawn", 16).enter("split", 32).out("split", 32, "fork").stamp(100);
+  tape.enter("prepare", 256).stamp(100).exit("prepare", 256);
+  tape.back("split", 32).stamp(200).exit("split", 32).exit("spawn", 16).exit("main", 0).stamp(210);
+  tape.thread(2).forked_from(1, 100, 300).back("split", 32).stamp(300).call("in_child", 48).stamp(310);
+  EXPECT_EQ(Reading(tape).tree,
+            "main( before( ) spawn( split( prepare@fork( ) ) ) ) ^main( ^spawn( ^split( in_child( ) )u )u )u");
+}
+
 }  // namespace
 }  // namespace calltape
