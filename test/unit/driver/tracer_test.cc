@@ -96,7 +96,7 @@ TEST_F(Ini, BecomesLists) {
   EXPECT_THAT(rules(kWhole, false), ElementsAre(Rule{"skip", "b"}, Rule{"signatures", "a"},
                                                 Rule{"traces", "b,c"}, Rule{"triggers", "c"}));
   EXPECT_THAT(rules(std::string(kWhole) +
-                    "[tracer]\noptions = o\n[o]\ngen-enables = global-on\ngen-triggers = disable"),
+                    "[tracer]\noptions = o\n[o]\ngen-enables = global-on\ngen-triggers = disable ; for now"),
               ElementsAre(Rule{"signatures", "a"}, Rule{"traces", "b,c"}));
 }
 
@@ -152,6 +152,12 @@ TEST_F(Ini, NotesWhatItPassesOver) {
       ElementsAre(HasSubstr("main.ini:3: the key 'trigers' means nothing"),
                   HasSubstr("main.ini:4: there is no section [gone]"),
                   HasSubstr("main.ini:6: generator code is not run")));
+  EXPECT_THAT(read("[tracer]\ntraces = a\nenables = a\nfunctions = s\n"
+                   "[a]\ntrace = f\nTrace = g\nenable = f, h, g\n[s]\nsignature = x")
+                  .notes,
+              ElementsAre(HasSubstr("main.ini:10: the key 'signature' means nothing"),
+                          HasSubstr("main.ini:7: the key 'Trace' means nothing"),
+                          HasSubstr("main.ini:8: enabled, but not among the traces: g, h")));
   EXPECT_THAT(read("[set]\ntrace = f").notes, ElementsAre(HasSubstr("has no [tracer] section")));
 }
 
@@ -168,6 +174,7 @@ TEST_F(Ini, NamesThePlaceAndCauseOfErrors) {
       {"[tracer]\ncode = <<<END\nx", "main.ini:2: no line 'END' ends this block"},
       {"[tracer]\ndefine = \"x", "main.ini:2: the value of 'define' has a quote that is not closed"},
       {"[tracer]\ntrace = a b", "main.ini:2: 'a b' is not a function's name"},
+      {"[tracer]\ntrace = a; b", "main.ini:2: 'a; b' is not a function's name"},
       {"[tracer]\nname = x", "main.ini:1: [tracer] traces no function"},
       {"[Tracer]", "main.ini:1: write [tracer] in lower case"},
       {std::string("[\0t\0", 4), "main.ini: not UTF-8"},

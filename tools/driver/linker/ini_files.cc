@@ -36,8 +36,10 @@ size_t after_quoted_item(const IniEntry& entry, size_t start) {
 size_t after_bare_item(const std::string& value, size_t start) {
   int depth = 0;
   size_t at = start;
-  for (; at < value.size() && value[at] != ';' && (value[at] != ',' || depth > 0); ++at) {
-    if (value.compare(at, 3, " # ") == 0) break;
+  for (; at < value.size() && (value[at] != ',' || depth > 0); ++at) {
+    // Without its space, the `;` of `a; b` may as well be meant to separate.
+    const std::string_view rest = std::string_view(value).substr(at);
+    if (rest.starts_with(" ;") || rest.starts_with(" # ") || rest == ";") break;
     depth += value[at] == '(' ? 1 : value[at] == ')' ? -1 : 0;
   }
   return at;

@@ -17,11 +17,12 @@ namespace fs = std::filesystem;
 // GCC passes all of its options on in one variable, and Linux gives that 128 KiB.
 constexpr size_t kMostNameBytes = 100'000;
 
-bool is_tracer_key(const std::string& key) {
-  static const std::set<std::string> keys = {"name",    "bsp",      "options",   "include", "functions",
-                                             "defines", "define",   "traces",    "trace",   "enables",
-                                             "enable",  "triggers", "generator", "trigger"};
-  return keys.contains(key);
+// Of [tracer], of function sets and of lists. One section may serve as several of those.
+bool is_known_key(const std::string& key) {
+  static const std::set<std::string> kKeys = {
+      "name",   "bsp",    "options", "include", "functions", "signatures", "headers", "header",   "defines",
+      "define", "traces", "trace",   "enables", "enable",    "triggers",   "trigger", "generator"};
+  return kKeys.contains(key);
 }
 
 const std::string& function_name(const IniItem& item) {
@@ -55,10 +56,7 @@ class TracerReader {
       : ini_(ini), top_(top), tracer_(tracer) {}
 
   void run() {
-    for (const IniEntry& entry : top_.entries) {
-      if (!is_tracer_key(entry.key))
-        note(entry.place, fmt::format("the key '{}' means nothing here", entry.key));
-    }
+    check_keys(top_);
     ini_.read_includes(top_);
     for (const IniItem& name : top_.items("options")) read_options(name);
     tracer_.defines = gather(top_, "defines", "define");
@@ -75,9 +73,18 @@ class TracerReader {
     throw name.place.error(fmt::format("there is no section [{}] here or in an included file", name.text));
   }
 
+  // A key that is misspelt would leave functions out in silence.
+  void check_keys(const IniSection& section) {
+    if (!checked_sections_.insert(&section).second) return;
+    for (const IniEntry& entry : section.entries) {
+      if (!is_known_key(entry.key))
+        note(entry.place, fmt::format("the key '{}' means nothing here", entry.key));
+    }
+  }
+
   // The `item_key` items of a section, and of all that it leads to through `list_key`.
   [[nodiscard]] Tracer::Lines gather(const IniSection& start, std::string_view list_key,
-                                     std::string_view item_key) const {
+                                     std::string_view item_key) {
     Tracer::Lines items;
     std::set<const IniSection*> seen;
     const auto visit = [&](const auto& self, const IniSection& current, int depth) -> void {
@@ -86,6 +93,7 @@ class TracerReader {
       for (const IniItem& name : current.items(list_key)) {
         if (depth == kDeepestIniNesting)
           throw name.place.error(fmt::format("sections can be nested {} deep", kDeepestIniNesting));
+        check_keys(section(name));
         self(self, section(name), depth + 1);
       }
     };
@@ -98,17 +106,20 @@ class TracerReader {
     const IniSection* options = ini_.find(name.text);
     if (options == nullptr)
       return note(name.place, fmt::format("there is no section [{}], so it gives no options", name.text));
-    for (const auto& [key, value, place] : options->entries) {
-      if (key == "cflags") append(tracer_.cflags, split_response_file(value));
-      if (value != "global-on" && value != "disable") continue;
-      all_enabled_ |= key == "gen-enables";
-      all_trigger_ |= key == "gen-triggers";
+    for (const IniEntry& entry : options->entries) {
+      if (entry.key == "cflags") append(tracer_.cflags, split_response_file(entry.value));
     }
+    const auto cancels = [](const IniItem& item) {
+      return item.text == "global-on" || item.text == "disable";
+    };
+    all_enabled_ |= std::ranges::any_of(options->items("gen-enables"), cancels);
+    all_trigger_ |= std::ranges::any_of(options->items("gen-triggers"), cancels);
   }
 
   // Within a set a later section's signature wins; among sets, the first.
   void read_function_set(const IniSection& set) {
     if (!known_sets_.insert(&set).second) return;
+    check_keys(set);
     ini_.read_includes(set);
     std::map<std::string, Prototype> of_set;
     for (const IniItem& name : set.items("signatures")) {
@@ -143,13 +154,19 @@ class TracerReader {
       throw top_.place.error(
           "[tracer] traces no function: its 'traces' must name sections with 'trace' keys");
 
+    const Tracer::Lines enable_items = gather(top_, "enables", "enable");
     std::set<std::string> enables;
-    for (const IniItem& name : gather(top_, "enables", "enable")) enables.insert(function_name(name));
+    for (const IniItem& name : enable_items) enables.insert(function_name(name));
     for (auto& [name, function] : tracer_.functions)
       function.enabled = all_enabled_ || enables.empty() || enables.contains(name);
     for (const IniItem& name : gather(top_, "triggers", "trigger")) {
       if (!all_trigger_) add_function(name).trigger = true;
     }
+    std::erase_if(enables, [&](const std::string& name) { return tracer_.functions.contains(name); });
+    const auto first =
+        std::ranges::find_if(enable_items, [&](const IniItem& name) { return enables.contains(name.text); });
+    if (first != enable_items.end())
+      note(first->place, fmt::format("enabled, but not among the traces: {}", fmt::join(enables, ", ")));
 
     size_t bytes = 0;
     for (const auto& [name, function] : tracer_.functions) {
@@ -180,6 +197,7 @@ class TracerReader {
   const IniSection& top_;
   Tracer& tracer_;
   std::set<const IniSection*> known_sets_;
+  std::set<const IniSection*> checked_sections_;
   std::map<std::string, Prototype> prototypes_;
   bool all_enabled_ = false;
   bool all_trigger_ = false;  // So there is nothing to wait for.
