@@ -5,6 +5,7 @@
 #include <span>
 
 #include "tools/analysis/diff_checks.h"
+#include "tools/analysis/estimate_legend.h"
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/safe_text.h"
 #include "tools/cli/commands.h"
@@ -62,7 +63,8 @@ class TextDiff {
     if (!has_repeats() && (!runs.counts.empty() || !runs.doubtful_times.empty()))
       notes +=
           "One run a side cannot show what varies by itself. Give several: calltape diff A... --vs B...\n";
-    if (any_estimate_) notes += kEstimateLegend;
+    if (any_estimate_)
+      notes += estimate_legend(diff_.first(is_timed_exactly(diff_.first(0).catalog()) ? 1 : 0).catalog());
     if (!notes.empty()) painter_.paint(out_ += '\n', Style::kFaint, notes);
     write_output(out_);
   }

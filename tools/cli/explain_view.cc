@@ -9,6 +9,7 @@
 #include <span>
 
 #include "tools/analysis/causes.h"
+#include "tools/analysis/estimate_legend.h"
 #include "tools/analysis/off_cpu_text.h"
 #include "tools/analysis/outliers.h"
 #include "tools/analysis/quantities.h"
@@ -200,7 +201,7 @@ class TextExplanation {
         out_, Style::kFaint,
         fmt::format("`calltape replay{} --time {}..{}` shows what all threads did during the first.\n{}",
                     words, format_instant(first.begin_ns), format_instant(first.end_ns + kRounding),
-                    any_estimate_ ? kEstimateLegend : ""));
+                    any_estimate_ ? estimate_legend(query_.catalog()) : ""));
     write_output(out_);
   }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "tools/analysis/call_graph.h"
+#include "tools/analysis/estimate_legend.h"
 #include "tools/analysis/quantities.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/query.h"
@@ -106,7 +107,7 @@ class TextGraph {
       if (node.entered) print_node(node);
     }
     if (nodes.empty()) out_ += "No calls.\n";
-    if (any_estimate_) painter_.paint(out_, Style::kFaint, kEstimateLegend);
+    if (any_estimate_) painter_.paint(out_, Style::kFaint, estimate_legend(query_.catalog()));
     write_output(out_);
   }
 

@@ -48,7 +48,4 @@ class Painter {
   bool colored_;
 };
 
-inline constexpr std::string_view kEstimateLegend =
-    "~ marks an estimate. `calltape record --exact` times every call.\n";
-
 }  // namespace calltape

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "tools/analysis/call_wording.h"
+#include "tools/analysis/estimate_legend.h"
 #include "tools/analysis/off_cpu_text.h"
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/replay_sequencer.h"
@@ -316,7 +317,7 @@ void print_text(Query& query, SequencerOptions options) {
   print_threads(query, std::move(options));
   std::string out = context.any_line ? "\n" : "No calls.\n";
   print_endings(query, out);
-  if (context.any_estimate) query.painter().paint(out, Style::kFaint, kEstimateLegend);
+  if (context.any_estimate) query.painter().paint(out, Style::kFaint, estimate_legend(query.catalog()));
   write_output(out);
 }
 

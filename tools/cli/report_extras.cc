@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "tools/analysis/estimate_legend.h"
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/rule_suggestions.h"
 #include "tools/analysis/stack_use.h"
@@ -236,7 +237,7 @@ void show_histograms(const Query& query, std::span<const FunctionStatistics> row
   }
   if (rows.empty()) out += "No calls.\n";
   if (std::ranges::any_of(rows, [](const FunctionStatistics& row) { return row.estimated_calls > 0; }))
-    query.painter().paint(out += '\n', Style::kFaint, kEstimateLegend);
+    query.painter().paint(out += '\n', Style::kFaint, estimate_legend(query.catalog()));
   write_output(out);
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <tuple>
 
+#include "tools/analysis/estimate_legend.h"
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/statistics.h"
 #include "tools/cli/commands.h"
@@ -147,7 +148,7 @@ class TextReport {
     for (const Rows table : tables_of(rows)) print_table(table);
     if (rows.empty()) out_ += "No calls.\n";
     std::string notes;
-    if (any_estimate_) notes += kEstimateLegend;
+    if (any_estimate_) notes += estimate_legend(query_.catalog());
     if (cpu_) notes += cpu_notes(*cpu_);
     if (any_partial_)
       notes += "A function with 0 calls was entered before the tape or the time range began.\n";

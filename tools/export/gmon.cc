@@ -301,7 +301,7 @@ void write_gmon(const ExportJob& job, Output& out) {
   const std::vector<TimeSum>& times = by_cpu ? sums.cpu_times() : sums.self_times();
   TimeSum all;
   for (const TimeSum& time : times) all.add(time);
-  if (const std::string note = estimate_note_for(all); !note.empty()) job.warn(note);
+  if (const std::string note = estimate_note_for(job, all); !note.empty()) job.warn(note);
   if (!by_cpu) warn_of_waits(job, sums.waits(), all);
 
   const Format format =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "tools/analysis/estimate_legend.h"
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/safe_text.h"
 
@@ -76,8 +77,9 @@ bool chooses_cpu(const ExportJob& job, const CpuTotals& totals) {
   return true;
 }
 
-std::string estimate_note_for(const TimeSum& self_times) {
+std::string estimate_note_for(const ExportJob& job, const TimeSum& self_times) {
   if (!self_times.value().estimated) return {};
+  if (is_timed_exactly(job.catalog)) return "Counts are exact, but some times are estimates.";
   return "Counts are exact, but the times of short calls are estimates. `calltape record --exact` times "
          "every call.";
 }
@@ -106,7 +108,7 @@ GraphProfile::GraphProfile(const ExportJob& job) : functions(job.catalog.functio
   notes = printable_problems(job);
   if (std::string note = warn_of_waits(job, sinks.waits, self_times); !note.empty())
     notes.push_back(std::move(note));
-  estimate_note = estimate_note_for(self_times);
+  estimate_note = estimate_note_for(job, self_times);
 }
 
 TreeProfile::TreeProfile(const ExportJob& job) {
@@ -123,7 +125,7 @@ TreeProfile::TreeProfile(const ExportJob& job) {
   for (const CallTreeNode& node : nodes) self_times.add(MeasuredTime{node.self_ns, node.is_estimate()});
   if (std::string note = by_cpu ? "" : warn_of_waits(job, tree.waits(), self_times); !note.empty())
     notes.push_back(std::move(note));
-  estimate_note = estimate_note_for(self_times);
+  estimate_note = estimate_note_for(job, self_times);
 }
 
 }  // namespace calltape

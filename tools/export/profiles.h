@@ -42,7 +42,7 @@ void advise_on_size(const ExportJob& job, const std::vector<CallTreeNode>& nodes
 bool chooses_cpu(const ExportJob& job, const CpuTotals& totals);
 
 // A sentence if `self_times` is an estimate, else nothing.
-std::string estimate_note_for(const TimeSum& self_times);
+std::string estimate_note_for(const ExportJob& job, const TimeSum& self_times);
 // Tells the user if waits for the recorder are a notable part of `self_times`. Returns that sentence, or
 // nothing.
 std::string warn_of_waits(const ExportJob& job, const TimeSum& waits, const TimeSum& self_times);

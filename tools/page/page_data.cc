@@ -8,6 +8,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "tools/analysis/estimate_legend.h"
 #include "tools/analysis/json_writer.h"
 #include "tools/analysis/safe_text.h"
 #include "tools/export/short_text.h"
@@ -332,7 +333,7 @@ class DataWriter {
     const ProcessId first = threads_.empty() ? 0 : catalog_.threads[threads_.front()].process;
     write_printable("command", processes.empty() ? std::vector<std::string>() : processes[first].command);
     json_.field("processes", processes.size());
-    json_.field("exact", std::ranges::all_of(processes, &Process::exact));
+    json_.field("exact", is_timed_exactly(catalog_));
     json_.field("start_unix_ms", catalog_.start_unix_ns / 1'000'000);
     json_.field("duration", catalog_.duration_ns);
     json_.field("from", std::min(from_ns_, to_ns_));
