@@ -29,15 +29,16 @@ class Runs {
   }
 
   [[nodiscard]] bool has_ended() const { return run_ && run_->has_ended(); }
+  [[nodiscard]] bool are_all_foreign() const { return runs_ == 0 && foreign_runs_ != 0; }
 
   std::vector<std::string> finish() {
     end_run();
-    if (runs_ == 0 && foreign_runs_ != 0) throw OtherBuild();
+    if (are_all_foreign()) throw OtherBuild();
     if (runs_ == 0) {
-      throw std::runtime_error(
-          conversion_.source +
-          " holds nothing from calltape's firmware runtime. It must be what "
-          "calltape_send() or calltape_print() wrote, or a binary image of RAM after the first traced call");
+      throw std::runtime_error(conversion_.source +
+                               " holds nothing from calltape's firmware runtime. It must be what "
+                               "calltape_send() or calltape_print() wrote, or a file with a binary image of "
+                               "RAM after the first traced call");
     }
     if (foreign_runs_ != 0)
       warnings_.push_back(
@@ -76,9 +77,11 @@ void read_runs(Source& source, const Program& program, Runs& runs) {
   if (std::optional<Send> image = read_ram_image(source.whole_file(), big_endian, program.build))
     return runs.add(std::move(*image));
   SendFinder finder(big_endian, [&](Send send) { runs.add(std::move(send)); });
-  for (std::string_view bytes;
-       !(source.is_endless() && runs.has_ended()) && !(bytes = source.read()).empty();)
+  for (std::string_view bytes; !(bytes = source.read()).empty();) {
     finder.add(bytes);
+    // Nobody should learn only after a long recording that it is of no use.
+    if (source.is_endless() && (runs.has_ended() || runs.are_all_foreign())) break;
+  }
   finder.finish();
 }
 

@@ -40,15 +40,29 @@ int connect_to(const std::string& name) {
 
 int open_source(const std::string& name) {
   if (name.starts_with(kTcp)) return connect_to(name);
-  const int descriptor =
-      name == "-" ? dup(STDIN_FILENO) : open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY);
+  if (name == "-") return dup(STDIN_FILENO);
+  // Otherwise a serial port may wait for a carrier.
+  const int descriptor = open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
   if (descriptor < 0) throw std::system_error(errno, std::generic_category(), "cannot read " + name);
+  fcntl(descriptor, F_SETFL, 0);
   return descriptor;
+}
+
+// As a serial port starts out, it changes and swallows bytes, and echoes them to the firmware. Its speed and
+// framing stay. Returns the old settings, or nothing if it is no terminal or is the user's own.
+std::optional<termios> make_raw(int descriptor) {
+  termios old{};
+  if (tcgetattr(descriptor, &old) != 0 || tcgetpgrp(descriptor) >= 0) return std::nullopt;
+  termios raw = old;
+  cfmakeraw(&raw);
+  raw.c_cflag = old.c_cflag | CLOCAL | CREAD;
+  tcsetattr(descriptor, TCSANOW, &raw);
+  return old;
 }
 
 }  // namespace
 
-Source::Source(const std::string& name) : descriptor_(open_source(name)) {
+Source::Source(const std::string& name) : name_(name), descriptor_(open_source(name)) {
   struct stat status{};
   fstat(descriptor_, &status);
   if (S_ISREG(status.st_mode)) {
@@ -64,10 +78,12 @@ Source::Source(const std::string& name) : descriptor_(open_source(name)) {
   sigaddset(&signals, SIGTERM);
   sigprocmask(SIG_BLOCK, &signals, &old_mask_);
   signals_ = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+  old_settings_ = make_raw(descriptor_);
 }
 
 Source::~Source() {
   if (!mapping_.empty()) munmap(const_cast<char*>(mapping_.data()), mapping_.size());
+  if (old_settings_) tcsetattr(descriptor_, TCSANOW, &*old_settings_);
   close(descriptor_);
   if (signals_ < 0) return;
   // The tape is about to be finished, as they asked.
@@ -81,6 +97,8 @@ std::string_view Source::read() {
   TEMP_FAILURE_RETRY(poll(waits.data(), waits.size(), -1));
   if (waits[1].revents != 0) return {};
   const ssize_t size = TEMP_FAILURE_RETRY(::read(descriptor_, buffer_.data(), buffer_.size()));
+  // A board that is reset or unplugged ends its connection with an error.
+  if (size < 0 && !endless_) throw std::system_error(errno, std::generic_category(), "cannot read " + name_);
   return {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
 }
 

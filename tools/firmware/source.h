@@ -1,8 +1,11 @@
 // Where the bytes of firmware come from: see Conversion::source.
 #pragma once
 
+#include <termios.h>
+
 #include <array>
 #include <csignal>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,11 +25,13 @@ class Source {
   [[nodiscard]] bool is_endless() const { return endless_; }
 
   // Waits for the next bytes. Empty at the end, when the other side has gone, or once the user has
-  // interrupted.
+  // interrupted. Throws std::runtime_error.
   std::string_view read();
 
  private:
+  std::string name_;
   int descriptor_;
+  std::optional<termios> old_settings_;
   int signals_ = -1;
   sigset_t old_mask_{};
   bool endless_ = false;
