@@ -80,6 +80,7 @@ struct Thread {
   uint32_t tid = 0;
   std::string name;
   // The fields below are complete once the calls have been read.
+  bool deleted = false;  // It is known to have ended before its process, whatever calls it had open.
   uint64_t events = 0;
   uint64_t stamps = 0;
   uint64_t lost_events = 0;

@@ -130,7 +130,8 @@ void describe_problems(const TapeIndex& index, const ReadingFaults& faults, Cata
     problems.push_back(fmt::format(
         "{} packets of events are corrupt and were skipped, so counts are too low.", faults.corrupt_packets));
   }
-  catalog.damaged = !index.damage.empty() || faults.corrupt_packets != 0 || faults.unknown_events != 0;
+  catalog.damaged = !index.damage.empty() || faults.corrupt_packets != 0 || faults.unknown_events != 0 ||
+                    index.losses.contains(proto::Loss::DUMP_DAMAGED);
   catalog.switched_off = faults.paused;
   catalog.some_functions_off = faults.some_functions_off;
   for (const ProcessEntry& process : index.processes) {

@@ -274,8 +274,12 @@ class Reading {
     }
     // After an exec the ending is that of another program.
     const std::optional<proto::Ending>& ending = tapes_.index.processes[process_id].ending;
-    const bool ending_applies = ending && callee != CalleeKind::kExecs && !catalog_.damaged;
-    const int64_t end_ns = ending_applies ? tapes_.ns_of(process_id, ending->ticks()) : 0;
+    const bool ending_applies = ending && callee != CalleeKind::kExecs && tapes_.index.damage.empty();
+    const uint64_t ended_ticks = tapes_.index.threads[id].ended_ticks;
+    catalog_.threads[id].deleted = ended_ticks != 0;
+    const int64_t end_ns = ended_ticks != 0 ? tapes_.ns_of(process_id, ended_ticks)
+                           : ending_applies ? tapes_.ns_of(process_id, ending->ticks())
+                                            : 0;
     reader->finish(end_ns);
     catalog_.duration_ns = std::max({catalog_.duration_ns, reader->now_ns(), end_ns});
     reader.reset();

@@ -101,6 +101,8 @@ void RingMerger::finish() {
   pass_on(UINT64_MAX);
 }
 
+bool RingMerger::had_gap() const { return std::ranges::any_of(cpus_, &Cpu::had_gap); }
+
 // Without a gap the counts can differ only because the debugger has stopped a hook between two of them.
 uint64_t RingMerger::lost_events() const {
   uint64_t lost = 0;

@@ -32,6 +32,7 @@ class RingMerger {
   void finish();
 
   [[nodiscard]] uint64_t latest_ticks() const { return latest_ticks_; }
+  [[nodiscard]] bool had_gap() const;
   [[nodiscard]] uint64_t lost_events() const;
   [[nodiscard]] uint64_t refused_events() const;
 

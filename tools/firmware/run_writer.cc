@@ -80,7 +80,8 @@ RunWriter::RunWriter(TapeWriter& tape, const Program& program)
 }
 
 void RunWriter::add(Send send) {
-  damaged_ |= send.damaged;
+  last_send_damaged_ = send.damaged;
+  missed_blocks_ |= send.damaged || (send.follows_missing && !send.has_full_ring());
   if (send.summary) hz_ = send.summary->facts.hz;
   threads_.learn(send);
   merger_.add(std::move(send));
@@ -221,6 +222,8 @@ void RunWriter::take_note(const Entry& entry, std::string_view data) {
         entry.type == kMark ? runtime::Note::kMark : runtime::Note::kCounter, text->size()));
   } else if (entry.type == kCreated || entry.type == kNamed) {
     if (text) threads_.name_task(entry, std::string(*text));
+  } else if (entry.type == kDeleted) {
+    threads_.delete_task(entry);
   } else if (entry.type == kHandlerBegins || entry.type == kHandlerEnds) {
     threads_.announce_handler(entry);
   } else if (entry.type == kStopped) {
@@ -248,7 +251,8 @@ uint64_t RunWriter::finish(std::optional<uint64_t> given_hz, uint64_t unix_ns,
   const uint64_t end_ticks = ending_ ? ending_->ticks() : merger_.latest_ticks();
   threads_.finish(end_ticks);
   const uint64_t lost = merger_.lost_events();
-  if (damaged_ || corrupt_events_ != 0) {
+  // A whole send tells how many records there were, and so whether the blocks that are missing had any.
+  if (last_send_damaged_ || (missed_blocks_ && merger_.had_gap()) || corrupt_events_ != 0) {
     write_loss(proto::Loss::DUMP_DAMAGED, lost + corrupt_events_);
     warnings.emplace_back("Some of the dump is damaged or missing. The tape has the rest.");
   } else if (lost != 0) {

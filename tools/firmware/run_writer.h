@@ -66,7 +66,8 @@ class RunWriter {
   uint64_t events_ = 0;
   uint64_t corrupt_events_ = 0;
   uint32_t hz_ = 0;
-  bool damaged_ = false;
+  bool last_send_damaged_ = false;
+  bool missed_blocks_ = false;
 };
 
 }  // namespace calltape::firmware

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <map>
 #include <span>
 #include <stdexcept>
 #include <utility>
@@ -64,6 +65,13 @@ Excerpt excerpt_of(Ring ring, Words slots, bool big_endian) {
 }
 
 }  // namespace
+
+bool Send::has_full_ring() const {
+  std::map<uint32_t, size_t> records;
+  return summary && std::ranges::any_of(excerpts, [&](const Excerpt& excerpt) {
+           return (records[excerpt.cpu] += excerpt.records.size()) == summary->facts.capacity;
+         });
+}
 
 void SendFinder::add(std::string_view bytes) {
   find_blocks(plain_ += bytes, false);
@@ -127,8 +135,13 @@ bool SendFinder::add_block(const BlockHead& head, const std::vector<uint32_t>& w
   const bool new_run = !last_block_ || head.build != last_block_->build || missing < 0;
   last_block_ = head;
   if (new_run || head.kind == kOpening) end_send(false);
-  if (!send_) send_ = {head.build, new_run, head.kind != kOpening, {}, {}, {}};
-  send_->damaged |= new_run ? head.number != 0 : missing != 0;
+  const bool skips = new_run ? head.number != 0 : missing != 0;
+  if (send_) {
+    send_->damaged |= skips;
+  } else {
+    send_ = {
+        .build = head.build, .new_run = new_run, .follows_missing = skips, .damaged = head.kind != kOpening};
+  }
 
   if (head.kind >= kRecords) {
     Excerpt& excerpt =
@@ -157,20 +170,20 @@ std::optional<Send> read_ram_image(std::string_view image, bool big_endian, uint
   for (size_t at = image.find(magic); at != std::string_view::npos && at + sizeof(Header) <= image.size();
        at = image.find(magic, at + 1)) {
     const auto found = first_of<Header>(words_of(image.substr(at, sizeof(Header)), big_endian));
-    if (found.check != ~found.capacity || found.facts.cpus - 1 >= kMostCpus) continue;
+    if (found.check != ~found.facts.capacity || found.facts.cpus - 1 >= kMostCpus) continue;
     header = found;
     memory = image.substr(at + sizeof(Header));
-    if (found.facts.build == build) break;
+    if (found.build == build) break;
   }
   if (!header) return std::nullopt;
 
-  const size_t ring_words = kWordsIn<Ring> + header->capacity * kWordsIn<Record>;
+  const size_t ring_words = kWordsIn<Ring> + header->facts.capacity * kWordsIn<Record>;
   const size_t size = (header->facts.cpus * ring_words + header->names * kWordsIn<TaskName>)*sizeof(uint32_t);
   if (size > memory.size())
     throw std::runtime_error(
         fmt::format("the RAM image ends {} bytes before calltape's rings do", size - memory.size()));
   const std::vector<uint32_t> words = words_of(memory.substr(0, size), big_endian);
-  Send send{header->facts.build, true, false, Summary{0, header->facts}, {}, {}};
+  Send send{.build = header->build, .new_run = true, .summary = Summary{0, header->facts}};
   Words rest = words;
   for (uint32_t cpu = 0; cpu < header->facts.cpus; ++cpu, rest = rest.subspan(ring_words)) {
     auto ring = first_of<Ring>(rest);

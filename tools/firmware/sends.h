@@ -22,11 +22,15 @@ struct Excerpt {
 // As much as has arrived of one call of calltape_send().
 struct Send {
   uint32_t build = 0;
-  bool new_run = false;  // The firmware has started again since the send before, or there was none.
-  bool damaged = false;  // Some of it is missing, or of the sends since the one before.
-  std::optional<Summary> summary;
-  std::vector<TaskName> names;
-  std::vector<Excerpt> excerpts;
+  bool new_run = false;          // The firmware has started again since the send before, or there was none.
+  bool follows_missing = false;  // Earlier sends have failed, were lost or went elsewhere.
+  bool damaged = false;          // Some of it is missing.
+  std::optional<Summary> summary = {};
+  std::vector<TaskName> names = {};
+  std::vector<Excerpt> excerpts = {};
+
+  // If so, what came before it may have been overwritten.
+  [[nodiscard]] bool has_full_ring() const;
 };
 
 inline constexpr uint32_t kMostCpus = 1024;

@@ -46,7 +46,7 @@ void ThreadWriter::flush_if_full() {
   if (words_.size() + scheduling_.scheduling().steps_size() >= kFullPacket) flush();
 }
 
-void ThreadWriter::flush() {
+void ThreadWriter::flush(uint64_t ended_ticks) {
   if (latest_ticks_ == 0) return;
   proto::Packet packet;
   proto::Events& events = *packet.mutable_events();
@@ -57,6 +57,7 @@ void ThreadWriter::flush() {
   events.set_sequence(sequence_++);
   events.set_chunks(1);
   events.set_ticks(first_ticks_ != 0 ? first_ticks_ : latest_ticks_);
+  events.set_ended_ticks(ended_ticks);
   pack_words(words_, events);
   tape_.write(packet);
   if (scheduling_.has_scheduling()) {

@@ -36,11 +36,14 @@ class ThreadWriter {
   void skip(uint64_t ticks);
 
   void flush_if_full();
-  void flush();
+  void finish() { flush(deleted ? latest_ticks_ : 0); }
 
   std::string name;
+  bool deleted = false;  // So it ends at the latest time that it is given.
 
  private:
+  void flush(uint64_t ended_ticks = 0);
+
   TapeWriter& tape_;
   uint64_t process_;
   uint32_t tid_;

@@ -60,12 +60,24 @@ Threads::Thread& Threads::thread_for(Key key) {
   return thread;
 }
 
+bool Threads::is_running(const Thread& thread) const {
+  return std::ranges::any_of(cpus_, [&](const Cpu& cpu) {
+    return cpu.task == &thread || std::ranges::count(cpu.handlers, &thread, &Handler::thread) != 0;
+  });
+}
+
 bool Threads::has_missed_events(const Thread& thread) const {
   if (thread.key.task != 0) return thread.gaps != gaps_ || open_gaps_ != 0;
   return thread.gaps != cpus_[thread.key.cpu].gaps || cpus_[thread.key.cpu].in_gap;
 }
 
+void Threads::catch_up(Thread& thread, uint64_t ticks) {
+  if (thread.writer.latest_ticks() != 0 && !thread.writer.deleted && has_missed_events(thread))
+    thread.writer.skip(ticks);
+}
+
 void Threads::start(Thread& thread, uint32_t cpu, uint64_t ticks) {
+  thread.writer.deleted = false;  // It has not ended after all, or its number has a new owner.
   if (has_missed_events(thread)) thread.writer.skip(ticks);
   thread.writer.advance(ticks);
   thread.writer.schedule(Scheduling::RUNS, cpu);
@@ -175,13 +187,12 @@ ThreadWriter& Threads::at_fault(const Entry& entry) {
 
 void Threads::name_task(const Entry& entry, std::string name) {
   const auto old = threads_.find({entry.data, 0, 0});
-  const auto is_running = [&](const Cpu& cpu) { return cpu.task == &old->second; };
   const bool created = entry.type == kCreated && entry.data != 0;
-  if (created && old != threads_.end() && std::ranges::none_of(cpus_, is_running)) {
+  if (created && old != threads_.end() && !is_running(old->second)) {
     // The table that was sent has only the name of the number's latest owner.
     if (old->second.named_in_send == sends_) old->second.writer.name = default_name(old->first);
-    if (has_missed_events(old->second)) old->second.writer.skip(entry.ticks);
-    old->second.writer.flush();
+    delete_task(entry);  // Unless that was recorded.
+    old->second.writer.finish();
     threads_.erase(old);
   }
   Thread& thread = thread_for({entry.data, 0, entry.cpu});
@@ -192,6 +203,15 @@ void Threads::name_task(const Entry& entry, std::string name) {
   thread.pauses = pauses_;
 }
 
+void Threads::delete_task(const Entry& entry) {
+  const auto found = threads_.find({entry.data, 0, 0});
+  if (entry.data == 0 || found == threads_.end() || found->second.writer.deleted) return;
+  Thread& thread = found->second;
+  if (!is_running(thread)) catch_up(thread, entry.ticks);
+  if (thread.writer.latest_ticks() != 0) thread.writer.advance(entry.ticks);
+  thread.writer.deleted = true;
+}
+
 void Threads::lose_sight(const Entry& entry) {
   Cpu& cpu = cpu_of(entry);
   while (!cpu.handlers.empty() && cpu.handlers.back().may_be_over()) end_handler(cpu, entry.cpu);
@@ -200,9 +220,8 @@ void Threads::lose_sight(const Entry& entry) {
   if (cpu.task_has_run) stop(*cpu.task, Scheduling::UNKNOWN, entry.cpu, cpu.ticks);
   // Any other may run unseen from here on.
   for (auto& [key, thread] : threads_) {
-    const auto is_running = [&thread = thread](const Cpu& other) { return other.task == &thread; };
-    if (thread.writer.is_waiting() &&
-        (key.task != 0 ? std::ranges::none_of(cpus_, is_running) : key.cpu == entry.cpu)) {
+    if (thread.writer.is_waiting() && !thread.writer.deleted &&
+        (key.task != 0 ? !is_running(thread) : key.cpu == entry.cpu)) {
       thread.writer.advance(cpu.ticks);
       thread.writer.schedule(Scheduling::UNKNOWN, entry.cpu);
     }
@@ -234,14 +253,15 @@ void Threads::finish(uint64_t ticks) {
   for (uint32_t number = 0; number < cpus_.size(); ++number) {
     Cpu& cpu = cpus_[number];
     while (!cpu.handlers.empty() && cpu.handlers.back().may_be_over()) end_handler(cpu, number);
+    if (!cpu.task_has_run) cpu.task = nullptr;
   }
   for (auto& [key, thread] : threads_) {
-    const bool runs = std::ranges::any_of(cpus_, [&thread = thread](const Cpu& cpu) {
-      return (cpu.task == &thread && cpu.task_has_run) ||
-             std::ranges::count(cpu.handlers, &thread, &Handler::thread) != 0;
-    });
-    if (!runs && thread.writer.latest_ticks() != 0 && has_missed_events(thread)) thread.writer.skip(ticks);
-    thread.writer.flush();
+    if (is_running(thread)) {
+      thread.writer.deleted = false;  // It did not get to its end.
+    } else {
+      catch_up(thread, ticks);
+    }
+    thread.writer.finish();
   }
 }
 

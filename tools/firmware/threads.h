@@ -34,6 +34,8 @@ class Threads {
   ThreadWriter& at_fault(const Entry& entry);
 
   void name_task(const Entry& entry, std::string name);
+  // A task that deletes itself ends when it has stopped running.
+  void delete_task(const Entry& entry);
   void begin_gap(const Entry& entry);
   void end_gap(const Entry& entry);
   // Recording was off, and is on again.
@@ -84,7 +86,10 @@ class Threads {
   Cpu& cpu_of(const Entry& entry);
   Thread& thread_for(Key key);
   [[nodiscard]] std::string default_name(Key key) const;
+  [[nodiscard]] bool is_running(const Thread& thread) const;
   [[nodiscard]] bool has_missed_events(const Thread& thread) const;
+  // Marks the gap if a thread that is not running may have run unseen before `ticks`.
+  void catch_up(Thread& thread, uint64_t ticks);
   void start(Thread& thread, uint32_t cpu, uint64_t ticks);
   void stop(Thread& thread, proto::Scheduling::Change why, uint32_t cpu, uint64_t ticks);
   void start_innermost(Cpu& cpu, uint32_t number, uint64_t ticks);

@@ -273,6 +273,7 @@ class Indexer {
       thread.name_sequence = events.sequence();
     }
     thread.first_ticks = std::min(thread.first_ticks, events.ticks());
+    thread.ended_ticks = std::max(thread.ended_ticks, events.ended_ticks());
     thread.packets.push_back({events.sequence(), offset});
     index_.event_bytes += *words * sizeof(runtime::Word);
     return true;

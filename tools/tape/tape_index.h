@@ -34,6 +34,7 @@ struct ThreadEntry {
   std::string name;
   uint64_t name_sequence = 0;  // Of the packet that gave the name; the latest counts.
   uint64_t first_ticks = UINT64_MAX;
+  uint64_t ended_ticks = 0;
   uint64_t parent_process = 0;
   uint32_t parent_thread = 0;
   uint64_t fork_ticks = 0;

@@ -18,6 +18,7 @@ CALLTAPE_SKIP bool calltape_rtems_create(rtems_tcb* executing, rtems_tcb* create
 CALLTAPE_SKIP void calltape_rtems_delete(rtems_tcb* executing, rtems_tcb* deleted);
 CALLTAPE_SKIP void calltape_rtems_switch(rtems_tcb* executing, rtems_tcb* heir);
 CALLTAPE_SKIP void calltape_rtems_begin(rtems_tcb* executing);
+CALLTAPE_SKIP void calltape_rtems_terminate(rtems_tcb* executing);
 CALLTAPE_SKIP void calltape_rtems_fatal(rtems_fatal_source source, bool unused, rtems_fatal_code code);
 #ifdef __cplusplus
 }
@@ -32,7 +33,7 @@ CALLTAPE_SKIP void calltape_rtems_fatal(rtems_fatal_source source, bool unused, 
    calltape_rtems_begin,         \
    NULL,                         \
    calltape_rtems_fatal,         \
-   NULL}
+   calltape_rtems_terminate}
 #else
 #define CALLTAPE_RTEMS_EXTENSION {NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #endif

@@ -46,6 +46,7 @@ enum Kind {
   kNamed,      // The same, for one that exists.
   kFatal,
   kExited,    // The status.
+  kDeleted,   // A task.
   kStackLow,  // These two are from calltape_next_stack().
   kStackHigh,
   kHandlerBegins,
@@ -92,14 +93,14 @@ struct Facts {
   uint32_t cpus;
   uint32_t cortex_m;  // Interrupts have its exception numbers.
   uint32_t hz;
-  uint32_t build;  // A hash of the ELF file, or 0.
+  uint32_t capacity;  // Of each ring, in records.
 };
 
 struct Header {
   uint32_t magic;
-  uint32_t capacity;
+  uint32_t build;  // A hash of the ELF file, or 0.
   uint32_t names;
-  uint32_t check;  // The complement of `capacity`.
+  uint32_t check;  // The complement of `facts.capacity`.
   struct Facts facts;
   uint32_t switches;  // How often recording was switched on or off.
   uint32_t blocks;    // How many were sent.

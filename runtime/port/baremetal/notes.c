@@ -158,6 +158,7 @@ CALLTAPE_SKIP void calltape_thread_name(const char* name) { name_task(kNamed, 0,
 CALLTAPE_SKIP void calltape_task_deleted(uintptr_t task) {
   struct TaskName* entry = name_of((uint32_t)task);
   if (entry != NULL) entry->task = 0;
+  note(kDeleted, (uint32_t)task, NULL);
 }
 
 CALLTAPE_SKIP void calltape_task_switch(uintptr_t task, int preempted) {

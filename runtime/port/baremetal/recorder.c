@@ -59,14 +59,14 @@ PRIVATE void begin_ring(struct Ring* ring) {
   ring->waiting = 0;
   struct Header* head = header();
   head->magic = kMemoryMagic;
-  head->capacity = calltape_setup.capacity;
+  head->facts.capacity = calltape_setup.capacity;
   head->names = calltape_setup.names;
   head->facts.cpus = calltape_setup.cpus;
 #ifdef CALLTAPE_CORTEX_M
   head->facts.cortex_m = 1;
 #endif
-  head->facts.build = calltape_build;
-  head->check = ~head->capacity;
+  head->build = calltape_build;
+  head->check = ~head->facts.capacity;
   note_clock_rate();
   fence();
   ring->magic = kRingMagic;

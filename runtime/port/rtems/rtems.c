@@ -49,6 +49,9 @@ void calltape_rtems_delete(rtems_tcb* executing, rtems_tcb* deleted) {
   calltape_task_deleted(deleted->Object.id);
 }
 
+// The delete extension comes only when some later call needs the thread's memory.
+void calltape_rtems_terminate(rtems_tcb* executing) { calltape_task_deleted(executing->Object.id); }
+
 void calltape_rtems_switch(rtems_tcb* executing, rtems_tcb* heir) {
   calltape_task_switch(heir->Object.id, executing != NULL && executing->current_state == STATES_READY);
 }

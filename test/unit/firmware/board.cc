@@ -49,6 +49,8 @@ struct Collector final : CallSink {
   void open(const Call& /*call*/) override {}
   void close(const Call& call) override {
     if (!call.is_new()) return;
+    if (call.end == Call::End::kUnfinished)
+      seen.unfinished_at[catalog.functions[call.function].name] = call.end_ns;
     seen.calls.push_back({catalog.threads[call.thread].name,
                           call.caller != kNone ? catalog.functions[call.caller].name : "",
                           catalog.functions[call.function].name, call.begin_ns,

@@ -33,7 +33,8 @@ struct SeenCall {
 void PrintTo(const SeenCall& call, std::ostream* out);
 
 struct Seen {
-  std::vector<SeenCall> calls;  // Those that began in the tape, sorted.
+  std::vector<SeenCall> calls;                   // Those that began in the tape, sorted.
+  std::map<std::string, int64_t> unfinished_at;  // By function.
   std::vector<std::string> marks;
   std::map<std::string, std::string> schedules;  // By thread, as "0 running 20 blocked".
   uint64_t events = 0;

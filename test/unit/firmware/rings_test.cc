@@ -11,6 +11,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Pair;
 
 constexpr uintptr_t kStack = 0x20008000;
 
@@ -152,6 +153,24 @@ TEST(FirmwareTasks, GetTheirOwnThreadsWhenANumberIsUsedAgain) {
               ElementsAre(SeenCall{"first", "", "f0", 0, -1}, SeenCall{"second", "", "f0", 0, -1}));
 }
 
+TEST(FirmwareTasks, EndWhenTheyAreDeleted) {
+  Board board(1, 1024);
+  const auto at = [&](uint64_t ticks) { board.ticks = ticks; };
+  Board::enter(0, kStack);
+  calltape_task_switch(7, 0);
+  Board::enter(1, kStack);
+  calltape_task_switch(8, 0);
+  Board::enter(2, kStack);
+  at(10), calltape_task_deleted(7);
+  at(20), calltape_task_deleted(8);
+  at(30), calltape_task_switch(0, 0);
+  at(40), calltape_task_deleted(7);
+  at(100), calltape_exit(0);
+  const Seen seen = Board::read(board.ram_image());
+  EXPECT_THAT(seen.unfinished_at, ElementsAre(Pair("f0", 100), Pair("f1", 10), Pair("f2", 30)));
+  for (const Thread& thread : seen.catalog.threads) EXPECT_EQ(thread.deleted, thread.name != "main");
+}
+
 TEST(FirmwareTasks, BeginOnlyWhenTheirStackIsInUse) {
   Board board(1, 1024);
   calltape_task_created(7, "worker");
@@ -181,7 +200,32 @@ TEST(FirmwareSend, LeavesOutItsOwnCallsAndRepeatsWhatFailed) {
   board.send();
   const Seen seen = Board::read(board.output);
   EXPECT_THAT(seen.calls, ElementsAre(SeenCall{"main", "", "f0", 0, 10}));
-  EXPECT_EQ(seen.catalog.lost_events, 0);
+  EXPECT_THAT(seen.catalog.problems, IsEmpty());
+}
+
+TEST(FirmwareSend, BlamesTheRingForWhatWasOverwrittenWhileNobodyListened) {
+  Board board(1, 256);
+  board.in_output = [] { return 5; };
+  EXPECT_EQ(board.send(), 5);
+  for (int call = 0; call < 20; ++call) board.call(0);
+  board.in_output = nullptr;
+  board.send();
+  const Seen seen = Board::read(board.output);
+  EXPECT_FALSE(seen.catalog.damaged);
+  EXPECT_THAT(seen.catalog.problems,
+              ElementsAre(HasSubstr("8 events are lost: the firmware's ring was full")));
+}
+
+TEST(FirmwareSend, ThatIsJoinedLateCountsWhatCameBefore) {
+  Board board(1, 256);
+  for (int call = 0; call < 3; ++call) {
+    board.output.clear();
+    board.call(call);
+    board.send();
+  }
+  const Seen seen = Board::read(board.output);
+  EXPECT_THAT(seen.calls, ElementsAre(SeenCall{"main", "", "f2", 0, 10}));
+  EXPECT_THAT(seen.catalog.problems, ElementsAre(HasSubstr("at least 4 events are lost")));
 }
 
 TEST(FirmwareSend, TakesAnotherProcessorsRingWhileThatRecords) {
@@ -212,6 +256,7 @@ TEST(FirmwareLog, LosesOnlyTheBlockOfADamagedLine) {
   board.output.insert(board.output.rfind("<calltape ", board.output.size() / 2) + 15, "link is up\n");
   const Seen seen = Board::read(board.output);
   EXPECT_EQ(seen.events, 256 - kMostRecordsInBlock);
+  EXPECT_TRUE(seen.catalog.damaged);
   EXPECT_THAT(seen.catalog.problems,
               ElementsAre(HasSubstr("damaged or cut short, so counts may be too low: at least 64")));
 }
