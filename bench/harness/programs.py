@@ -104,8 +104,8 @@ def duktape_threads(work: Path) -> Program:
 
 def lua_shared(work: Path) -> Program:
     program = lua(work)
-    return replace(program, name="lua-shared", files=sorted(program.files, key=lambda name: name == "lua.c"),
-                   flags=[*program.flags, "-fPIC"], library=True)
+    files = [*(name for name in program.files if name != "lua.c"), "lua.c"]
+    return replace(program, name="lua-shared", files=files, flags=[*program.flags, "-fPIC"], library=True)
 
 
 # Those that make many calls, on one thread, in an executable.
