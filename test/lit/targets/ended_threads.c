@@ -1,4 +1,4 @@
-// The flight recorder keeps fewer ended threads where each takes a page of 64 KiB, or where addresses are few.
+// The flight recorder keeps fewer ended threads where each takes a page of 64 KiB, or addresses are few.
 //
 // REQUIRES: aarch64 || arm
 // RUN: %cc -static -pthread %s -o %t

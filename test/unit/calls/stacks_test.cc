@@ -216,8 +216,9 @@ TEST(Stacks, TheChildOfAForkFindsItsStackByASlowCounter) {
   tape.enter("prepare", 256).stamp(100).exit("prepare", 256);
   tape.back("split", 32).stamp(200).exit("split", 32).exit("spawn", 16).exit("main", 0).stamp(210);
   tape.thread(2).forked_from(1, 100, 300).back("split", 32).stamp(300).call("in_child", 48).stamp(310);
-  EXPECT_EQ(Reading(tape).tree,
-            "main( before( ) spawn( split( prepare@fork( ) ) ) ) ^main( ^spawn( ^split( in_child( ) )u )u )u");
+  EXPECT_EQ(
+      Reading(tape).tree,
+      "main( before( ) spawn( split( prepare@fork( ) ) ) ) ^main( ^spawn( ^split( in_child( ) )u )u )u");
 }
 
 }  // namespace
