@@ -64,10 +64,9 @@ class BlockReader {
 
  private:
   void read_call(gcall* call) {
-    const std::optional<TraceMark> mark = trace_mark(current_function_decl);
-    const bool gets_hooks = mark.has_value();
-    if (gets_hooks && !instrument::may_make_tail_calls(
-                          IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(current_function_decl)), mark->list_flags))
+    const bool gets_hooks = is_traced(current_function_decl);
+    if (gets_hooks &&
+        !instrument::may_make_tail_calls(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(current_function_decl))))
       gimple_call_set_tail(call, false);
     CallDescription description = describe_call(call, selection_);
     model_.size += description.size;

@@ -38,7 +38,7 @@ enum class SiteKind : uint8_t {
 inline constexpr uint8_t kLibraryFunction = 1;  // Defined in a system header.
 inline constexpr uint8_t kShortName = 2;        // A third string holds the short name, which is not `name`.
 // These come from the lists of a trace linker's configuration.
-inline constexpr uint8_t kListed = 4;          // It is among the traces, and so makes no tail calls.
+inline constexpr uint8_t kListed = 4;          // It is among the traces.
 inline constexpr uint8_t kTrigger = 8;         // Its call starts the recording.
 inline constexpr uint8_t kAwaitsTrigger = 16;  // It was built with triggers, so recording starts off.
 inline constexpr uint8_t kDisabled = 32;       // It starts off, while others are on.

@@ -125,10 +125,8 @@ struct ShortBody {
 std::optional<ShortBody> short_body(const FunctionModel& function);
 
 // False for main(), whose exit event is all that tells its callbacks from the exit handlers that run after
-// it. And for a listed function, which is to have its end and its result, as it has under the trace linker.
-inline bool may_make_tail_calls(std::string_view linkage_name, uint8_t list_flags) {
-  return linkage_name != "main" && (list_flags & abi::kListed) == 0;
-}
+// it.
+inline bool may_make_tail_calls(std::string_view linkage_name) { return linkage_name != "main"; }
 
 // C library functions that neither block nor call back need no hooks: their time is charged as work. Such a
 // call, unless the unit itself defines the callee, is never a tail call: the work counter is read after it.

@@ -9,7 +9,6 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "instrument/plan.h"
-#include "llvm-pass/marks.h"
 #include "llvm-pass/target.h"
 
 namespace calltape::llvm_pass {
@@ -67,8 +66,8 @@ bool cannot_be_a_jump(const llvm::CallBase& call, const llvm::TargetMachine& tar
 }
 
 bool may_make_tail_calls(const llvm::Function& function) {
-  return instrument::may_make_tail_calls(function.getName(), list_flags(function)) &&
-         !function.hasOptNone() && !function.getFnAttribute("disable-tail-calls").getValueAsBool();
+  return instrument::may_make_tail_calls(function.getName()) && !function.hasOptNone() &&
+         !function.getFnAttribute("disable-tail-calls").getValueAsBool();
 }
 
 // Before a ThinLTO link at -O1, no pass has marked tail calls yet. Without variables on the stack, one will.

@@ -41,8 +41,10 @@ std::string compile_wrappers(const WrappingLink& link, const Tracer& tracer, con
                           wrapper_defaults(link),
                           options_for_plain_c(joined({tracer.cflags, link.arguments}))});
   for (const fs::path file : tracer.files) append(command, {"-idirafter", file.parent_path() / "."});
-  append(command, {"-O2", "-w", "-fno-builtin", "-fdebug-prefix-map=" + stem.parent_path().native() + "=.",
-                   "-c", "-x", "c", source, "-o", object});
+  // A wrapper must get control back to see the result.
+  append(command,
+         {"-O2", "-w", "-fno-builtin", "-fno-optimize-sibling-calls",
+          "-fdebug-prefix-map=" + stem.parent_path().native() + "=.", "-c", "-x", "c", source, "-o", object});
   if (const Outcome outcome = outcome_of(command); outcome.status != 0) {
     throw std::runtime_error(
         fmt::format("the wrappers for {} do not compile. Check its signatures and headers, and give the link "

@@ -2,10 +2,10 @@
 
 static int add(int left, int right) { return left + right; }
 
-// Would end in a tail call.
 int save(int key) {
   const store_item item = {key, 0.5};
-  return store_put("a", item);
+  const volatile int result = store_put("a", item);  // No tail call, which would have no result.
+  return result;
 }
 
 int main(void) {
