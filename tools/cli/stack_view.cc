@@ -146,6 +146,7 @@ class StackView {
   }
 
   [[nodiscard]] bool is_wanted(const KnownThread& thread) const {
+    if (thread.recorded != kNone && catalog_.threads[thread.recorded].deleted) return false;
     return options_.threads.empty() || std::ranges::any_of(options_.threads, [&](const std::string& pattern) {
              return pattern == std::to_string(thread.tid) ||
                     fnmatch(pattern.c_str(), thread.name.c_str(), 0) == 0;

@@ -90,10 +90,11 @@ void RunWriter::add(Send send) {
 // Gives the entry to the task before, if the stacks have not changed yet.
 void RunWriter::await_stack(Entry& entry, Cpu& cpu) {
   if (entry.type == Entry::kGapBegins || entry.type == kResumed) cpu.next_task.reset();
-  if (std::optional<NextTask>& next = cpu.next_task; next && next->switch_entry) {
-    const uint32_t frame = entry.argument << kFrameUnitShift;
-    const bool on_new_stack =
-        entry.type == Entry::kEvent && entry.interrupt == 0 && frame > next->low && frame <= next->high;
+  std::optional<NextTask>& next = cpu.next_task;
+  const uint32_t frame = entry.argument << kFrameUnitShift;
+  const bool on_new_stack =
+      next && entry.type == Entry::kEvent && entry.interrupt == 0 && frame > next->low && frame <= next->high;
+  if (next && next->switch_entry) {
     if (on_new_stack || entry.type == kTask || entry.type == kStackLow) {
       threads_.run(*next->switch_entry);
       next.reset();
@@ -107,7 +108,7 @@ void RunWriter::await_stack(Entry& entry, Cpu& cpu) {
     entry.task = next->task_before;
   } else if (next && entry.type == kStackHigh) {
     next->high = entry.data;
-  } else if (entry.interrupt == 0) {
+  } else if (on_new_stack) {  // The scheduler has chosen the task that was running.
     next.reset();
   }
   if (entry.type == kStackLow) cpu.next_task = {entry.data, 0, {}, entry.task};

@@ -46,7 +46,7 @@ std::vector<KnownThread> known_threads(const Catalog& catalog, std::span<const T
   for (const ThreadId id : recorded) {
     const Thread& thread = catalog.threads[id];
     by_tid[thread.tid] = id;
-    if (saved.threads.empty() && !thread.deleted) threads.push_back({thread.tid, thread.name, id});
+    if (saved.threads.empty()) threads.push_back({thread.tid, thread.name, id});
   }
   for (const SavedThread& thread : saved.threads) {
     const auto entry = by_tid.find(thread.facts.tid());
