@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <set>
 
@@ -19,10 +20,10 @@ constexpr size_t kMostNameBytes = 100'000;
 
 // Of [tracer], of function sets and of lists. One section may serve as several of those.
 bool is_known_key(const std::string& key) {
-  static const std::set<std::string> kKeys = {
-      "name",   "bsp",    "options", "include", "functions", "signatures", "headers", "header",   "defines",
-      "define", "traces", "trace",   "enables", "enable",    "triggers",   "trigger", "generator"};
-  return kKeys.contains(key);
+  static constexpr auto kKeys = std::to_array<std::string_view>(
+      {"name", "bsp", "options", "include", "functions", "signatures", "headers", "header", "defines",
+       "define", "traces", "trace", "enables", "enable", "triggers", "trigger", "generator"});
+  return std::ranges::count(kKeys, key) != 0;
 }
 
 const std::string& function_name(const IniItem& item) {
