@@ -10,8 +10,9 @@
 #include <filesystem>
 #include <fstream>
 #include <set>
-#include <sstream>
 #include <stdexcept>
+
+#include "runtime/port/linux/live_process.h"
 
 namespace calltape {
 namespace {
@@ -52,21 +53,6 @@ std::string folder_of_living_thread(pid_t pid) {
   throw std::runtime_error(fmt::format("process {} has ended, or is part of the kernel", pid));
 }
 
-// See proc_pid_maps(5).
-std::vector<Mapping> mappings_in(const std::string& folder) {
-  std::vector<Mapping> mappings;
-  std::ifstream maps(folder + "/maps");
-  for (std::string line; std::getline(maps, line);) {
-    Mapping& mapping = mappings.emplace_back();
-    char dash = 0;
-    std::istringstream fields(line);
-    fields >> std::hex >> mapping.region.begin >> dash >> mapping.region.end >> mapping.rights >>
-        mapping.offset >> mapping.device >> std::dec >> mapping.inode >> std::ws;
-    std::getline(fields, mapping.path);
-  }
-  return mappings;
-}
-
 ProcessMemory::ProcessMemory(pid_t pid, Access access)
     : pid_(pid),
       folder_(folder_of_living_thread(pid)),
@@ -82,13 +68,15 @@ std::string ProcessMemory::name() const { return fmt::format("process {}", pid_)
 // Reading a mapped data file would page it all in, so only ELF files count.
 std::vector<Memory::Region> ProcessMemory::data_regions() const {
   std::vector<Region> regions;
-  std::set<std::pair<std::string, uint64_t>> elf_files;
-  for (const auto& [region, rights, offset, device, inode, path] : mappings_in(folder_)) {
-    if (inode == 0 || !rights.starts_with('r') || !rights.ends_with('p')) continue;
+  std::set<std::pair<std::string_view, uint64_t>> elf_files;
+  for (const runtime::LiveProcess process(pid_); const runtime::Region& region : process.regions) {
+    if (region.inode == 0 || !region.readable || region.shared) continue;
     std::array<std::byte, SELFMAG> magic{};
-    if (offset == 0 && read_bytes(region.begin, magic) && std::memcmp(magic.data(), ELFMAG, SELFMAG) == 0)
-      elf_files.emplace(device, inode);
-    if (rights[1] == 'w' && elf_files.contains({device, inode})) regions.push_back(region);
+    if (region.file_offset == 0 && read_bytes(region.begin, magic) &&
+        std::memcmp(magic.data(), ELFMAG, SELFMAG) == 0)
+      elf_files.emplace(region.path, region.inode);
+    if (region.writable && elf_files.contains({region.path, region.inode}))
+      regions.push_back({region.begin, region.end});
   }
   return regions;
 }

@@ -43,17 +43,6 @@ class ProcessMemory final : public Memory {
 // The folder in /proc of a thread of the process that has not ended. Throws std::runtime_error.
 std::string folder_of_living_thread(pid_t pid);
 
-struct Mapping {
-  Memory::Region region{};
-  std::string rights;
-  uint64_t offset = 0;
-  std::string device;
-  uint64_t inode = 0;
-  std::string path;
-};
-// None if the process is off limits.
-std::vector<Mapping> mappings_in(const std::string& folder);
-
 // The process id that the text is, if it is one.
 std::optional<pid_t> parse_pid(const std::string& text);
 

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "runtime/port/linux/live_process.h"
 #include "runtime/port/linux/session.h"
 #include "runtime/port/linux/system.h"
 #include "tools/live/process_memory.h"
@@ -28,10 +29,8 @@ constexpr auto kPatience = std::chrono::seconds(30);
 std::optional<SharedSegment> find_session(pid_t pid) {
   constexpr uint64_t kLargestSession = 64 << 10;
   const std::string folder = folder_of_living_thread(pid);
-  for (const Mapping& mapping : mappings_in(folder)) {
-    if (!mapping.path.starts_with("/SYSV00000000") ||
-        mapping.region.end - mapping.region.begin > kLargestSession)
-      continue;
+  for (const runtime::LiveProcess process(pid); const runtime::Region& mapping : process.regions) {
+    if (!mapping.path.starts_with("/SYSV00000000") || mapping.end - mapping.begin > kLargestSession) continue;
     std::error_code error;
     if (!std::filesystem::equivalent(folder + "/ns/ipc", "/proc/self/ns/ipc", error) && !error) break;
     std::optional<SharedSegment> segment = SharedSegment::attach(static_cast<int>(mapping.inode));
@@ -89,14 +88,14 @@ std::string ask(Session& session, pid_t pid) {
 std::optional<std::vector<pid_t>> processes_recorded_by(pid_t pid) {
   const std::optional<SharedSegment> segment = find_session(pid);
   if (!segment || segment->creating_process() != pid) return std::nullopt;
-  const auto is_session = [&](const Mapping& mapping) {
+  const auto is_session = [&](const runtime::Region& mapping) {
     return mapping.path.starts_with("/SYSV") && std::cmp_equal(mapping.inode, segment->id());
   };
   std::vector<pid_t> members;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     const std::optional<pid_t> other = parse_pid(entry.path().filename());
     if (other && other != pid && other != getpid() &&
-        std::ranges::any_of(mappings_in(entry.path()), is_session))
+        std::ranges::any_of(runtime::LiveProcess(*other).regions, is_session))
       members.push_back(*other);
   }
   return members;

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "tools/live/process_memory.h"
+#include "runtime/port/linux/live_process.h"
 
 namespace calltape {
 namespace {
@@ -151,12 +151,12 @@ void ThreadWatch::begin_loss() {
 
 void ThreadWatch::read_mappings(Process& process, const PerfRecord& record) {
   process.losses = losses_;
-  for (const Mapping& mapping : mappings_in(folder_of(record.pid, record.tid))) {
-    if (mapping.rights.find('x') == std::string::npos) continue;
-    process.traced |= code_.map(process.space, {.begin = mapping.region.begin,
-                                                .end = mapping.region.end,
-                                                .file_offset = mapping.offset,
-                                                .path = file_of(mapping.path)});
+  for (const runtime::LiveProcess live(record.pid); const runtime::Region& region : live.regions) {
+    if (!region.executable) continue;
+    process.traced |= code_.map(process.space, {.begin = region.begin,
+                                                .end = region.end,
+                                                .file_offset = region.file_offset,
+                                                .path = file_of(std::string(region.path))});
   }
 }
 

@@ -90,10 +90,12 @@ Region region_in(std::string_view line) {
   region.end = number_in(take_until(line, ' '), 16);
   const std::string_view rights = take_until(line, ' ');
   region.readable = rights.starts_with('r');
+  region.writable = rights.size() > 1 && rights[1] == 'w';
   region.executable = rights.size() > 2 && rights[2] == 'x';
+  region.shared = rights.ends_with('s');
   region.file_offset = number_in(take_until(line, ' '), 16);
   take_until(line, ' ');
-  take_until(line, ' ');
+  region.inode = number_in(take_until(line, ' '), 10);
   while (line.starts_with(' ')) line.remove_prefix(1);
   region.path = line;
   return region;

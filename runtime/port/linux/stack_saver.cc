@@ -17,6 +17,7 @@ constexpr size_t kRedZone = 128;
 constexpr size_t kStackAlignment = 16;
 // An overflow may leave the stack pointer this far below its stack.
 constexpr size_t kLargestGuard = 1 << 20;
+constexpr size_t kSmallestSignalStack = 2048;
 constexpr size_t kLargestSignalFrame = 64 << 10;
 
 template <typename T>
@@ -129,8 +130,9 @@ StackSaver::Block StackSaver::copy(const StackSource& source, uintptr_t stack_po
 }
 
 // At the top of an alternate stack the kernel leaves a context that describes that stack, and has the stack
-// pointer of another. Returns the latter. A chance match costs no more than a second copy.
-std::optional<uintptr_t> StackSaver::cut_at_end_of_signal_stack(Block& block) {
+// pointer of another.
+std::optional<StackSaver::Interruption> StackSaver::find_interruption(const Block& block) {
+  constexpr unsigned kStackFlags = SS_ONSTACK | 1U << 31;  // The latter is SS_AUTODISARM.
   constexpr size_t kContextBytes = offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t);
   if (block.address % alignof(ucontext_t) != 0) return std::nullopt;
   for (size_t offset = 0; offset + kContextBytes <= block.bytes.size(); offset += alignof(ucontext_t)) {
@@ -138,14 +140,15 @@ std::optional<uintptr_t> StackSaver::cut_at_end_of_signal_stack(Block& block) {
     const auto begin = reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp);
     const uintptr_t end = begin + context.uc_stack.ss_size;
     const uintptr_t here = block.address + offset;
-    if (context.uc_link != nullptr || begin == 0 || begin > block.address + kRedZone + kStackAlignment ||
-        end < here + kContextBytes || end - here > kLargestSignalFrame) {
+    if (context.uc_link != nullptr || (context.uc_stack.ss_flags & ~kStackFlags) != 0 ||
+        context.uc_stack.ss_size < kSmallestSignalStack || begin == 0 ||
+        begin > block.address + kRedZone + kStackAlignment || end < here + kContextBytes ||
+        end - here > kLargestSignalFrame) {
       continue;
     }
     const uintptr_t interrupted = registers_in(context.uc_mcontext).values[kStackPointer];
     if (interrupted == 0 || (interrupted >= begin && interrupted < end)) continue;
-    block.bytes = block.bytes.first(std::min(block.bytes.size(), end - block.address));
-    return interrupted;
+    return Interruption{std::min(block.bytes.size(), end - block.address), interrupted};
   }
   return std::nullopt;
 }
@@ -154,8 +157,11 @@ void StackSaver::take(const StackSource& source, const Registers& registers, boo
   forget();
   registers_ = registers;
   blocks_[0] = copy(source, registers.values[kStackPointer], crashed, room_);
-  if (const std::optional<uintptr_t> interrupted = cut_at_end_of_signal_stack(blocks_[0]))
-    blocks_[1] = copy(source, *interrupted, crashed, room_.subspan(blocks_[0].bytes.size()));
+  const std::optional<Interruption> interruption = find_interruption(blocks_[0]);
+  if (!interruption) return;
+  blocks_[1] = copy(source, interruption->stack_pointer, crashed, room_.subspan(interruption->own_bytes));
+  // Otherwise it may be a chance match.
+  if (!blocks_[1].bytes.empty()) blocks_[0].bytes = blocks_[0].bytes.first(interruption->own_bytes);
 }
 
 void StackSaver::forget() {

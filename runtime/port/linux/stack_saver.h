@@ -21,6 +21,9 @@ struct Region {
   bool readable;
   bool executable;
   std::string_view path;
+  bool writable = false;
+  bool shared = false;
+  uint64_t inode = 0;
 };
 
 // The memory of a process.
@@ -65,9 +68,14 @@ class StackSaver {
     std::span<std::byte> bytes;
   };
 
+  struct Interruption {
+    size_t own_bytes;  // How much of the block belongs to the alternate stack.
+    uintptr_t stack_pointer;
+  };
+
   static Block copy(const StackSource& source, uintptr_t stack_pointer, bool crashed,
                     std::span<std::byte> room);
-  static std::optional<uintptr_t> cut_at_end_of_signal_stack(Block& block);
+  static std::optional<Interruption> find_interruption(const Block& block);
 
   PacketWriter& packets_;
   uint64_t process_;
