@@ -13,7 +13,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-fcf-protection)
 endif()
 set(runtime_flags -O2 -DNDEBUG -U_FORTIFY_SOURCE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
-                  -fno-stack-protector -fvisibility=hidden -ftls-model=initial-exec)
+                  -fno-stack-protector -fno-stack-clash-protection -fvisibility=hidden -ftls-model=initial-exec)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${runtime_flags}>")
 
 # A processor's hooks: its own, in assembly, or else the portable ones.
@@ -24,8 +24,12 @@ function(find_hooks result processor)
   return(PROPAGATE ${result})
 endfunction()
 
+# Like the runtime's code, that of the hooks gets a section by which samples and stacks know it without symbols.
+set(mark_code --rename-section .text=calltape_code --rename-section .text.unlikely=calltape_code)
+
 find_hooks(hooks ${CMAKE_SYSTEM_PROCESSOR})
 add_library(calltape_hooks STATIC module/module.cc ${hooks})
+add_custom_command(TARGET calltape_hooks POST_BUILD COMMAND ${CMAKE_OBJCOPY} ${mark_code} $<TARGET_FILE:calltape_hooks>)
 # Only so that linters and editors have a command for it.
 add_library(calltape_portable_hooks OBJECT EXCLUDE_FROM_ALL module/portable_hooks.cc)
 set(module_script ${CALLTAPE_BUILD_PARTS_DIR}/libcalltape_module.a)

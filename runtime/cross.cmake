@@ -53,6 +53,7 @@ function(add_runtime triple folder)
     OUTPUT ${folder}/libcalltape_hooks.a
     COMMAND ${CMAKE_COMMAND} -E rm -f ${folder}/libcalltape_hooks.a
     COMMAND ${ar} rcs ${folder}/libcalltape_hooks.a ${objects}
+    COMMAND ${objcopy} ${mark_code} ${folder}/libcalltape_hooks.a
     DEPENDS ${objects})
 
   set(objects "")

@@ -13,12 +13,11 @@
 namespace calltape::unwind {
 namespace {
 
-bool is_runtime(std::string_view function, std::string_view path) {
-  for (const char* prefix :
-       {"__calltape_", "_ZN8calltape", "_ZNK8calltape", "_ZZN8calltape", "XXH_INLINE_"}) {
-    if (function.starts_with(prefix)) return true;
-  }
-  return path.ends_with("/libcalltape_runtime.so");
+// The functions of the C API are the program's own calls, and so are shown.
+bool is_runtime(const ElfFile* file, uint64_t address, std::string_view function, std::string_view path) {
+  if (function.starts_with("calltape_")) return false;
+  const ElfFile::Section* code = file != nullptr ? file->section("calltape_code") : nullptr;
+  return (code != nullptr && code->holds(address)) || path.ends_with("/libcalltape_runtime.so");
 }
 
 }  // namespace
@@ -61,7 +60,7 @@ Symbol Binary::symbol_at(uint64_t address) {
     const std::string_view name = function != nullptr ? function->name : "";
     entry->second = {name, path(), address,
                      function != nullptr ? function->begin : unnamed_function_at(address),
-                     is_runtime(name, path())};
+                     is_runtime(file(), address, name, path())};
   }
   return entry->second;
 }

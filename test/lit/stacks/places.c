@@ -5,6 +5,11 @@
 // RUN: %cc -g %s -o %t
 // RUN: for how in handler fiber null overflow tail chained; do not --crash %alone %t $how && %frames %t.tape || exit 1; done > %t.log
 // RUN: FileCheck %s --check-prefixes=CHECK,%if optimized %{TAIL%} %else %{NO-TAIL%} < %t.log
+//
+// The runtime's own frames are told without symbols too.
+// RUN: %if native %{ strip %t && not --crash %alone %t chained && %frames %t.tape | FileCheck %s --check-prefix=STRIPPED %}
+// STRIPPED:      crashed
+// STRIPPED-NEXT: pass_on {{.*}} traced
 
 #include <signal.h>
 #include <stdlib.h>
