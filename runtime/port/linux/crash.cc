@@ -42,11 +42,10 @@ uint32_t usual_number(int signal) {
   return place != kInOrder.end() ? place - kInOrder.begin() + 1 : signal < 32 ? 16 : signal;
 }
 
-void record_crash(int signal, const siginfo_t* info, const ucontext_t* context) {
-  // Nothing is recorded of the child of a vfork, or of a fork that has had no event.
-  if (process.id == 0 || process.pid != current_pid()) return;
+[[gnu::noinline]] void record_crash(int signal, const siginfo_t* info, const Registers& registers) {
+  const Inside inside;
   std::optional<Crash> crash;
-  if (!is_stopped()) crash.emplace(signal, info, context, crash_action);
+  if (!is_stopped()) crash.emplace(signal, info, registers, crash_action);
   const EndingFacts ending = {current_thread_number(), std::nullopt, usual_number(signal), cpu::ticks()};
   if (settings().flight_recorder) {
     write_flight_tape(ending);
@@ -58,6 +57,30 @@ void record_crash(int signal, const siginfo_t* info, const ucontext_t* context) 
   }
 }
 
+// An alloca of the distance, which may wrap around, moves the stack pointer on any processor. Stays if
+// `to` is 0.
+[[gnu::noinline]] void record_crash_at(uintptr_t to, int signal, const siginfo_t* info,
+                                       const Registers& registers) {
+  const auto from = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  void* gap = __builtin_alloca(to == 0 ? 1 : cpu::kStackGrowsUp ? to - from : from - to);
+  record_crash(signal, info, registers);
+  asm volatile("" : : "r"(gap) : "memory");
+}
+
+// The handler may be on a small stack of the program's, such as the alternate one of a handler that calls
+// abort(). To overflow that would change the signal that the program dies of.
+void record_crash_on_own_stack(int signal, const siginfo_t* info, const Registers& registers) {
+  constexpr size_t kBytes = 64 << 10;  // On each side of its middle, since stacks grow either way.
+  // The kernel will take an alternate stack for free meanwhile.
+  const SignalSet all = ~SignalSet{0};
+  SignalSet old_mask = 0;
+  sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old_mask, sizeof all);
+  const Scratch stack(2 * kBytes);
+  const auto begin = reinterpret_cast<uintptr_t>(stack.memory());
+  record_crash_at(begin != 0 ? begin + kBytes : 0, signal, info, registers);
+  sys(SYS_rt_sigprocmask, SIG_SETMASK, &old_mask, nullptr, sizeof all);
+}
+
 void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   // A handler that the program installed later may call the one it replaced. It would not have called the
   // default action, unless for a fault that it could not deal with.
@@ -65,10 +88,11 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   // The first process of a container ignores the signals that it has no handler for.
   if ((called_by_program || current_pid() == 1) && !is_fault(signal)) return;
   if (current_pid() == process.pid) process.dying = 1;
-  if (!Inside::already()) {
-    const Inside inside;
-    record_crash(signal, called_by_program ? nullptr : info,
-                 called_by_program ? nullptr : static_cast<ucontext_t*>(context));
+  // Nothing is recorded of the child of a vfork, or of a fork that has had no event.
+  if (process.id != 0 && process.pid == current_pid() && !Inside::already()) {
+    record_crash_on_own_stack(
+        signal, called_by_program ? nullptr : info,
+        called_by_program ? own_registers() : registers_in(static_cast<ucontext_t*>(context)->uc_mcontext));
   }
   // The same signal again, which arrives when the handler returns, so a core file shows the true registers.
   const KernelAction default_action{};

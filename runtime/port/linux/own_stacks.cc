@@ -1,5 +1,7 @@
 #include "runtime/port/linux/own_stacks.h"
 
+#include <sys/resource.h>
+
 #include <utility>
 
 #include "runtime/port/linux/live_process.h"
@@ -20,17 +22,19 @@ constexpr int kMostMsToBlock = 10;
 struct StoppedThread {
   StoppedThread* next;
   uint32_t tid;
-  const ucontext_t* context;
+  const Registers* registers;
 };
 
 struct CrashState {
   std::atomic<uint32_t> crashed_tid;
   std::optional<uint64_t> fault_address;
-  const ucontext_t* context;
+  const Registers* registers;
   std::atomic<StoppedThread*> stopped;
   std::atomic<uint32_t> awaited;  // A futex: about how many threads have yet to stop.
   std::atomic<uint32_t> over;     // A futex.
   KernelAction old_action;
+  std::optional<KernelAction> old_fault_action;
+  rlimit64 old_files;
 };
 CALLTAPE_PER_PROCESS CrashState crash{};
 
@@ -41,10 +45,10 @@ const StoppedThread* stopped_thread(uint32_t tid) {
 }
 
 // A thread that went on would see its system call fail. So it does only if the process turns out to survive.
-void stand_still(const ucontext_t* context) {
+void stand_still(const Registers& registers) {
   if (crash.over != 0) return;
-  StoppedThread self = {crash.stopped, current_tid(), context};
-  while (context != nullptr && !crash.stopped.compare_exchange_weak(self.next, &self)) {
+  StoppedThread self = {crash.stopped, current_tid(), &registers};
+  while (!crash.stopped.compare_exchange_weak(self.next, &self)) {
   }
   if (--crash.awaited == 0) futex_wake(crash.awaited);
   while (crash.over == 0) futex_wait(crash.over, 0, 1000);
@@ -52,7 +56,7 @@ void stand_still(const ucontext_t* context) {
 }
 
 void on_stop_signal(int /*signal*/, siginfo_t* /*info*/, void* context) {
-  stand_still(static_cast<const ucontext_t*>(context));
+  stand_still(registers_in(static_cast<const ucontext_t*>(context)->uc_mcontext));
 }
 
 // Signals those that have not stopped, since some may be new. Returns whether any may still stop.
@@ -68,25 +72,23 @@ bool signal_other_threads(bool first_time) {
   return any;
 }
 
+bool is_overflow() {
+  constexpr uintptr_t kNear = 1 << 20;
+  return crash.fault_address &&
+         *crash.fault_address + kNear - crash.registers->values[kStackPointer] < 2 * kNear;
+}
+
 void stop_other_threads(KernelAction action) {
   action.handler = on_stop_signal;
   exchange_action(kStopSignal, &action, &crash.old_action);
+  // A thread whose alternate stack is too small for the signal gets SIGSEGV instead, which would be the end.
+  // But where one stack has overflowed, others may, and those need theirs.
+  action.flags &= ~SA_ONSTACK;
+  if (!is_overflow()) exchange_action(SIGSEGV, &action, &crash.old_fault_action.emplace());
   for (int waits = 0; waits < kMostStopWaits && signal_other_threads(waits == 0); ++waits) {
     if (const uint32_t awaited = crash.awaited; awaited != 0 || waits != 0)
       futex_wait(crash.awaited, awaited, kStopWaitMs);
   }
-}
-
-[[gnu::noinline]] Registers registers_of_caller() {
-  return registers_at(reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()),
-                      reinterpret_cast<uintptr_t>(__builtin_return_address(0)));
-}
-
-[[gnu::noinline]] void take_own_stack(const LiveProcess& self, StackSaver& saver, bool crashed) {
-  __builtin_unwind_init();  // Puts the registers of all callers where the unwinder finds them.
-  Registers registers = registers_of_caller();
-  registers.set(kFramePointer, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
-  saver.take(self, registers, crashed);
 }
 
 bool has_recorded(uint32_t tid) {
@@ -95,31 +97,36 @@ bool has_recorded(uint32_t tid) {
   return thread != nullptr;
 }
 
-void write_calling_thread(LiveProcess& self, StackSaver& saver, bool crashed) {
+[[gnu::noinline]] void write_calling_thread(LiveProcess& self, StackSaver& saver, bool crashed) {
   StackFacts facts = self.facts_of_thread(current_tid());
   facts.crashed = crashed;
   if (crashed) facts.fault_address = crash.fault_address;
-  if (crashed && crash.context != nullptr) {
-    saver.take(self, registers_in(crash.context->uc_mcontext), true);
-  } else {
-    take_own_stack(self, saver, crashed);
-  }
+  saver.take(self, crashed ? *crash.registers : own_registers(), crashed);
   saver.write(facts);
 }
 
 }  // namespace
 
-Crash::Crash(int signal, const siginfo_t* info, const ucontext_t* context, const KernelAction& action) {
+[[gnu::noinline]] Registers registers_of_caller() {
+  return registers_at(reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()),
+                      reinterpret_cast<uintptr_t>(__builtin_return_address(0)));
+}
+
+Crash::Crash(int signal, const siginfo_t* info, const Registers& registers, const KernelAction& action) {
   uint32_t nobody = 0;
   first_ = crash.crashed_tid.compare_exchange_strong(nobody, current_tid());
   if (!first_) {
-    stand_still(context);
+    stand_still(registers);
     return;
   }
-  crash.context = context;
+  crash.registers = &registers;
   if (info != nullptr && (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0 &&
       info->si_code != SI_KERNEL)
     crash.fault_address = reinterpret_cast<uintptr_t>(info->si_addr);
+  // The program may have run out of descriptors.
+  sys(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &crash.old_files);
+  const rlimit64 files = {crash.old_files.rlim_max, crash.old_files.rlim_max};
+  if (files.rlim_max != 0) sys(SYS_prlimit64, 0, RLIMIT_NOFILE, &files, nullptr);
   if (kProcessor != EM_NONE) stop_other_threads(action);
 }
 
@@ -131,6 +138,8 @@ Crash::~Crash() {
     exchange_action(kStopSignal, &discard, nullptr);
     exchange_action(kStopSignal, &crash.old_action, nullptr);
   }
+  if (crash.old_fault_action) exchange_action(SIGSEGV, &*crash.old_fault_action, nullptr);
+  if (crash.old_files.rlim_max != 0) sys(SYS_prlimit64, 0, RLIMIT_NOFILE, &crash.old_files, nullptr);
   crash.over = 1;
 }
 
@@ -138,6 +147,7 @@ void write_own_stacks(PacketWriter& packets) {
   if (kProcessor == EM_NONE) return;
   const bool crashed = crash.crashed_tid == current_tid() && crash.over == 0;
   LiveProcess self(0);
+  if (self.regions.empty()) return;  // As without /proc.
   StackSaver saver(packets, process.id);
   saver.write_mappings(self);
   write_calling_thread(self, saver, crashed);
@@ -146,7 +156,7 @@ void write_own_stacks(PacketWriter& packets) {
   while (const uint32_t tid = threads.next()) {
     if (tid == current_tid()) continue;
     if (const StoppedThread* stopped = crashed ? stopped_thread(tid) : nullptr) {
-      saver.take(self, registers_in(stopped->context->uc_mcontext), false);
+      saver.take(self, *stopped->registers, false);
       saver.write(self.facts_of_thread(tid));
       continue;
     }

@@ -64,10 +64,11 @@ constexpr SignalSet only_signal(int signal) {
   return std::rotl(SignalSet{1} << (signal - 1), halves_swapped ? 32 : 0);
 }
 
-// The kernel's struct sigaction. Processors differ in what follows the handler.
+// The kernel's struct sigaction. Processors differ in what follows the flags.
 struct KernelAction {
   void (*handler)(int, siginfo_t*, void*);
-  std::array<uint64_t, 3> rest;
+  unsigned long flags;
+  std::array<unsigned long, 3> rest;
 };
 
 // Either may be null. SPARC wants the size as a fifth argument, and the others as the fourth.
