@@ -129,18 +129,23 @@ void OpenCalls::add_left(const Group& group, std::vector<StackFrame>& frames) co
 void OpenCalls::add_alone(const Group& group, std::vector<StackFrame>& frames) const {
   if (!group.certain) return;
   bool after_unwound = !frames.empty() && frames.back().method != Method::kAnchor;
-  // A frame in the owner's missing file is its own, if the trace has it call nothing.
-  if (after_unwound && group.callee == nullptr && frames.back().name->name.empty() &&
-      names_.is_in_file_of(*frames.back().name, group.owner->function)) {
+  const bool may_be_owner = after_unwound && group.owner != nullptr && frames.back().name->name.empty() &&
+                            names_.is_in_file_of(*frames.back().name, group.owner->function);
+  // A frame in the owner's missing file is its own, if the trace has it call nothing, or what is inside it.
+  const bool has_inner = may_be_owner && frames.size() > 1;
+  if (may_be_owner && group.callee == nullptr) {
     frames.pop_back();
     after_unwound = false;
+  } else if (has_inner && is_named_like(*frames.end()[-2].name, *group.callee)) {
+    frames.pop_back();
   }
   const size_t first = frames.size();
   bool gap = after_unwound;
   if (group.callee != nullptr && after_unwound && is_named_like(*frames.back().name, *group.callee)) {
     name_callee(group, frames.back());
     gap = false;
-  } else if (group.callee != nullptr && group.callee_is_certain) {
+  } else if (group.callee != nullptr && group.callee_is_certain && !has_inner) {
+    // With `has_inner`, the callee may be among the frames already, under another name.
     const bool seen = !frames.empty() && (group.owner == nullptr ||
                                           !names_.is_in_file_of(*frames.back().name, group.owner->function));
     frames.push_back({&names_.of_function(group.callee->function), Method::kAnchor, group.callee});

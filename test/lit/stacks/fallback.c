@@ -6,6 +6,7 @@
 // RUN: not --crash env CALLTAPE_OUTPUT=crash.tape ./program
 //
 // RUN: mv program kept && %frames crash.tape | FileCheck %s --check-prefixes=CHECK,MISSING
+// RUN: %frames crash.tape | FileCheck %s --check-prefix=ONCE
 // RUN: %cc -g %s -o program -Wl,--build-id -DOTHER_BUILD
 // RUN: %frames crash.tape | FileCheck %s --check-prefixes=CHECK,OTHER
 // RUN: %calltape stack crash.tape 2>&1 >/dev/null | FileCheck %s --check-prefix=WARNING
@@ -36,6 +37,10 @@
 // STRIPPED-SAME: line_is_start
 // STRIPPED-NEXT: libc
 // STRIPPED:      {{^}}complete
+//
+// ONCE:      crashed
+// ONCE-NEXT: libc
+// ONCE-NEXT: {{^}}inner trace traced
 //
 // ITSELF:      crashed
 // ITSELF-NEXT: inner trace traced fallback.c:{{[0-9]+}} line_is_start
