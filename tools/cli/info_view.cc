@@ -7,6 +7,7 @@
 
 #include "tools/analysis/quantities.h"
 #include "tools/analysis/safe_text.h"
+#include "tools/calls/saved_stacks.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/endings.h"
 #include "tools/cli/query.h"
@@ -97,6 +98,15 @@ std::optional<double> stamped_share(uint64_t stamps, uint64_t events) {
   return ratio(std::min(stamps, events), events);
 }
 
+uint64_t count_saved_stacks(const Query& query) {
+  uint64_t count = 0;
+  for (ProcessId id = 0; id < query.catalog().processes.size(); ++id) {
+    count += std::ranges::count_if(query.trace().saved_stacks(id).threads,
+                                   [](const SavedThread& thread) { return !thread.memory.empty(); });
+  }
+  return count;
+}
+
 void write_json(const Query& query, const Totals& totals) {
   const Catalog& catalog = query.catalog();
   std::string out;
@@ -115,6 +125,7 @@ void write_json(const Query& query, const Totals& totals) {
   json.field("waited_ns", totals.waited_ns);
   json.field("marks", totals.marks);
   json.field("counter_values", totals.counter_values);
+  json.field("saved_stacks", count_saved_stacks(query));
   query.write_samples(json, totals.cpu);
   write_processes(query, json);
   write_slow_calls(query, json);
@@ -208,6 +219,8 @@ void print_summary(const Query& query, const Totals& totals, std::string& out) {
             (others_ns != 0 ? ", and " + format_duration(others_ns) + " in programs that are not traced"
                             : ""));
   }
+  if (const uint64_t stacks = count_saved_stacks(query); stacks != 0)
+    row("stacks", fmt::format("the stack memory of {}; see `calltape stack`", count_of(stacks, "thread")));
   if (totals.marks != 0) row("marks", format_count(totals.marks));
   if (totals.counter_values != 0) row("counters", count_of(totals.counter_values, "value"));
   const bool only_slow = !catalog.damaged && !catalog.processes.empty() &&

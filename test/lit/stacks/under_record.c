@@ -6,10 +6,12 @@
 // RUN: %cc -g %s -o %t
 // RUN: not %record %t 2> %t.log > %t.out && diff %t.expected %t.out
 // RUN: %frames %t.tape >> %t.log && FileCheck %s < %t.log
+// RUN: %calltape info --json %t.tape | grep '"saved_stacks": *0,'
 //
 // RUN: env SECRET=hidden_from_the_tape not %calltape record --crash-stacks -o %t.tape -- %t 2> %t.log > %t.out
 // RUN: %frames %t.tape >> %t.log && FileCheck %s --check-prefix=SAVED --implicit-check-not=crash-stacks < %t.log
 // RUN: not diff %t.expected %t.out && not grep -q hidden_from_the_tape %t.tape
+// RUN: %calltape info %t.tape | grep '^stacks .* of 1 thread; see .calltape stack'
 //
 // CHECK:      calltape: {{.*}}--crash-stacks
 // CHECK-NEXT: crashed
