@@ -68,6 +68,8 @@ set_source_files_properties(port/linux/flight_rings.cc PROPERTIES COMPILE_OPTION
 # One object in which all symbols but three are local. Otherwise the linker could replace one of the runtime's
 # inline functions with the program's traced copy.
 set(keep_global -G __calltape_runtime -G __calltape_targets -G __calltape_thread)
+# That passes over GCC's "unique" variables, unless an earlier run has made them weak.
+set(weaken_unique --wildcard --weaken-symbol=_Z*)
 set(object ${CMAKE_CURRENT_BINARY_DIR}/calltape_runtime.o)
 set(parts $<TARGET_OBJECTS:calltape_runtime_core> $<TARGET_OBJECTS:calltape_runtime_port>)
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/port/linux/runtime.ld)
@@ -75,9 +77,10 @@ find_program(CALLTAPE_GNU_LD ld.bfd REQUIRED)
 add_custom_command(
   OUTPUT ${object}
   COMMAND ${CALLTAPE_GNU_LD} -r --force-group-allocation -T ${script} ${parts} -o ${object}
+  COMMAND ${CMAKE_OBJCOPY} ${weaken_unique} ${object}
   COMMAND ${CMAKE_OBJCOPY} ${keep_global} ${object}
   DEPENDS calltape_runtime_core calltape_runtime_port ${parts} ${script}
-  COMMAND_EXPAND_LISTS)
+  COMMAND_EXPAND_LISTS VERBATIM)
 
 add_library(calltape_runtime_static STATIC ${object})
 add_library(calltape_runtime_shared SHARED ${object})

@@ -63,11 +63,13 @@ function(add_runtime triple folder)
   add_custom_command(
     OUTPUT ${folder}/libcalltape_runtime.a ${folder}/libcalltape_runtime.so
     COMMAND ${ld} -r --force-group-allocation -T ${script} ${objects} -o ${object}
+    COMMAND ${objcopy} ${weaken_unique} ${object}
     COMMAND ${objcopy} ${keep_global} ${object}
     COMMAND ${ar} rcs ${folder}/libcalltape_runtime.a ${object}
     COMMAND ${${triple}_CC} -shared ${shared_flags} -Wl,-soname,libcalltape_runtime.so ${object}
             -o ${folder}/libcalltape_runtime.so
-    DEPENDS ${objects} ${script})
+    DEPENDS ${objects} ${script}
+    VERBATIM)
 
   set(libraries libcalltape_hooks.a libcalltape_runtime.a libcalltape_runtime.so)
   list(TRANSFORM libraries PREPEND ${folder}/)
