@@ -44,12 +44,10 @@ class Walk {
       if (Failure* failure = std::get_if<Failure>(&outcome)) {
         if (failure->stop == Stop::kComplete || !has_anchor_beyond(cursor))
           return finish(std::move(*failure));
-        if (stack_.frames.size() >= thread_.frame_limit) return finish(too_many());
         stack_.gaps.push_back(std::move(failure->reason));
         cursor = take_anchor(cursor);
         continue;
       }
-      if (stack_.frames.size() >= thread_.frame_limit) return finish(too_many());
       cursor = std::get<Step>(outcome).caller;
       const bool again = cursor.frame.method == Method::kSignalContext &&
                          !interruptions_.insert(stack_pointer(cursor)).second;
@@ -147,10 +145,6 @@ class Walk {
                   {}};
     while (next_anchor() != nullptr && height(*next_anchor(), anchor.frame_address) == 0) ++next_anchor_;
     return cursor;
-  }
-
-  [[nodiscard]] Failure too_many() const {
-    return {Stop::kFrameLimit, fmt::format("it has more than {} frames", thread_.frame_limit)};
   }
 
   Stack finish(Failure failure) {

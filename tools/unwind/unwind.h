@@ -67,7 +67,6 @@ enum class Stop : uint8_t {
   kNoMethod,   // It has no tables, and no guess passed the checks.
   kBadFrame,   // The tables led to something that cannot be a frame: the stack is damaged.
   kOtherProcessor,
-  kFrameLimit,
 };
 
 struct Stack {
@@ -83,7 +82,6 @@ struct Thread {
   Registers registers;
   std::span<const MemoryBlock> memory;   // The stack from the stack pointer up, and any other stacks.
   std::span<const Anchor> anchors = {};  // Innermost first.
-  size_t frame_limit = SIZE_MAX;         // The frames are bounded by the size of the memory anyway.
 };
 
 // With addresses that were seen before, a frame costs a few table look-ups.
