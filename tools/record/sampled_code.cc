@@ -11,14 +11,7 @@
 namespace calltape {
 namespace {
 
-// The name of the function that a compiler made a clone or a part of.
-std::string_view source_name(std::string_view name) {
-  for (const std::string_view mark :
-       {".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".localalias", ".llvm.", ".specialized."}) {
-    name = name.substr(0, name.find(mark));
-  }
-  return name;
-}
+using unwind::source_name;
 
 bool may_start_threads(const unwind::Symbol& symbol) {
   constexpr auto kNames = std::to_array<std::string_view>(

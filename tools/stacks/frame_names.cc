@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "instrument/names.h"
+#include "tools/unwind/symbols.h"
 
 namespace calltape {
 namespace {
@@ -49,7 +50,7 @@ FrameNames::FrameNames(const Catalog& catalog, const DisplayNames& names, NameSt
 // A compiler's clones, such as `parse.cold`, count as their source function.
 FrameName FrameNames::untraced(std::string_view linkage_name) const {
   FrameName frame;
-  frame.full_name = instrument::demangle(linkage_name.substr(0, linkage_name.find('.', 1)));
+  frame.full_name = instrument::demangle(unwind::source_name(linkage_name));
   frame.name = style_ == NameStyle::kShort ? instrument::short_name(frame.full_name) : frame.full_name;
   return frame;
 }

@@ -76,6 +76,17 @@ std::vector<uint64_t> exported_functions(const ElfFile& file) {
   return addresses;
 }
 
+std::string_view source_name(std::string_view symbol) {
+  for (const std::string_view mark : {".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".localalias",
+                                      ".llvm.", ".specialized.", ".__uniq."}) {
+    symbol = symbol.substr(0, symbol.find(mark));
+  }
+  // A number alone tells apart local functions of one name. Other dots belong to the name, as in Go and Rust.
+  const size_t dot = symbol.find('.', 1);
+  const bool numbered = dot != std::string_view::npos && symbol.find_last_not_of("0123456789") == dot;
+  return numbered ? symbol.substr(0, dot) : symbol;
+}
+
 const ElfFile::Section* plt_at(const ElfFile& file, uint64_t address) {
   for (const ElfFile::Section& section : file.sections()) {
     if (section.holds(address) && is_plt(section)) return &section;

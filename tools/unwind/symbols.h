@@ -26,6 +26,9 @@ Imports read_imports(const ElfFile& file);
 
 std::vector<uint64_t> exported_functions(const ElfFile& file);
 
+// The symbol of the function that a compiler made this one a clone or a part of, or else the same.
+std::string_view source_name(std::string_view symbol);
+
 // The PLT section that holds an address, or null.
 const ElfFile::Section* plt_at(const ElfFile& file, uint64_t address);
 
