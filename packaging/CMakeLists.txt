@@ -30,6 +30,12 @@ set(CPACK_PACKAGE_FILE_NAME ${CPACK_ARCHIVE_FILE_NAME})
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# That must find the C library of each other target's runtime. A copy belongs to no package, so none is required.
+foreach(triple ${CALLTAPE_RUNTIME_TRIPLES})
+  execute_process(COMMAND ${${triple}_CC} -print-file-name=libc.so.6 OUTPUT_VARIABLE libc OUTPUT_STRIP_TRAILING_WHITESPACE)
+  configure_file(${libc} ${triple}/libc.so.6 COPYONLY)
+  list(APPEND CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_CURRENT_BINARY_DIR}/${triple})
+endforeach()
 # A plugin is of use only with its compiler, and nobody needs them all.
 set(compilers ${CALLTAPE_HOST_GCCS} ${CALLTAPE_CLANGS})
 list(JOIN compilers " | " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
