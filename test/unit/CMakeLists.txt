@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+# Optimising the tests themselves takes far longer than running them.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
 # Builds the *_test.cc files of one folder into one test program.
 function(calltape_unit_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
