@@ -4,6 +4,7 @@
 #include "gcc-plugin/hooks.h"
 #include "gcc-plugin/marks.h"
 #include "gcc-plugin/model.h"
+#include "gcc-plugin/trees.h"
 #include "gcc-plugin/values.h"
 
 namespace calltape::gcc_plugin {

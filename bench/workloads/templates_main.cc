@@ -45,7 +45,8 @@ int main(int argc, char** argv) try {
     std::unordered_map<std::string, long> bytes;
     for (const Row& row : rows)
       bytes[std::get<std::string>(row.at("user"))] += std::get<long>(row.at("bytes"));
-    std::cout << std::ranges::max(bytes, {}, [](const auto& entry) { return entry.second; }).second << '\n';
+    const auto busiest = std::ranges::max_element(bytes, {}, [](const auto& entry) { return entry.second; });
+    std::cout << busiest->second << '\n';
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -13,10 +13,10 @@ using testing::IsEmpty;
 
 Operation operation(Kind kind) { return {kind, "callee", {"a.c", 7}}; }
 
-const Target x86 = find_target("x86_64-linux-gnu", 64, false).value_or(Target{});
+const Target kX86 = find_target("x86_64-linux-gnu", 64, false).value_or(Target{});
 
 Plan plan_for(std::vector<Block> blocks) {
-  return make_plan(x86, {"f", {"a.c", 1}, false, false, std::move(blocks)});
+  return make_plan(kX86, {"f", {"a.c", 1}, false, false, std::move(blocks)});
 }
 
 std::vector<SiteKind> kinds_before(const Plan& plan, size_t block, size_t index = 0) {
@@ -99,12 +99,12 @@ TEST(CostModel, KnowsLibraryFunctions) {
 TEST(CostModel, KnowsAssemblyThatMayBlock) {
   const Target arm = find_target("arm-none-eabi", 32, false).value_or(Target{});
   EXPECT_TRUE(may_block(arm, "bl delay"));
-  EXPECT_FALSE(may_block(x86, "movb %al, %bl"));
-  EXPECT_TRUE(may_block(x86, "SYSCALL"));
-  EXPECT_TRUE(may_block(x86, "movq %0, %%rsp"));
-  EXPECT_TRUE(may_block(x86, "1: dec %0; jnz 1b"));
-  EXPECT_FALSE(may_block(x86, ""));
-  EXPECT_FALSE(may_block(x86, "bswap %0 # interrupt"));
+  EXPECT_FALSE(may_block(kX86, "movb %al, %bl"));
+  EXPECT_TRUE(may_block(kX86, "SYSCALL"));
+  EXPECT_TRUE(may_block(kX86, "movq %0, %%rsp"));
+  EXPECT_TRUE(may_block(kX86, "1: dec %0; jnz 1b"));
+  EXPECT_FALSE(may_block(kX86, ""));
+  EXPECT_FALSE(may_block(kX86, "bswap %0 # interrupt"));
 }
 
 }  // namespace
