@@ -13,7 +13,7 @@
 namespace calltape {
 
 // Not round, so that it keeps step with no timer.
-inline constexpr uint32_t kUsualSampleRate = 997;
+inline constexpr uint32_t kUsualSampleRate = 499;
 
 struct RecordOptions {
   std::string output = "calltape.tape";

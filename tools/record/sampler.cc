@@ -1,5 +1,6 @@
 #include "tools/record/sampler.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -55,6 +56,9 @@ class PerfSampler final : public Sampler {
         collect(kMostWaitingBytes);
     });
     unwinder_ = std::jthread([this](const std::stop_token& stop) {
+      // It is in no hurry, and must not take a processor from the program when it wakes.
+      const sched_param no_priority{};
+      sched_setscheduler(0, SCHED_BATCH, &no_priority);
       while (wait_for_records(stop)) work(/*must_publish=*/false);
     });
   }
