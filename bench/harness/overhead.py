@@ -53,10 +53,10 @@ class Comparison:
                  f"{(max(entry.seconds) - min(entry.seconds)) / median(entry.seconds):.0%}"]
         if entry is untraced:
             return cells + [""] * (len(HEADER) - len(cells))
+        per_call = [f"{self.added_ns(entry, census):.1f}", f"{self.ratio_to_floor(entry, census):.2f}"]
         return cells + [
             f"{census.calls:,}",
-            f"{self.added_ns(entry, census):.1f}",
-            f"{self.ratio_to_floor(entry, census):.2f}",
+            *(["", ""] if entry.build.program.few_calls else per_call),
             f"{median(entry.seconds) / median(untraced.seconds):.3f}x",
             f"{entry.build.text_bytes() / untraced.build.text_bytes() - 1:+.0%}",
             "" if census.stamped_share is None else f"{census.stamped_share:.0%}",
