@@ -13,6 +13,7 @@
 #include "tools/live/flight_rings.h"
 #include "tools/record/live_stacks.h"
 #include "tools/record/packets.h"
+#include "tools/tape/word_search.h"
 
 namespace calltape {
 namespace {
@@ -236,10 +237,7 @@ class Snapshot {
       // Of the threads that had this tid, the last.
       if (ending.signal != 0 && chunk.header.tid == core_->signalled_tid())
         ending.thread = std::max(ending.thread, chunk.header.thread);
-      for (const runtime::Word word : chunk.words) {
-        if (runtime::tag_of(word) == runtime::Tag::kStamp)
-          ending.ticks = std::max(ending.ticks, runtime::ticks_of(word));
-      }
+      ending.ticks = std::max(ending.ticks, last_stamp(chunk.words, 0));
     }
     return ending;
   }

@@ -5,6 +5,10 @@
 #include "runtime/port/linux/system.h"
 
 namespace calltape {
+namespace {
+// With more chunks than this waiting, one thread does not keep up.
+constexpr size_t kMostWaitingChunks = 32;
+}  // namespace
 
 void KeepAll::add_chunk(const ChunkView& chunk) {
   if (chunk.state == ChunkView::State::kUnfinished) return;
@@ -12,7 +16,7 @@ void KeepAll::add_chunk(const ChunkView& chunk) {
   const auto entry = batches_.try_emplace({chunk.process, chunk.header.thread}).first;
   EventBatch& batch = entry->second;
   if (batch.chunks != 0 && batch.header.sequence + batch.chunks != chunk.header.sequence)
-    output_.add_events(std::exchange(batch, {}));
+    output_.write_events(std::exchange(batch, {}));
   if (batch.chunks++ == 0) {
     batch.process = chunk.process;
     batch.header = chunk.header;
@@ -21,7 +25,8 @@ void KeepAll::add_chunk(const ChunkView& chunk) {
   batch.header.thread_name = chunk.header.thread_name;
   batch.words.insert(batch.words.end(), chunk.words.begin(), chunk.words.end());
   if (batch.chunks == EventBatch::kMostChunks || !full) {
-    output_.add_events(std::move(batch));
+    chunk.waiting > kMostWaitingChunks ? output_.add_events(std::move(batch))
+                                       : output_.write_events(std::move(batch));
     batches_.erase(entry);
   }
 }
@@ -41,13 +46,13 @@ void KeepAll::add_activity(SamplingNews news) {
 void KeepAll::end_process(uint64_t process, uint64_t /*alive_ticks*/) {
   for (auto entry = batches_.lower_bound({process, 0});
        entry != batches_.end() && entry->first.first == process; entry = batches_.erase(entry)) {
-    output_.add_events(std::move(entry->second));
+    output_.write_events(std::move(entry->second));
   }
 }
 
 void KeepAll::checkpoint() {
   output_.checkpoint();
-  for (auto& [thread, batch] : std::exchange(batches_, {})) output_.add_events(std::move(batch));
+  for (auto& [thread, batch] : std::exchange(batches_, {})) output_.write_events(std::move(batch));
 }
 
 // The tape so far, followed by what the threads have written since.

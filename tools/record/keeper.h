@@ -28,6 +28,7 @@ struct ChunkView {
   runtime::ChunkHeader header;
   std::span<const runtime::Word> words;
   State state;
+  size_t waiting = 0;  // How many more of its process were handed over along with it.
 };
 
 struct LiveProcess {

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "runtime/port/linux/system.h"
-#include "tools/record/thread_history.h"
+#include "tools/tape/word_search.h"
 
 namespace calltape {
 namespace {
@@ -20,13 +20,6 @@ using State = ChunkView::State;
 // A hole is filled when the signal handler that interrupted its hook returns, and never if that one jumps
 // out. With more chunks than this waiting, the oldest is taken to be of the second kind.
 constexpr size_t kMostHeldChunks = 256;
-
-bool has_hole(const Chunk& chunk) {
-  // Any written word has a bit set in its low half. In this form the loop is vectorised.
-  uint64_t borrows = 0;
-  for (const Word word : chunk.words) borrows |= (word & UINT32_MAX) - 1;
-  return borrows >> 63 != 0;
-}
 
 }  // namespace
 
@@ -83,7 +76,9 @@ size_t ProcessDrain::take_events(const Chunk& chunk, size_t words, State state) 
   has_events_ = true;
   latest_stamp_ = std::max(latest_stamp_, last_stamp(std::span(chunk.words).first(words), 0));
   std::vector<Word> storage;
-  keeper_.add_chunk(view_of(chunk, words, state, storage));
+  ChunkView view = view_of(chunk, words, state, storage);
+  view.waiting = waiting_;
+  keeper_.add_chunk(view);
   return words;
 }
 
@@ -104,7 +99,7 @@ void ProcessDrain::release(const Slot& slot, size_t used_bytes) {
 
 void ProcessDrain::review_held_chunks() {
   std::erase_if(held_, [this](const Slot& slot) {
-    if (has_hole(*slot.chunk)) return false;
+    if (has_hole(slot.chunk->words)) return false;
     release(slot, take_events(*slot.chunk, Chunk::kWords, State::kFinished) * sizeof(Word));
     return true;
   });
@@ -112,15 +107,18 @@ void ProcessDrain::review_held_chunks() {
 
 bool ProcessDrain::drain() {
   bool took = false;
-  for (const Slot& slot : slots_in_order(
-           [](ChunkState state) { return state == ChunkState::kFull || state == ChunkState::kLast; })) {
+  const std::vector<Slot> slots = slots_in_order(
+      [](ChunkState state) { return state == ChunkState::kFull || state == ChunkState::kLast; });
+  waiting_ = slots.size();
+  for (const Slot& slot : slots) {
+    --waiting_;
     Chunk& chunk = *slot.chunk;
     if (chunk.header.packet_bytes != 0) {
       if (!take_packets(chunk)) continue;
       release(slot, chunk.header.packet_bytes);
     } else if (*slot.state == ChunkState::kLast) {
       release(slot, take_events(chunk, used_words(chunk), State::kLast) * sizeof(Word));
-    } else if (!has_hole(chunk)) {
+    } else if (!has_hole(chunk.words)) {
       release(slot, take_events(chunk, Chunk::kWords, State::kFinished) * sizeof(Word));
     } else {
       *slot.state = ChunkState::kHeld;

@@ -1,11 +1,11 @@
 #include "tools/record/tape_output.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "runtime/port/linux/system.h"
 #include "tools/record/packets.h"
 #include "tools/tape/event_words.h"
+#include "tools/tape/word_search.h"
 
 namespace calltape {
 namespace {
@@ -33,22 +33,26 @@ proto::Packet events_packet(EventBatch batch) {
 uint64_t event_count(const proto::Events& events) {
   std::vector<runtime::Word> words(word_count(events).value_or(0));
   unpack_words(events, words);
-  return std::ranges::count_if(words, runtime::is_event);
+  return count_events(words);
 }
 
 }  // namespace
 
 void TapeOutput::collect_jobs(size_t most_pending) {
   for (; jobs_.size() > most_pending; jobs_.pop_front())
-    unwritten_events_ += workers_.finish(std::move(jobs_.front()));
+    unwritten_events_ += workers_->finish(std::move(jobs_.front()));
+}
+
+uint64_t TapeOutput::write(EventBatch batch) const {
+  const proto::Packet packet = events_packet(std::move(batch));
+  return writer_.write(packet) ? 0 : event_count(packet.events());
 }
 
 void TapeOutput::add_events(EventBatch batch) {
-  jobs_.push_back(workers_.run([this, batch = std::move(batch)]() mutable -> uint64_t {
-    const proto::Packet packet = events_packet(std::move(batch));
-    return writer_.write(packet) ? 0 : event_count(packet.events());
-  }));
-  collect_jobs(4 * workers_.size());
+  if (!workers_) workers_.emplace(/*spared_cores=*/1);
+  jobs_.push_back(
+      workers_->run([this, batch = std::move(batch)]() mutable { return write(std::move(batch)); }));
+  collect_jobs(4 * workers_->size());
 }
 
 void TapeOutput::add_packet(proto::Packet packet) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <future>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -30,7 +31,9 @@ class TapeOutput {
   // The writer must have begun.
   explicit TapeOutput(TapeWriter& writer) : writer_(writer) {}
 
-  // Compresses and writes on other threads. Blocks while they are behind, which in time makes the program
+  // Compresses and writes on this thread, which takes the least processor time.
+  void write_events(EventBatch batch) { unwritten_events_ += write(std::move(batch)); }
+  // The same on other threads. Blocks while they are behind, which in time makes the program
   // wait.
   void add_events(EventBatch batch);
   // Any other packet. Targets get their names here.
@@ -49,6 +52,8 @@ class TapeOutput {
   [[nodiscard]] uint64_t unwritten_events() const { return unwritten_events_; }
 
  private:
+  // Returns the number of events that it could not write.
+  uint64_t write(EventBatch batch) const;
   void collect_jobs(size_t most_pending);
   void write_targets();
 
@@ -56,8 +61,8 @@ class TapeOutput {
   std::set<uint64_t> images_;
   std::vector<proto::Target> targets_;
   uint64_t unwritten_events_ = 0;
-  std::deque<std::future<uint64_t>> jobs_;  // Each gives the number of events that it could not write.
-  WorkerPool<uint64_t> workers_{1};
+  std::deque<std::future<uint64_t>> jobs_;
+  std::optional<WorkerPool<uint64_t>> workers_;  // Started by the first job.
 };
 
 }  // namespace calltape

@@ -8,30 +8,12 @@ namespace {
 
 using runtime::Word;
 
-bool is_stamp(Word word) { return runtime::tag_of(word) == runtime::Tag::kStamp; }
-
 uint64_t cost_of(const Piece& piece) {
   constexpr uint64_t kOverhead = 128;
   return piece.words.size() * sizeof(Word) + kOverhead;
 }
 
 }  // namespace
-
-uint64_t last_stamp(std::span<const Word> words, uint64_t otherwise) {
-  const auto stamp = std::find_if(words.rbegin(), words.rend(), is_stamp);
-  return stamp != words.rend() ? runtime::ticks_of(*stamp) : otherwise;
-}
-
-// In this form the loop is vectorised. Any written word has a bit set in its low half.
-[[gnu::target_clones("avx2", "default")]] uint64_t count_events(std::span<const Word> words) {
-  uint32_t events = 0;
-  for (const Word word : words) {
-    const auto low = static_cast<uint32_t>(word);
-    events +=
-        static_cast<uint32_t>((low & uint32_t{runtime::kTagMask}) == 0) & static_cast<uint32_t>(low != 0);
-  }
-  return events;
-}
 
 uint64_t Piece::ticks_at(Position position) const { return last_stamp(between(begin, position), ticks); }
 

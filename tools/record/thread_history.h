@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/core/chunk.h"
+#include "tools/tape/word_search.h"
 
 namespace calltape {
 
@@ -17,9 +18,6 @@ using Position = uint64_t;
 constexpr Position position_of(const runtime::ChunkHeader& header) {
   return header.sequence * runtime::Chunk::kWords;
 }
-
-uint64_t count_events(std::span<const runtime::Word> words);
-uint64_t last_stamp(std::span<const runtime::Word> words, uint64_t otherwise);
 
 // Consecutive words of one chunk. It never changes, so that another thread can write it to a tape.
 struct Piece {

@@ -4,6 +4,9 @@
 #include <utility>
 
 #include "tools/tape/compression.h"
+#include "tools/tape/word_runs.h"
+#include "tools/tape/word_search.h"
+#include "tools/tape/word_vectors.h"
 
 namespace calltape {
 namespace {
@@ -12,28 +15,58 @@ using runtime::Word;
 
 constexpr uint64_t kMostWords = 1 << 17;
 
+// Returns the other words, which have moved together.
+CALLTAPE_VECTORISED std::span<const Word> take_stamps_out(std::span<Word> words, proto::Events& events) {
+  constexpr size_t kStride = 8;
+  constexpr auto kStamp = static_cast<Word>(runtime::Tag::kStamp);
+  uint64_t ticks = events.ticks();
+  size_t kept = 0;
+  size_t kept_at_stamp = 0;
+  for (size_t at = 0; at < words.size();) {
+    for (; at + kStride <= words.size(); at += kStride, kept += kStride) {
+      FourWords first;
+      FourWords second;
+      load(first, &words[at]);
+      load(second, &words[at + 4]);
+      const FourWords borrows =
+          (((first & runtime::kTagMask) ^ kStamp) - 1) | (((second & runtime::kTagMask) ^ kStamp) - 1);
+      if (union_of(borrows) >> 63 != 0) break;
+      store(&words[kept], first);
+      store(&words[kept + 4], second);
+    }
+    for (const size_t end = std::min(at + kStride, words.size()); at < end; ++at) {
+      const Word word = words[at];
+      if (is_stamp(word)) {
+        events.add_stamp_gaps(kept - std::exchange(kept_at_stamp, kept));
+        events.add_stamp_steps(static_cast<int64_t>(runtime::ticks_of(word) - ticks));
+        ticks = runtime::ticks_of(word);
+      } else {
+        words[kept++] = word;
+      }
+    }
+  }
+  return words.first(kept);
+}
+
 }  // namespace
 
 void pack_words(std::span<Word> words, proto::Events& events) {
-  uint64_t ticks = events.ticks();
-  auto kept_end = words.begin();
-  for (auto from = words.begin(); from != words.end();) {
-    const auto stamp = std::find_if(from, words.end(),
-                                    [](Word word) { return runtime::tag_of(word) == runtime::Tag::kStamp; });
-    const uint64_t stamp_ticks = stamp != words.end() ? runtime::ticks_of(*stamp) : 0;
-    kept_end = from == kept_end ? stamp : std::copy(from, stamp, kept_end);
-    if (stamp == words.end()) break;
-    events.add_stamp_gaps(stamp - from);
-    events.add_stamp_steps(static_cast<int64_t>(stamp_ticks - std::exchange(ticks, stamp_ticks)));
-    from = stamp + 1;
+  const std::span<const Word> kept = take_stamps_out(words, events);
+  if (kept.empty()) return;
+  // Beyond half a byte a word, zstd is worth its time. It also finds what repeats inside words, as among
+  // values.
+  if (std::optional<std::string> runs = encode_runs(kept, kept.size() / 2)) {
+    events.set_run_words(kept.size());
+    events.set_words(std::move(*runs));
+  } else {
+    events.set_raw_size(kept.size_bytes());
+    events.set_words(compress(std::as_bytes(kept)));
   }
-  const auto kept = std::as_bytes(std::span(words.begin(), kept_end));
-  events.set_raw_size(kept.size());
-  if (!kept.empty()) events.set_words(compress(kept));
 }
 
 std::optional<size_t> word_count(const proto::Events& events) {
-  const uint64_t bytes = expanded_size(events.words(), events.raw_size());
+  const uint64_t bytes = events.run_words() != 0 ? events.run_words() * sizeof(Word)
+                                                 : expanded_size(events.words(), events.raw_size());
   const uint64_t count = bytes / sizeof(Word) + events.stamp_gaps_size();
   const bool sound = bytes % sizeof(Word) == 0 && events.stamp_gaps_size() == events.stamp_steps_size();
   return sound && count <= kMostWords ? std::optional(count) : std::nullopt;
@@ -42,7 +75,10 @@ std::optional<size_t> word_count(const proto::Events& events) {
 bool unpack_words(const proto::Events& events, std::span<Word> words) {
   // The other words start at the far end, and move down as the stamps go in between.
   std::span<Word> rest = words.subspan(events.stamp_gaps_size());
-  if (!expand(events.words(), events.raw_size(), std::as_writable_bytes(rest))) return false;
+  const bool intact = events.run_words() != 0
+                          ? decode_runs(events.words(), rest)
+                          : expand(events.words(), events.raw_size(), std::as_writable_bytes(rest));
+  if (!intact) return false;
   uint64_t ticks = events.ticks();
   auto end = words.begin();
   for (int stamp = 0; stamp < events.stamp_gaps_size(); ++stamp) {
