@@ -10,6 +10,24 @@ find_package(zydis 4 REQUIRED)
 target_link_libraries(calltape_driver PUBLIC calltape_instrument
   PRIVATE calltape_firmware absl::cleanup absl::strings fmt::fmt PkgConfig::libdw Zydis::Zydis)
 
+# What the compilers that got a plugin are, so that the launcher need not run one to ask. An upgrade may put another
+# major version in a file's place, unless its path has the number. Clang takes a target from the start of its name.
+set(known_compilers "")
+foreach(id IN LISTS CALLTAPE_GCCS CALLTAPE_CLANGS)
+  set(family kGcc)
+  if(id IN_LIST CALLTAPE_CLANGS)
+    set(family kClang)
+  endif()
+  foreach(command IN ITEMS ${${id}_CC} ${${id}_CXX})
+    file(REAL_PATH ${command} file)
+    if(file MATCHES "[-/]${${id}_MAJOR}($|[./])" AND NOT command MATCHES "-clang[^/]*$")
+      string(APPEND known_compilers "{Family::${family}, ${${id}_MAJOR}, \"${${id}_TARGET}\", \"${file}\"},\n")
+    endif()
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT known_compilers.inc CONTENT "${known_compilers}")
+set_source_files_properties(compiler.cc PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
 # -lcalltape_static_pie is a pair of linker scripts; static_pie.c says why. Of the other targets, only aarch64 has
 # static PIEs.
 function(add_static_pie name parts_dir compiler branch_protection)

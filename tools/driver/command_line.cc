@@ -24,10 +24,6 @@ bool is_named_like_a_compiler(const std::string& word) {
   return !is_assignment && is_one_of(name, {"cc", "c++", "gcc", "g++", "clang", "clang++"});
 }
 
-bool is_launcher(const std::string& word) {
-  return is_one_of(std::filesystem::path(word).filename().native(), {"ccache", "sccache", "distcc", "icecc"});
-}
-
 // The next word is this option's value, not an input.
 bool takes_value(std::string_view option) {
   // clang-format off
@@ -101,6 +97,10 @@ bool has_any(const Words& words, std::initializer_list<std::string_view> choices
 }
 
 }  // namespace
+
+bool is_launcher(const std::string& word) {
+  return is_one_of(std::filesystem::path(word).filename().native(), {"ccache", "sccache", "distcc", "icecc"});
+}
 
 Command split_command(const Words& words) {
   const auto first_option =

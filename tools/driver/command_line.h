@@ -12,6 +12,9 @@ struct Command {
   Words arguments;
 };
 
+// ccache and the like, which run the compiler that is named after them.
+bool is_launcher(const std::string& word);
+
 // `words` must not be empty.
 Command split_command(const Words& words);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <stdexcept>
 #include <string_view>
 
@@ -46,6 +47,39 @@ void refuse_other_variants(const Compiler& compiler, const Words& options) {
     refuse_if_last({"-mbig-endian"}, "-mlittle-endian");
 }
 
+// Without running it, which takes Clang nearly as long as to compile a small file.
+std::optional<Compiler> recognise(const Words& command, const Words& options) {
+  // Each `name` is the compiler's file.
+  const std::vector<Compiler> known = {
+#include "known_compilers.inc"
+  };
+  if (!std::all_of(command.begin(), command.end() - 1, is_launcher)) return std::nullopt;
+  const auto found = std::ranges::find(known, find_program(command.back()).native(), &Compiler::name);
+  if (found == known.end()) return std::nullopt;
+  Compiler compiler = *found;
+  if (compiler.family == Family::kGcc) return compiler;
+
+  // Clang takes its target from a name such as aarch64-linux-gnu-clang-19, and from its options.
+  const std::string name = std::filesystem::path(command.back()).filename();
+  if (name.find('-') < name.find_last_not_of("-.0123456789")) return std::nullopt;
+  if (options.empty()) return compiler;
+  constexpr std::string_view kTarget = "--target=";
+  if (options.size() > 1 || !options.front().starts_with(kTarget)) return std::nullopt;
+  compiler.target = options.front().substr(kTarget.size());
+  // Only Clang knows what a shorter or rarer spelling stands for.
+  const bool is_plain = compiler.target.ends_with("-linux-gnu") || compiler.target.ends_with("-none-eabi") ||
+                        compiler.target.ends_with("-eabihf") || compiler.target.ends_with("-gnueabihf");
+  return is_plain ? std::optional(compiler) : std::nullopt;
+}
+
+Compiler ask(const Words& command, const Words& options) {
+  const std::string banner = outcome_of(joined({command, options, {"-v"}})).output;
+  if (const std::optional<Compiler> compiler = parse_version_banner(banner)) return *compiler;
+  throw std::runtime_error(fmt::format("'{}' is neither GCC nor Clang; to -v it answers: {}",
+                                       shell_line(command),
+                                       banner.empty() ? "(nothing)" : banner.substr(0, banner.find('\n'))));
+}
+
 }  // namespace
 
 std::optional<Compiler> parse_version_banner(const std::string& banner) {
@@ -75,19 +109,11 @@ std::string plain_triple(const std::string& triple) {
 
 Compiler identify(const Words& command, const Words& arguments) {
   const Words options = target_options(arguments);
-  Words question = command;
-  append(question, options);
-  question.emplace_back("-v");
-  const std::string banner = output_of(question);
-  std::optional<Compiler> compiler = parse_version_banner(banner);
-  if (!compiler) {
-    throw std::runtime_error(fmt::format("'{}' is neither GCC nor Clang; to -v it answers: {}",
-                                         shell_line(command),
-                                         banner.empty() ? "(nothing)" : banner.substr(0, banner.find('\n'))));
-  }
-  compiler->name = command.back();
-  if (compiler->family == Family::kGcc) refuse_other_variants(*compiler, options);
-  return *compiler;
+  const std::optional<Compiler> known = recognise(command, options);
+  Compiler compiler = known ? *known : ask(command, options);
+  compiler.name = command.back();
+  if (compiler.family == Family::kGcc) refuse_other_variants(compiler, options);
+  return compiler;
 }
 
 }  // namespace calltape::driver

@@ -26,8 +26,9 @@ std::optional<Compiler> parse_version_banner(const std::string& banner);
 // One spelling for the many that a target has: armv7a-unknown-linux-gnueabihf is arm-linux-gnueabihf.
 std::string plain_triple(const std::string& triple);
 
-// Asks the compiler, through its launcher if `command` has one, what it is when given these arguments. Throws
-// if it is neither GCC nor Clang, or if they select a variant of the target that has no runtime.
+// What the compiler is when given these arguments. Unless it is one that calltape was built for, it is asked,
+// through its launcher if `command` has one. Throws if it is neither GCC nor Clang, or if they select a
+// variant of the target that has no runtime.
 Compiler identify(const Words& command, const Words& arguments);
 
 }  // namespace calltape::driver

@@ -1,5 +1,6 @@
 #include "tools/driver/process.h"
 
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -85,6 +86,20 @@ Outcome capture(const Words& command, const std::string& input, std::initializer
 }
 
 }  // namespace
+
+Words program_folders() {
+  const char* path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): the launcher has one thread.
+  return path != nullptr ? Words(absl::StrSplit(path, ':')) : Words();
+}
+
+std::filesystem::path find_program(const std::string& name) {
+  for (const std::filesystem::path folder :
+       name.find('/') == std::string::npos ? program_folders() : Words{""}) {
+    std::error_code error;
+    if (access((folder / name).c_str(), X_OK) == 0) return std::filesystem::canonical(folder / name, error);
+  }
+  return {};
+}
 
 Outcome outcome_of(const Words& command, const std::string& input) {
   return capture(command, input, {STDOUT_FILENO, STDERR_FILENO});

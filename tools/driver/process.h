@@ -1,13 +1,20 @@
 // Running the compiler.
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "tools/driver/words.h"
 
 namespace calltape::driver {
 
-// All of these throw if the command cannot be run. A status is 128+N for signal N.
+// The folders of $PATH.
+Words program_folders();
+
+// The file that a command of this name would run, without symbolic links. Empty if there is none.
+std::filesystem::path find_program(const std::string& name);
+
+// All of the following throw if the command cannot be run. A status is 128+N for signal N.
 
 struct Outcome {
   int status = 0;
@@ -19,8 +26,6 @@ Outcome outcome_of(const Words& command, const std::string& input = "/dev/null")
 
 // The same, but with only stderr for its output. Its stdout is ours.
 Outcome errors_of(const Words& command, const std::string& input);
-
-inline std::string output_of(const Words& command) { return outcome_of(command).output; }
 
 // Runs a command with our environment and output, and our stdin unless `input` names a file. Returns its
 // status.

@@ -7,8 +7,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <set>
+
+#include "tools/driver/process.h"
 
 namespace calltape::driver {
 namespace {
@@ -209,8 +210,7 @@ class TracerReader {
 bool is_ini_file(const fs::path& file) { return absl::EqualsIgnoreCase(file.extension().native(), ".ini"); }
 
 IniFiles::Folders installed_ini_folders(const fs::path& compiler) {
-  const char* path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): the launcher has one thread.
-  Words programs = absl::StrSplit(path != nullptr ? path : "", ':', absl::SkipEmpty());
+  Words programs = program_folders();
   if (compiler.has_parent_path()) programs.insert(programs.begin(), compiler.parent_path());
   IniFiles::Folders folders;
   for (const std::string& folder : programs) {
