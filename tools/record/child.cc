@@ -1,5 +1,6 @@
 #include "tools/record/child.h"
 
+#include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +22,8 @@ namespace {
 constexpr std::array kPassedOn = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 // The last two come from writing the tape, and must only make the write fail.
 constexpr std::array kOwn = {SIGCHLD, SIGPIPE, SIGXFSZ};
+
+constexpr std::chrono::milliseconds kTooShortForAllIds{50};
 
 std::atomic<pid_t> running_child = 0;
 std::atomic<bool> asked_to_stop = false;
@@ -153,11 +156,17 @@ bool Child::interrupted() { return asked_to_stop; }
 // Becoming a subreaper would tell more, but daemons would see it: their parent would not be init.
 bool Child::may_have_descendants() const {
   const uint64_t own_start = status_of("/proc/self").start_time;
-  const std::string own_name = std::to_string(getpid());
+  // Descendants have higher ids than the program, until the numbers go round. That could not happen unseen in
+  // a short run, which would otherwise spend much of its time here.
+  pid_t latest = 0;
+  std::ifstream("/proc/sys/kernel/ns_last_pid") >> latest;
+  const bool is_short = std::chrono::steady_clock::now() - started_ < kTooShortForAllIds;
+  const pid_t lowest = is_short && latest >= pid_ ? pid_ : 0;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", error)) {
-    const std::string name = entry.path().filename();
-    if (name.find_first_not_of("0123456789") != std::string::npos || name == own_name) continue;
+    pid_t pid = 0;
+    if (!absl::SimpleAtoi(entry.path().filename().native(), &pid) || pid < lowest || pid == getpid())
+      continue;
     const ProcessStatus status = status_of(entry.path());
     if (!status.runs_a_program || status.start_time < own_start) continue;
     // In the middle of an exec a process has neither arguments nor an environment.
