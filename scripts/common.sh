@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(
   cmake ninja-build g++ gcc-12-plugin-dev pkg-config python3
   libabsl-dev libcli11-dev libfmt-dev libprotobuf-dev protobuf-compiler libxxhash-dev libzstd-dev
-  libdw-dev libzydis-dev libzycore-dev rapidjson-dev zlib1g-dev
+  libbz2-dev libdw-dev liblzma-dev libzydis-dev libzycore-dev rapidjson-dev zlib1g-dev
 )
 
 # The tests' compilers. They are named, so that one that is missing fails the build.

@@ -2,6 +2,7 @@ find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/archives.cmake)
 
 # Pairing scalar fields into vectors lengthens the chains of loads and stores that the time per call comes from.
 add_compile_options(-fno-tree-slp-vectorize)
