@@ -46,6 +46,9 @@ function(add_suite name id mode)
   set(${family} ${cc})
   configure_file(lit.site.cfg.py.in ${name}/lit.site.cfg.py @ONLY)
   set_property(DIRECTORY APPEND PROPERTY suites ${name})
+  if(suite_TARGET)
+    set_property(DIRECTORY APPEND PROPERTY emulated_suites ${name})
+  endif()
 endfunction()
 
 function(add_emulated_suites name triple mode clang)
@@ -101,9 +104,14 @@ foreach(site_file IN LISTS site_files)
     file(REMOVE_RECURSE ${CMAKE_CURRENT_BINARY_DIR}/${name})
   endif()
 endforeach()
+get_property(emulated_suites DIRECTORY PROPERTY emulated_suites)
 file(CONFIGURE OUTPUT lit.site.cfg.py CONTENT [[
 # Holds no tests itself: lit finds the suites in the folders below.
+import runpy
+
 config.name = "calltape"
+tests_of = runpy.run_path("@CMAKE_CURRENT_SOURCE_DIR@/emulated.py")["tests_of"]
+config.excludes = [name for name in "@emulated_suites@".split(";") if not tests_of(name, lit_config.params)]
 config.test_source_root = config.test_exec_root = "@CMAKE_CURRENT_BINARY_DIR@"
 ]] @ONLY)
 file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/lit

@@ -38,11 +38,11 @@ with --sample-rate.
 FileCheck, not, count and split-file are on the PATH.
 """
 import os
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
-from fnmatch import fnmatch
 from pathlib import Path
 
 import lit.formats
@@ -66,20 +66,6 @@ if any(config.folders) and "all" not in lit_config.params:
 processor = config.target.partition("-")[0]
 emulator = []
 
-
-def emulated_tests():
-    """The paths in emulated.txt that this suite runs."""
-    table = Path(config.test_source_root, "emulated.txt").read_text()
-    for line in table.splitlines():
-        test, *suites = line.partition("#")[0].split() or [None]
-        if "*" in suites:
-            suites += ["*-gcc", "aarch64"]
-            suites.remove("*")
-        if test and ("all" in lit_config.params or any(
-                fnmatch(config.name, f"{suite}*-lto") for suite in suites)):
-            yield Path(test)
-
-
 if config.target:
     emulator = [f"qemu-{processor}"]
     if not shutil.which(emulator[0]):
@@ -87,9 +73,11 @@ if config.target:
             lit_config.fatal(f"{emulator[0]} is missing")
         config.unsupported = True
     config.environment["QEMU_LD_PREFIX"] = f"/usr/{config.target}"
+    table = runpy.run_path(f"{config.test_source_root}/emulated.py")
+    tests = table["tests_of"](config.name, lit_config.params)
     config.excludes = {
         entry.name for entry in Path(config.test_source_root).rglob("*")
-    }.difference(*(test.parts for test in emulated_tests()))
+    }.difference(*(test.parts for test in tests))
 
 path = os.pathsep.join([str(Path(config.filecheck).resolve().parent),
                         config.environment["PATH"]])

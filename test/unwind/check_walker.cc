@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "tools/unwind/cfi.h"
-#include "tools/unwind/x64_walker.h"
+#include "tools/unwind/x64/walker.h"
 
 namespace calltape::unwind {
 namespace {
@@ -171,7 +171,7 @@ bool check(const std::string& path, Options options) {
   int error = 0;
   const std::unique_ptr<ElfFile> file = ElfFile::open(path, error);
   std::map<Verdict, size_t> counts;
-  if (file && file->processor() == Processor::kX64) counts = count_verdicts(*file, options);
+  if (file && file->processor() == Processor::kX86_64) counts = count_verdicts(*file, options);
   const size_t sites = counts[Verdict::kRight] + counts[Verdict::kWrong] + counts[Verdict::kMissing];
   if (sites == 0) {
     fmt::print("{}: no x86-64 code with .eh_frame\n", path);

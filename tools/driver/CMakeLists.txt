@@ -4,11 +4,9 @@ add_library(calltape_driver STATIC
   linker/wrap_plan.cc linker/wrapper_source.cc linker/wrapping_link.cc)
 target_compile_definitions(calltape_driver PRIVATE
   CALLTAPE_PARTS_DIR="${CALLTAPE_PARTS_DIR}" CALLTAPE_HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 find_package(zydis 4 REQUIRED)
 target_link_libraries(calltape_driver PUBLIC calltape_instrument
-  PRIVATE calltape_firmware absl::cleanup absl::strings fmt::fmt PkgConfig::libdw Zydis::Zydis)
+  PRIVATE calltape_elf calltape_firmware absl::strings fmt::fmt Zydis::Zydis)
 
 # What the compilers that got a plugin are, so that the launcher need not run one to ask. An upgrade may put another
 # major version in a file's place, unless its path has the number. Clang takes a target from the start of its name.

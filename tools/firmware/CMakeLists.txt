@@ -1,11 +1,8 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(calltape_firmware STATIC ${sources})
 target_include_directories(calltape_firmware PUBLIC ${PROJECT_SOURCE_DIR}/runtime/include)
 target_link_libraries(calltape_firmware
-  PUBLIC calltape_record absl::flat_hash_map PRIVATE calltape_tape calltape_unwind absl::strings fmt::fmt PkgConfig::libdw)
+  PUBLIC calltape_record absl::flat_hash_map PRIVATE calltape_tape calltape_unwind absl::strings fmt::fmt)
 target_include_directories(calltape_firmware SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 # The firmware runtime is installed as source, since it must be compiled for each processor and ABI.

@@ -1,43 +1,19 @@
 #include "tools/firmware/program.h"
 
 #include <algorithm>
-#include <cstring>
 #include <stdexcept>
 #include <vector>
 
-#include "runtime/core/records.h"
+#include "tools/elf/site_records.h"
 
 namespace calltape::firmware {
 namespace {
 
 using abi::SiteRecord;
 
-struct WholeRecord {
-  SiteRecord fixed;
-  std::string_view text;
-};
-
-std::vector<WholeRecord> split_records(std::string_view section, const Program& program) {
-  std::vector<WholeRecord> records;
-  while (section.size() >= sizeof(SiteRecord)) {
-    SiteRecord record;
-    std::memcpy(&record, section.data(), sizeof record);
-    if (program.processor.big_endian) {
-      const auto swap = [](auto&... fields) { ((fields = runtime::byte_swapped(fields)), ...); };
-      swap(record.size, record.version, record.function, record.line, record.code, record.hook);
-    }
-    if (record.size == 0) {  // A linker's padding.
-      section.remove_prefix(abi::kRecordAlignment);
-      continue;
-    }
-    if (record.version != abi::kVersion || record.size < sizeof record || record.size > section.size() ||
-        record.size % abi::kRecordAlignment != 0) {
-      throw std::runtime_error("some of " + program.path + " was compiled by another version of calltape");
-    }
-    records.push_back({record, section.substr(sizeof record, record.size - sizeof record)});
-    section.remove_prefix(record.size);
-  }
-  return records;
+std::vector<WholeRecord> records_in(std::string_view section, const Program& program) {
+  if (auto records = split_records(section, program.processor.big_endian)) return std::move(*records);
+  throw std::runtime_error("some of " + program.path + " was compiled by another version of calltape");
 }
 
 void append(std::string& bytes, const WholeRecord& record) {
@@ -49,9 +25,9 @@ void append(std::string& bytes, const WholeRecord& record) {
 // Code in flash and in RAM lies too far apart for ids that go by address. So the hooks are given places of
 // their own, one step apart and below the records.
 void Program::set_records(std::string_view site_section, std::string_view note_section) {
-  for (const WholeRecord& note : split_records(note_section, *this)) append(note_records, note);
+  for (const WholeRecord& note : records_in(note_section, *this)) append(note_records, note);
 
-  std::vector<WholeRecord> records = split_records(site_section, *this);
+  std::vector<WholeRecord> records = records_in(site_section, *this);
   const size_t compiled = records.size();
   absl::flat_hash_map<uint64_t, uint32_t> exit_ids;
   const auto id_of = [](size_t index) { return static_cast<uint32_t>(kFirstId + index * abi::kSiteStep); };

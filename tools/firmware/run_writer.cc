@@ -5,7 +5,7 @@
 #include <random>
 
 #include "runtime/core/packet_writer.h"
-#include "tools/record/packets.h"
+#include "tools/record/output/packets.h"
 
 namespace calltape::firmware {
 namespace {

@@ -12,7 +12,7 @@
 #include <stdexcept>
 
 #include "runtime/port/linux/stack_saver.h"
-#include "tools/record/live_stacks.h"
+#include "tools/record/snapshot/live_stacks.h"
 
 #include "runtime/core/processor.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/core/packet_writer.h"
-#include "tools/live/descriptor.h"
+#include "tools/elf/descriptor.h"
 #include "tools/live/memory.h"
 
 namespace calltape {

@@ -12,7 +12,8 @@
 #include <set>
 #include <thread>
 
-#include "tools/record/thread_history.h"
+#include "tools/record/keep/thread_history.h"
+#include "tools/tape/word_search.h"
 
 namespace calltape {
 namespace {

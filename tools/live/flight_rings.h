@@ -6,7 +6,7 @@
 
 #include "runtime/port/linux/anchor.h"
 #include "tools/live/memory.h"
-#include "tools/record/tape_output.h"
+#include "tools/record/output/tape_output.h"
 
 namespace calltape {
 

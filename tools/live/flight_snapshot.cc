@@ -1,6 +1,5 @@
 #include "tools/live/flight_snapshot.h"
 
-#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,10 +8,11 @@
 #include <thread>
 
 #include "runtime/port/linux/switcher.h"
+#include "tools/elf/elf_file.h"
 #include "tools/live/find_anchors.h"
 #include "tools/live/flight_rings.h"
-#include "tools/record/live_stacks.h"
-#include "tools/record/packets.h"
+#include "tools/record/output/packets.h"
+#include "tools/record/snapshot/live_stacks.h"
 #include "tools/tape/word_search.h"
 
 namespace calltape {
@@ -24,32 +24,18 @@ constexpr size_t kLongestText = 1 << 16;
 // Two clock readings that lie closer than this say too little about the length of a tick.
 constexpr uint64_t kShortestCalibrationNs = 200'000;
 
+uintptr_t address_of(runtime::Bytes bytes) { return reinterpret_cast<uintptr_t>(bytes.data()); }
+
 // Appends `size` bytes. It grows only as they turn out to be there, since a size may be corrupt.
-template <typename Read>
-bool append_bytes(std::string& text, uint64_t place, uint64_t size, Read read) {
+bool append_bytes(std::string& text, const Memory& memory, uint64_t place, uint64_t size) {
   constexpr uint64_t kStep = 1 << 20;
   for (uint64_t done = 0; done < size && size <= UINT32_MAX;) {
     const uint64_t step = std::min(kStep, size - done);
     text.resize(text.size() + step);
-    if (!read(place + done, std::as_writable_bytes(std::span(text).last(step)))) return false;
+    if (!memory.read_bytes(place + done, std::as_writable_bytes(std::span(text).last(step)))) return false;
     done += step;
   }
   return size <= UINT32_MAX;
-}
-
-// Reads a file at its link-time addresses.
-bool read_loaded_bytes(const Descriptor& file, uint64_t address, std::span<std::byte> out) {
-  Elf64_Ehdr header{};
-  if (!file.read_at(0, std::as_writable_bytes(std::span(&header, 1)))) return false;
-  for (uint64_t index = 0; index < header.e_phnum; ++index) {
-    Elf64_Phdr segment{};
-    if (!file.read_at(header.e_phoff + index * sizeof segment,
-                      std::as_writable_bytes(std::span(&segment, 1))))
-      break;
-    if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-      return file.read_at(segment.p_offset + (address - segment.p_vaddr), out);
-  }
-  return false;
 }
 
 class Snapshot {
@@ -180,19 +166,16 @@ class Snapshot {
   [[nodiscard]] std::string records_of(const runtime::LoadedModule* remote, const runtime::ImageFacts& image,
                                        const std::string& path) const {
     std::string records;
-    const auto read_from = [&](uint64_t sites, uint64_t notes, auto read) {
-      records.clear();
+    const auto are_right = [&] {
+      const runtime::Bytes bytes = std::as_bytes(std::span(records));
       const size_t split = image.sites.size();
-      return append_bytes(records, sites, split, read) &&
-             append_bytes(records, notes, image.notes.size(), read) &&
-             runtime::image_id(std::as_bytes(std::span(records)).first(split),
-                               std::as_bytes(std::span(records)).subspan(split)) == image.id;
+      return bytes.size() >= split && bytes.size() - split == image.notes.size() &&
+             runtime::image_id(bytes.first(split), bytes.subspan(split)) == image.id;
     };
-    const auto address_of = [](runtime::Bytes bytes) { return reinterpret_cast<uintptr_t>(bytes.data()); };
     const auto from_memory = [&](const runtime::ImageFacts& facts) {
-      return read_from(
-          address_of(facts.sites), address_of(facts.notes),
-          [this](uint64_t address, std::span<std::byte> out) { return memory_.read_bytes(address, out); });
+      records.clear();
+      return append_bytes(records, memory_, address_of(facts.sites), image.sites.size()) &&
+             append_bytes(records, memory_, address_of(facts.notes), image.notes.size()) && are_right();
     };
     // Unloading a library moves its records.
     if (from_memory(image) || from_memory(get(&remote->image))) return records;
@@ -202,14 +185,11 @@ class Snapshot {
     candidates.push_back(path);
     int error = 0;
     for (const std::string& candidate : candidates) {
-      const Descriptor file(candidate, O_RDONLY);
-      error = file.error();
-      if (error == 0 &&
-          read_from(image.sites_address, notes_address, [&](uint64_t address, std::span<std::byte> out) {
-            return read_loaded_bytes(file, address, out);
-          })) {
-        return records;
-      }
+      const std::unique_ptr<ElfFile> file = ElfFile::open(candidate, error);
+      if (file == nullptr) continue;
+      records =
+          file->read(image.sites_address, image.sites.size()) + file->read(notes_address, image.notes.size());
+      if (are_right()) return records;
     }
     throw std::runtime_error(fmt::format(
         "the names of the functions are in {}, {}; name the file that the process ran with --binary", path,

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "tools/live/descriptor.h"
+#include "tools/elf/descriptor.h"
 #include "tools/live/memory.h"
 
 namespace calltape {

@@ -14,8 +14,8 @@
 #include "runtime/port/linux/session.h"
 #include "runtime/port/linux/system.h"
 #include "tools/live/process_memory.h"
-#include "tools/record/shared_segment.h"
-#include "tools/record/snapshot_service.h"
+#include "tools/record/drain/shared_segment.h"
+#include "tools/record/snapshot/snapshot_service.h"
 
 namespace calltape {
 namespace {

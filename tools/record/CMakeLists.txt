@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(calltape_record STATIC ${sources} $<TARGET_OBJECTS:calltape_runtime_core>)
 target_link_libraries(calltape_record
   PUBLIC calltape_tape

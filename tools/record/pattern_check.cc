@@ -6,7 +6,7 @@
 
 #include "instrument/names.h"
 #include "tools/analysis/near_names.h"
-#include "tools/record/packets.h"
+#include "tools/record/output/packets.h"
 #include "tools/record/tell_user.h"
 
 namespace calltape {

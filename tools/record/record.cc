@@ -6,21 +6,21 @@
 
 #include <chrono>
 #include <cstring>
-#include <filesystem>
 #include <map>
 
 #include "runtime/port/linux/crash.h"
 #include "runtime/port/linux/system.h"
 #include "tools/record/child.h"
-#include "tools/record/keep_all.h"
-#include "tools/record/keep_newest.h"
-#include "tools/record/keep_slow.h"
-#include "tools/record/live_stacks.h"
-#include "tools/record/open_session.h"
+#include "tools/record/drain/open_session.h"
+#include "tools/record/drain/process_drain.h"
+#include "tools/record/keep/keep_all.h"
+#include "tools/record/keep/keep_newest.h"
+#include "tools/record/outcome.h"
 #include "tools/record/pattern_check.h"
-#include "tools/record/process_drain.h"
-#include "tools/record/sampler.h"
-#include "tools/record/snapshot_service.h"
+#include "tools/record/sample/sampler.h"
+#include "tools/record/slow/keep_slow.h"
+#include "tools/record/snapshot/live_stacks.h"
+#include "tools/record/snapshot/snapshot_service.h"
 #include "tools/record/tell_user.h"
 
 namespace calltape {
@@ -131,11 +131,11 @@ class Recorder {
  private:
   void add_packet(proto::Packet packet) {
     if (packet.has_process()) {
-      has_processes_ = true;
+      outcome_.has_processes = true;
       if (sampler_ != nullptr) sampled_[packet.process().pid()] = {packet.process().id()};
       if (std::cmp_equal(packet.process().pid(), child_.pid())) child_process_ = packet.process().id();
     }
-    has_crashed_ |= packet.ending().signal() != 0;
+    outcome_.has_crashed |= packet.ending().signal() != 0;
     if (packet.has_image() && images_.insert(packet.image().id()).second) patterns_.add_image(packet.image());
     keeper_->add_packet(std::move(packet));
   }
@@ -160,7 +160,7 @@ class Recorder {
         silent->second ? activity.drop_after(*silent->second) : activity.repeat_state();
       }
       std::erase_if(news.threads, std::mem_fn(&ThreadActivity::empty));
-      lost_samples_ = news.totals.lost();
+      outcome_.lost_samples = news.totals.lost();
       keeper_->add_activity(std::move(news));
     }
   }
@@ -206,8 +206,8 @@ class Recorder {
       }
     }
     process.finish();
-    has_events_ |= process.has_events();
-    was_off_ |= process.was_switched_off();
+    outcome_.has_events |= process.has_events();
+    outcome_.was_off |= process.was_switched_off();
   }
 
   void accept_pools() {
@@ -290,67 +290,23 @@ class Recorder {
               : runtime::EndingFacts{0, WEXITSTATUS(status), 0, end_ticks_});
     }
     for (proto::Packet& packet : losses()) keeper_->add_packet(std::move(packet));
-    int error = 0;
     try {
       keeper_->finish(whole);
-      error = writer_.first_error();
+      outcome_.write_error = writer_.first_error();
     } catch (const std::system_error& failure) {
-      error = failure.code().value();
+      outcome_.write_error = failure.code().value();
     }
     pools_made_ = session_.shared().pools_made;
     remove_orphaned_pools();
 
-    if (!whole) tell_user("stopped while traced processes still run; they go on unrecorded");
-    if (lost_samples_ != 0)
-      tell_user("{} CPU samples are lost: the recorder fell behind. A lower --sample-rate helps",
-                lost_samples_);
-    if (has_processes_) patterns_.tell_unmatched();
-    if ((was_off_ || options_.switches.chooses_functions()) && !options_.slow.empty())
-      tell_user("--slow saw no calls, and no time, while recording or their functions were off");
-    if (error != 0) {
-      tell_user("cannot write {}: {}{}", writer_.path(), std::strerror(error),
-                output_ ? fmt::format("; {} events are lost", output_->unwritten_events()) : "");
-    }
-    if (!tell_what_is_missing() && error == 0 && isatty(STDERR_FILENO) != 0) {
-      std::error_code no_file;
-      const uint64_t size = std::filesystem::file_size(writer_.path(), no_file);
-      tell_user("wrote {} ({:.1f} MB)", writer_.path(),
-                static_cast<double>(no_file ? writer_.size() : size) / 1e6);
-      if (has_crashed_) tell_user("a process crashed; `calltape stack` shows where");
-    }
-    if (const int status = status_.value_or(0); !options_.crash_stacks && child_process_ != 0 &&
-                                                WIFSIGNALED(status) && runtime::is_fault(WTERMSIG(status))) {
-      tell_user(
-          "the program crashed; `calltape stack` shows its traced calls, and --crash-stacks gives the rest");
-    }
-  }
-
-  // Returns whether anything is.
-  [[nodiscard]] bool tell_what_is_missing() const {
     const runtime::Session& shared = session_.shared();
-    if (shared.lost_for_memory != 0) {
-      tell_user("{} events are lost: there was no shared memory for a ring", shared.lost_for_memory.load());
-    } else if (shared.other_versions != 0) {
-      tell_user(
-          "{} processes were built by another version of calltape and are not in the tape; rebuild them",
-          shared.other_versions.load());
-    } else if (!has_processes_) {
-      tell_user("nothing was recorded: the program was not built with `calltape cc`, or is setuid");
-    } else if (has_events_) {
-      return false;
-    } else if (options_.switches.all(runtime::SwitchRules::Kind::kStart) != 0) {
-      tell_user("nothing was recorded: no function of --start-at was called");
-    } else if (options_.switches.chooses_functions() && !options_.off) {
-      tell_user("nothing was recorded: none of the functions that --only and --skip leave on was called");
-    } else if (was_off_) {
-      tell_user(
-          "nothing was recorded: recording was off; `calltape on PID` or calltape_start() switches it on");
-    } else {
-      tell_user(
-          "nothing was recorded: no traced function ran; compile with `calltape cc` too, not only link, and "
-          "check --only and --skip");
-    }
-    return true;
+    outcome_.whole = whole;
+    outcome_.lost_for_memory = shared.lost_for_memory;
+    outcome_.other_versions = shared.other_versions;
+    if (output_) outcome_.unwritten_events = output_->unwritten_events();
+    if (const int status = status_.value_or(0); child_process_ != 0 && WIFSIGNALED(status))
+      outcome_.program_faulted = runtime::is_fault(WTERMSIG(status));
+    tell_outcome(outcome_, options_, patterns_, writer_);
   }
 
   const RecordOptions& options_;
@@ -364,14 +320,10 @@ class Recorder {
   SnapshotService snapshots_;
   std::map<uint64_t, ProcessDrain> processes_;
   std::map<uint32_t, SampledProcess> sampled_;  // By pid.
-  uint64_t lost_samples_ = 0;
   std::map<uint64_t, pid_t> native_pids_;  // As the recorder sees them. An emulator's own stacks say nothing.
   std::set<uint64_t> images_;
   uint64_t child_process_ = 0;  // The last traced program that had the child's pid.
-  bool has_processes_ = false;
-  bool has_crashed_ = false;
-  bool has_events_ = false;
-  bool was_off_ = false;
+  Outcome outcome_;
   std::optional<int> status_;
   uint64_t end_ticks_ = 0;
   uint32_t pools_made_ = 0;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runtime/port/linux/switch_rules.h"
-#include "tools/record/slow_rule.h"
+#include "tools/record/slow/slow_rule.h"
 
 namespace calltape {
 

@@ -76,7 +76,7 @@ std::string ProcessUnwinder::why_no_registers(const KnownThread& thread) const {
   if (process_.ending.kind == Ending::Kind::kExited || process_.ending.kind == Ending::Kind::kExec)
     return "registers are saved only at a crash or a snapshot";
   const bool can_unwind = std::ranges::any_of(catalog_.modules, [](const Module& module) {
-    return unwind::perf_register_mask(static_cast<unwind::Processor>(module.processor.machine)) != 0;
+    return unwind::perf_register_mask(module.processor.machine) != 0;
   });
   const bool missed = can_unwind && !process_.flight_recorder && process_.ending.thread == thread.recorded &&
                       process_.ending.kind == Ending::Kind::kSignal &&

@@ -40,14 +40,15 @@ constexpr Abi kAbi{8, kSp, kPc, kLr};
 // Null for other processors.
 constexpr const Abi* abi_of(Processor processor) {
   switch (processor) {
-    case Processor::kX64:
+    case Processor::kX86_64:
       return &x64::kAbi;
     case Processor::kArm:
       return &arm::kAbi;
     case Processor::kAarch64:
       return &aarch64::kAbi;
+    default:
+      return nullptr;
   }
-  return nullptr;
 }
 
 }  // namespace calltape::unwind

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "tools/unwind/arm_rules.h"
+#include "tools/unwind/arm/rules.h"
 #include "tools/unwind/cfi.h"
 #include "tools/unwind/find_files.h"
-#include "tools/unwind/x64_walker.h"
+#include "tools/unwind/x64/walker.h"
 
 namespace calltape::unwind {
 namespace {
@@ -120,7 +120,7 @@ std::optional<Rule> Binary::find_rule(uint64_t pc, bool interrupted) {
   const SymbolTable::Function* function = symbols().find(address);
   // The cold part of a function has a symbol, but begins with the frame in place.
   if (function != nullptr && function->name.find(".cold") != std::string_view::npos) function = nullptr;
-  if (processor_ == Processor::kX64)
+  if (processor_ == Processor::kX86_64)
     return x64::walk_instructions(code_around(address), pc, interrupted,
                                   function != nullptr ? function->begin : 0);
   if (processor_ != Processor::kArm) return std::nullopt;

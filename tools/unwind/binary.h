@@ -11,13 +11,13 @@
 #include <string>
 #include <vector>
 
+#include "tools/elf/elf_file.h"
 #include "tools/unwind/address_space.h"
-#include "tools/unwind/elf_file.h"
 #include "tools/unwind/instructions.h"
 #include "tools/unwind/rule.h"
 #include "tools/unwind/source_lines.h"
 #include "tools/unwind/symbols.h"
-#include "tools/unwind/x64_code_map.h"
+#include "tools/unwind/x64/code_map.h"
 
 namespace calltape::unwind {
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "tools/unwind/elf_file.h"
+#include "tools/elf/elf_file.h"
 #include "tools/unwind/rule.h"
 
 namespace calltape::unwind {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "tools/elf/elf_file.h"
 #include "tools/unwind/address_space.h"
-#include "tools/unwind/elf_file.h"
 
 namespace calltape::unwind {
 

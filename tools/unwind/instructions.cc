@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "tools/unwind/x64_decoder.h"
+#include "tools/unwind/x64/decoder.h"
 
 namespace calltape::unwind {
 namespace {
@@ -21,8 +21,8 @@ struct SignalReturn {
 };
 
 constexpr SignalReturn kSignalReturns[] = {
-    {Processor::kX64, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv, 40},
-    {Processor::kX64, "\xb8\x0f\x00\x00\x00\x0f\x05"sv, 40},
+    {Processor::kX86_64, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv, 40},
+    {Processor::kX86_64, "\xb8\x0f\x00\x00\x00\x0f\x05"sv, 40},
     {Processor::kAarch64, "\x68\x11\x80\xd2\x01\x00\x00\xd4"sv, kAarch64ContextOffset},
     {Processor::kArm, "\x77\x70\xa0\xe3\x00\x00\x00\xef"sv, 20},
     {Processor::kArm, "\xad\x70\xa0\xe3\x00\x00\x00\xef"sv, kSiginfoSize + 20},
@@ -125,7 +125,7 @@ ReturnSite inspect_return_site(const ElfFile& file, uint64_t address) {
       return {.context_offset = form.context_offset};
   }
   switch (processor) {
-    case Processor::kX64:
+    case Processor::kX86_64:
       return x64_call_before(file, address);
     case Processor::kArm: {
       ReturnSite site = arm_call_before(file, address);
@@ -134,8 +134,9 @@ ReturnSite inspect_return_site(const ElfFile& file, uint64_t address) {
     }
     case Processor::kAarch64:
       return aarch64_call_before(file, address);
+    default:
+      return {};
   }
-  return {};
 }
 
 bool sets_frame_pointer(const ElfFile& file, uint64_t begin, uint64_t end) {
@@ -146,8 +147,8 @@ bool sets_frame_pointer(const ElfFile& file, uint64_t begin, uint64_t end) {
     uint32_t bits;
   };
   static constexpr Form kForms[] = {
-      {Processor::kX64, false, 0xffffff, 0xe58948},          // mov %rsp, %rbp
-      {Processor::kX64, false, 0xffffff, 0xec8b48},          // The same.
+      {Processor::kX86_64, false, 0xffffff, 0xe58948},       // mov %rsp, %rbp
+      {Processor::kX86_64, false, 0xffffff, 0xec8b48},       // The same.
       {Processor::kAarch64, false, 0xffc003ff, 0x910003fd},  // add x29, sp, #N
       {Processor::kArm, false, 0xfffff000, 0xe28db000},      // add fp, sp, #N
       {Processor::kArm, false, 0xffffffff, 0xe1a0b00d},      // mov fp, sp
@@ -157,7 +158,7 @@ bool sets_frame_pointer(const ElfFile& file, uint64_t begin, uint64_t end) {
   constexpr uint64_t kLongestPrologue = 512;
   const Processor processor = file.processor();
   const bool thumb = processor == Processor::kArm && begin % 2 == 1;
-  const uint64_t step = processor == Processor::kX64 ? 1 : thumb ? 2 : 4;
+  const uint64_t step = processor == Processor::kX86_64 ? 1 : thumb ? 2 : 4;
   const std::string code = file.read(begin - thumb, std::min(end - (begin - thumb), kLongestPrologue));
   for (size_t offset = 0; offset < code.size(); offset += step) {
     uint32_t word = 0;
@@ -171,11 +172,11 @@ bool sets_frame_pointer(const ElfFile& file, uint64_t begin, uint64_t end) {
 
 std::vector<PltEntry> plt_entries(const ElfFile& file, const ElfFile::Section& section) {
   const Processor processor = file.processor();
-  const uint64_t step = processor != Processor::kX64 ? 4 : section.header.sh_entsize == 8 ? 8 : 16;
+  const uint64_t step = processor != Processor::kX86_64 ? 4 : section.header.sh_entsize == 8 ? 8 : 16;
   std::vector<PltEntry> entries;
   for (uint64_t at = section.header.sh_addr; section.holds(at) && file.is_code(at); at += step) {
     std::optional<PltEntry> entry;
-    if (processor == Processor::kX64) entry = x64_plt_entry(file, at, step);
+    if (processor == Processor::kX86_64) entry = x64_plt_entry(file, at, step);
     if (processor == Processor::kArm) entry = arm_plt_entry(file, at);
     if (processor == Processor::kAarch64) entry = aarch64_plt_entry(file, at);
     if (entry) entries.push_back(*entry);

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "tools/unwind/elf_file.h"
+#include "tools/elf/elf_file.h"
 
 namespace calltape::unwind {
 

@@ -7,11 +7,12 @@
 #include <optional>
 #include <span>
 
+#include "runtime/core/processor.h"
+
 namespace calltape::unwind {
 
-// ELF's e_machine. Any other value may be cast to this: its stacks have no frames, and say why.
-// NOLINTNEXTLINE(performance-enum-size)
-enum class Processor : uint16_t { kArm = 40, kX64 = 62, kAarch64 = 183 };
+// The stacks of any but x86-64, ARM and aarch64 have no frames, and say why.
+using Processor = runtime::Machine;
 
 // Numbered as in DWARF:
 //   x86-64   rax rdx rcx rbx rsi rdi rbp rsp r8-r15, 16 rip

@@ -21,7 +21,7 @@ struct FrameRecord {
 };
 
 constexpr FrameRecord kFrameRecords[] = {
-    {Processor::kX64, false, x64::kRbp, 0, 8, 16},   {Processor::kAarch64, false, aarch64::kFp, 0, 8, 16},
+    {Processor::kX86_64, false, x64::kRbp, 0, 8, 16}, {Processor::kAarch64, false, aarch64::kFp, 0, 8, 16},
     {Processor::kArm, false, arm::kFp, -4, 0, 4},     // GCC.
     {Processor::kArm, false, arm::kFp, 0, 4, 8},      // Clang.
     {Processor::kArm, true, arm::kThumbFp, 0, 4, 8},  // Clang. GCC keeps no such chain in Thumb code.
@@ -298,7 +298,7 @@ std::optional<Step> Stepper::leave_bare_call(const Cursor& cursor, unsigned push
 }
 
 std::optional<Step> Stepper::leave_plt(const Cursor& cursor, const AddressSpace::Place& place) const {
-  if (space_.processor() == Processor::kX64) {
+  if (space_.processor() == Processor::kX86_64) {
     // Lazy binding pushes up to two words, neither of which looks like a return address.
     for (const unsigned pushed_words : {0, 1, 2}) {
       if (auto step = leave_bare_call(cursor, pushed_words, Trust::kGuess)) return step;

@@ -15,51 +15,33 @@ bool is_plt(const ElfFile::Section& section) {
   return section.name == ".plt" || section.name.starts_with(".plt.") || section.name == ".iplt";
 }
 
-bool defines_function(const GElf_Sym& symbol) {
-  const int type = GELF_ST_TYPE(symbol.st_info);
-  return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF;
-}
-
-std::string_view name_of(const ElfFile& file, const GElf_Shdr& table, const GElf_Sym& symbol) {
-  const char* name = elf_strptr(file.elf(), table.sh_link, symbol.st_name);
-  return name != nullptr ? name : "";
+bool defines_function(const ElfFile::Symbol& symbol) {
+  return (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC) && symbol.defined;
 }
 
 // Public names first: `malloc` before `__libc_malloc`, and `free` before `cfree@GLIBC_2.2.5`.
-unsigned rank_of(std::string_view name, const GElf_Sym& symbol) {
+unsigned rank_of(const ElfFile::Symbol& symbol) {
+  const std::string_view name = symbol.name;
   const size_t underscores = std::min<size_t>(name.find_first_not_of('_'), 3);
   const bool old_version =
       name.find('@') != std::string_view::npos && name.find("@@") == std::string_view::npos;
-  return underscores * 4 + (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? 2 : 0) + (old_version ? 1 : 0);
-}
-
-std::optional<GElf_Rela> relocation_at(Elf_Data* data, uint32_t type, int index) {
-  GElf_Rela with_addend;
-  GElf_Rel plain;
-  if (type == SHT_RELA && gelf_getrela(data, index, &with_addend) != nullptr) return with_addend;
-  if (type == SHT_REL && gelf_getrel(data, index, &plain) != nullptr)
-    return {{plain.r_offset, plain.r_info, 0}};
-  return std::nullopt;
+  return underscores * 4 + (symbol.binding == STB_LOCAL ? 2 : 0) + (old_version ? 1 : 0);
 }
 
 }  // namespace
 
 Imports read_imports(const ElfFile& file) {
   Imports imports;
-  const ElfFile::Section* table = file.section(".dynsym");
-  if (table == nullptr) return imports;
-  Elf_Data* symbols = elf_getdata(table->handle, nullptr);
+  const std::vector<ElfFile::Symbol> symbols = file.symbols(file.section(".dynsym"));
   for (const char* name : {".rela.plt", ".rela.dyn", ".rel.plt", ".rel.dyn"}) {
     const ElfFile::Section* section = file.section(name);
     if (section == nullptr) continue;
-    Elf_Data* data = elf_getdata(section->handle, nullptr);
-    for (int index = 0; const auto relocation = relocation_at(data, section->header.sh_type, index);
-         ++index) {
-      GElf_Sym symbol;
-      const int number = static_cast<int>(GELF_R_SYM(relocation->r_info));
-      if (number == 0 || gelf_getsym(symbols, number, &symbol) == nullptr) continue;
-      const bool defined = defines_function(symbol) && GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC;
-      imports[relocation->r_offset] = {name_of(file, table->header, symbol), defined ? symbol.st_value : 0};
+    for (const GElf_Rela& relocation : section->relocations()) {
+      const size_t number = GELF_R_SYM(relocation.r_info);
+      if (number == 0 || number >= symbols.size()) continue;
+      const ElfFile::Symbol& symbol = symbols[number];
+      imports[relocation.r_offset] = {symbol.name,
+                                      symbol.type == STT_FUNC && symbol.defined ? symbol.address : 0};
     }
   }
   return imports;
@@ -67,11 +49,8 @@ Imports read_imports(const ElfFile& file) {
 
 std::vector<uint64_t> exported_functions(const ElfFile& file) {
   std::vector<uint64_t> addresses;
-  const ElfFile::Section* table = file.section(".dynsym");
-  Elf_Data* data = table != nullptr ? elf_getdata(table->handle, nullptr) : nullptr;
-  GElf_Sym symbol;
-  for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
-    if (defines_function(symbol)) addresses.push_back(symbol.st_value);
+  for (const ElfFile::Symbol& symbol : file.symbols(file.section(".dynsym"))) {
+    if (defines_function(symbol)) addresses.push_back(symbol.address);
   }
   return addresses;
 }
@@ -108,28 +87,24 @@ SymbolTable::SymbolTable(const ElfFile* file, const ElfFile* debug_file) {
 }
 
 void SymbolTable::add_symbols(const ElfFile& file, const ElfFile::Section& table) {
-  Elf_Data* data = elf_getdata(table.handle, nullptr);
   std::vector<uint64_t> starts;
   std::vector<size_t> without_size;
-  GElf_Sym symbol;
-  for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
+  for (const ElfFile::Symbol& symbol : file.symbols(&table)) {
     if (!defines_function(symbol)) continue;
-    const std::string_view name = name_of(file, table.header, symbol);
-    const uint64_t begin =
-        file.processor() == Processor::kArm ? symbol.st_value & ~uint64_t{1} : symbol.st_value;
-    uint64_t end = begin + symbol.st_size;
-    if (symbol.st_size == 0) {
-      // It reaches to the next function, which only a full table is sure to have.
+    uint64_t end = symbol.address + symbol.size;
+    if (symbol.size == 0) {
+      // It reaches to the next function, which only a full table is sure to have. A debug file has only the
+      // header of its section.
       GElf_Shdr section;
-      if (table.header.sh_type != SHT_SYMTAB ||
-          gelf_getshdr(elf_getscn(file.elf(), symbol.st_shndx), &section) == nullptr)
+      if (table.header.sh_type != SHT_SYMTAB || symbol.section == 0 ||
+          gelf_getshdr(elf_getscn(file.elf(), symbol.section), &section) == nullptr)
         continue;
       end = section.sh_addr + section.sh_size;
       without_size.push_back(functions_.size());
     }
-    starts.push_back(begin);
+    starts.push_back(symbol.address);
     functions_.push_back(
-        {begin, end, name.substr(0, name.find('@')), rank_of(name, symbol), begin != symbol.st_value});
+        {symbol.address, end, symbol.name.substr(0, symbol.name.find('@')), rank_of(symbol), symbol.thumb});
   }
   std::ranges::sort(starts);
   for (const size_t index : without_size) {

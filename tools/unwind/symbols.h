@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/unwind/elf_file.h"
+#include "tools/elf/elf_file.h"
 
 namespace calltape::unwind {
 

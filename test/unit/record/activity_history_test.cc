@@ -1,4 +1,4 @@
-#include "tools/record/activity_history.h"
+#include "tools/record/keep/activity_history.h"
 
 #include <gmock/gmock.h>
 

@@ -1,15 +1,10 @@
 #include "tools/driver/linker/object_file.h"
 
 #include <Zydis/Zydis.h>
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_split.h>
-#include <fcntl.h>
-#include <gelf.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <string_view>
@@ -18,24 +13,23 @@
 #include "instrument/abi.h"
 #include "tools/driver/linker/inlined_calls.h"
 #include "tools/driver/linker/tracer.h"
+#include "tools/elf/elf_file.h"
+#include "tools/elf/site_records.h"
 
 namespace calltape::driver {
 namespace {
 
-using ElfHandle = std::unique_ptr<Elf, decltype(&elf_end)>;
 using Address = std::pair<size_t, uint64_t>;  // A section's index, and an offset in it.
-
-std::string_view text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 // `f` for `f.part.0` and `f.cold`.
 std::string origin_of(std::string_view symbol) { return std::string(symbol.substr(0, symbol.find('.', 1))); }
 
 // Not for x86-64, where the instruction tells.
-bool is_call_relocation(int machine, uint32_t type) {
+bool is_call_relocation(runtime::Machine machine, uint32_t type) {
   const auto is_any = [type](std::initializer_list<uint32_t> types) {
     return std::ranges::count(types, type) != 0;
   };
-  switch (machine) {
+  switch (static_cast<int>(machine)) {
     case EM_ARM:
       return is_any({R_ARM_PC24, R_ARM_CALL, R_ARM_JUMP24, R_ARM_THM_PC22, R_ARM_THM_JUMP24, R_ARM_THM_JUMP19,
                      R_ARM_THM_PC11});
@@ -53,119 +47,76 @@ bool is_call_relocation(int machine, uint32_t type) {
 
 class ObjectReader {
  public:
-  ObjectReader(Elf* elf, const GElf_Ehdr& header) : elf_(elf), header_(header) {
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn* scn = nullptr; (scn = elf_nextscn(elf, scn)) != nullptr;) {
-      Section& section = sections_.emplace_back(Section{scn});
-      gelf_getshdr(scn, &section.header);
-      section.name = text_or_empty(elf_strptr(elf, names, section.header.sh_name));
-    }
-  }
+  explicit ObjectReader(const ElfFile& elf) : elf_(elf) {}
 
   ObjectFile run() && {
-    file_.shared = header_.e_type == ET_DYN;
-    for (const Section& section : sections_) {
+    file_.shared = elf_.type() == ET_DYN;
+    for (const Section& section : elf_.sections()) {
       if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM) read_symbols(section);
-      if (section.name == abi::kSitesSection && header_.e_type != ET_REL) read_records(bytes_of(section));
+      if (section.name == abi::kSitesSection && elf_.type() != ET_REL) read_records(section.bytes());
     }
-    if (header_.e_type != ET_REL) return std::move(file_);
+    if (elf_.type() != ET_REL) return std::move(file_);
 
     index_symbols();
-    for (const Section& section : sections_) {
+    for (const Section& section : elf_.sections()) {
       if (section.header.sh_type == SHT_REL || section.header.sh_type == SHT_RELA) read_relocations(section);
     }
-    if (header_.e_machine == EM_X86_64) {
+    if (elf_.processor() == runtime::Machine::kX86_64) {
       for (const auto& [start, symbol] : extents_) read_x86_code(*symbol);
     }
     for (const auto& [place, relocation] : relocations_) follow(place, relocation);
-    if (std::ranges::count(sections_, ".debug_info", &Section::name) != 0) read_inlined_calls();
+    if (elf_.section(".debug_info") != nullptr) read_inlined_calls();
     return std::move(file_);
   }
 
  private:
-  struct Section {
-    Elf_Scn* scn = nullptr;
-    GElf_Shdr header = {};
-    std::string_view name = {};
-  };
-  struct Symbol {
-    std::string_view name;
-    Address start;
-    uint64_t size;
-    int type;
-    bool global;
-  };
+  using Section = ElfFile::Section;
+  using Symbol = ElfFile::Symbol;
   struct Relocation {
     const Symbol* symbol;
     std::optional<int64_t> addend;
     bool is_call;
   };
 
-  static std::string_view bytes_of(const Section& section) {
-    const Elf_Data* data = elf_getdata(section.scn, nullptr);
-    if (data == nullptr || data->d_buf == nullptr) return {};
-    return {static_cast<const char*>(data->d_buf), data->d_size};
-  }
+  static Address start_of(const Symbol& symbol) { return {symbol.section, symbol.address}; }
+  static bool is_global(const Symbol& symbol) { return symbol.binding != STB_LOCAL; }
 
   void read_symbols(const Section& table) {
-    Elf_Data* data = elf_getdata(table.scn, nullptr);
-    const auto indexes =
-        std::ranges::find(sections_, SHT_SYMTAB_SHNDX, [](const Section& s) { return s.header.sh_type; });
-    Elf_Data* large_indexes = indexes != sections_.end() ? elf_getdata(indexes->scn, nullptr) : nullptr;
-    GElf_Sym entry;
-    Elf32_Word large_index = 0;
-    for (int i = 0; gelf_getsymshndx(data, large_indexes, i, &entry, &large_index) != nullptr; ++i) {
-      const int type = GELF_ST_TYPE(entry.st_info);
-      const uint64_t thumb_bit = header_.e_machine == EM_ARM && type == STT_FUNC ? entry.st_value & 1 : 0;
-      const size_t section = entry.st_shndx == SHN_XINDEX     ? large_index
-                             : entry.st_shndx < SHN_LORESERVE ? entry.st_shndx
-                                                              : 0;
-      const Symbol& symbol =
-          symbols_.emplace_back(Symbol{text_or_empty(elf_strptr(elf_, table.header.sh_link, entry.st_name)),
-                                       {section < sections_.size() ? section : 0, entry.st_value - thumb_bit},
-                                       entry.st_size,
-                                       type,
-                                       GELF_ST_BIND(entry.st_info) != STB_LOCAL});
-      if (entry.st_shndx == SHN_UNDEF) continue;
+    symbols_ = elf_.symbols(&table);
+    for (const Symbol& symbol : symbols_) {
+      if (!symbol.defined) continue;
+      const int type = symbol.type;
       if (table.header.sh_type == SHT_SYMTAB && (type == STT_FUNC || type == STT_OBJECT))
         file_.symbols.insert(origin_of(symbol.name));
+      if (!is_global(symbol)) continue;
       // Assembly often gives its functions no type.
-      const bool in_code = (sections_[symbol.start.first].header.sh_flags & SHF_EXECINSTR) != 0;
-      if (symbol.global) {
-        file_.definitions[std::string(symbol.name)] = {
-            type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && in_code),
-            GELF_ST_BIND(entry.st_info) == STB_WEAK};
-      }
+      const Section* section = elf_.section_at(symbol.section);
+      const bool in_code = section != nullptr && (section->header.sh_flags & SHF_EXECINSTR) != 0;
+      file_.definitions[std::string(symbol.name)] = {
+          type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && in_code),
+          symbol.binding == STB_WEAK};
     }
   }
 
   void read_records(std::string_view section) {
-    while (section.size() >= sizeof(abi::SiteRecord)) {
-      abi::SiteRecord record{};
-      std::memcpy(&record, section.data(), sizeof record);
-      const uint32_t size =
-          header_.e_ident[EI_DATA] == ELFDATA2MSB ? be32toh(record.size) : le32toh(record.size);
-      if (size > section.size()) return;
-      if (record.kind == abi::SiteKind::kEnter && size > sizeof record) {
-        const Words texts =
-            absl::StrSplit(std::string(section.substr(sizeof record, size - sizeof record)), '\0');
-        if (texts.size() > 1 && !is_ini_file(texts[1])) file_.enter_flags[texts[0]] |= record.flags;
-      }
-      section.remove_prefix(std::max(size, abi::kRecordAlignment));
+    for (const auto& [record, text] :
+         split_records(section, elf_.is_big_endian()).value_or(std::vector<WholeRecord>())) {
+      if (record.kind != abi::SiteKind::kEnter) continue;
+      const Words texts = absl::StrSplit(std::string(text), '\0');
+      if (texts.size() > 1 && !is_ini_file(texts[1])) file_.enter_flags[texts[0]] |= record.flags;
     }
   }
 
   void index_symbols() {
     for (const Symbol& symbol : symbols_) {
-      if (symbol.start.first == 0 || symbol.type == STT_SECTION) continue;
+      if (symbol.section == 0 || symbol.type == STT_SECTION) continue;
       if (symbol.size != 0) {
-        const Symbol*& known = extents_[symbol.start];
-        if (known == nullptr || (symbol.global && !known->global)) known = &symbol;
+        const Symbol*& known = extents_[start_of(symbol)];
+        if (known == nullptr || (is_global(symbol) && !is_global(*known))) known = &symbol;
       }
       const auto owner = file_.definitions.find(origin_of(symbol.name));
       if (owner != file_.definitions.end() && owner->second.is_function && !symbol.name.ends_with(".cold"))
-        entries_[symbol.start].insert(owner->first);
+        entries_[start_of(symbol)].insert(owner->first);
     }
     for (const auto& [start, names] : entries_) {
       for (const std::string& name : names) {
@@ -177,38 +128,34 @@ class ObjectReader {
   }
 
   void read_relocations(const Section& table) {
-    if (table.header.sh_info >= sections_.size()) return;
-    const Section& target = sections_[table.header.sh_info];
+    const Section* found = elf_.section_at(table.header.sh_info);
+    if (found == nullptr) return;
+    const Section& target = *found;
     // Tables about functions name them without using them.
     if ((target.header.sh_flags & SHF_ALLOC) == 0 || (target.header.sh_flags & SHF_LINK_ORDER) != 0 ||
         target.name == ".eh_frame" || target.name.ends_with(".unwind") ||
         target.name.starts_with(".gcc_except_table"))
       return;
-    Elf_Data* data = elf_getdata(table.scn, nullptr);
     const bool has_addends = table.header.sh_type == SHT_RELA;
-    GElf_Rela entry{};
-    GElf_Rel plain{};
-    for (int i = 0;
-         has_addends ? gelf_getrela(data, i, &entry) != nullptr : gelf_getrel(data, i, &plain) != nullptr;
-         ++i) {
-      if (!has_addends) entry = {plain.r_offset, plain.r_info, 0};
+    for (const GElf_Rela& entry : table.relocations()) {
       const uint32_t type = GELF_R_TYPE(entry.r_info);
       if (GELF_R_SYM(entry.r_info) >= symbols_.size() || type == 0) continue;
       // The addend of an entry in a switch's table holds the entry's distance from the table's start.
-      const bool is_relative = header_.e_machine == EM_X86_64 && type == R_X86_64_PC32 &&
+      const bool is_relative = elf_.processor() == runtime::Machine::kX86_64 && type == R_X86_64_PC32 &&
                                (target.header.sh_flags & SHF_EXECINSTR) == 0;
       relocations_[{table.header.sh_info, entry.r_offset}] = {
           &symbols_[GELF_R_SYM(entry.r_info)],
           has_addends && !is_relative ? std::optional(entry.r_addend) : std::nullopt,
-          is_call_relocation(header_.e_machine, type)};
+          is_call_relocation(elf_.processor(), type)};
     }
   }
 
   // The assembler settles a jump inside a section by itself, and leaves no relocation of it.
   void read_x86_code(const Symbol& function) {
-    const auto [section, start] = function.start;
-    const std::string_view code = bytes_of(sections_[section]);
-    if (function.type != STT_FUNC || start > code.size()) return;
+    const auto [section, start] = start_of(function);
+    if (function.type != STT_FUNC || elf_.section_at(section) == nullptr) return;
+    const std::string_view code = elf_.section_at(section)->bytes();
+    if (start > code.size()) return;
     const uint64_t end = start + std::min(function.size, code.size() - start);
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -237,7 +184,7 @@ class ObjectReader {
 
   void read_inlined_calls() {
     size_t size = 0;
-    const char* bytes = elf_rawfile(elf_, &size);
+    const char* bytes = elf_rawfile(elf_.elf(), &size);
     for (const auto& [caller, callee] : inlined_calls({bytes, size})) {
       // The compiler may have split a function and put it together again.
       const auto found = file_.definitions.find(callee);
@@ -249,14 +196,14 @@ class ObjectReader {
     const Symbol& symbol = *relocation.symbol;
     if (symbol.name.starts_with("__calltape_")) {
       const Symbol* holder = holder_of(place);
-      if (const auto found = holder != nullptr ? entries_.find(holder->start) : entries_.end();
+      if (const auto found = holder != nullptr ? entries_.find(start_of(*holder)) : entries_.end();
           found != entries_.end()) {
         for (const std::string& name : found->second) file_.definitions[name].has_hooks = true;
       }
     } else if (symbol.type != STT_SECTION) {
-      add_use(place, symbol.start, relocation.is_call, symbol.name);
+      add_use(place, start_of(symbol), relocation.is_call, symbol.name);
     } else if (relocation.addend) {
-      add_use(place, {symbol.start.first, *relocation.addend}, relocation.is_call, "");
+      add_use(place, {symbol.section, *relocation.addend}, relocation.is_call, "");
     }
   }
 
@@ -272,54 +219,39 @@ class ObjectReader {
     if (entry == entries_.end()) return;
     const Symbol* holder = holder_of(place);
     const std::string from =
-        holder != nullptr ? origin_of(holder->name) : std::string(sections_[place.first].name);
+        holder != nullptr ? origin_of(holder->name) : std::string(elf_.section_at(place.first)->name);
     for (const std::string& name : entry->second) {
       // A function that goes on in a part of itself makes no new call.
-      const bool goes_on = from == name && symbol != name && holder != nullptr && holder->start != target;
+      const bool goes_on = from == name && symbol != name && holder != nullptr && start_of(*holder) != target;
       if (!goes_on) file_.definitions[name].uses.insert({from, is_call, symbol == name});
     }
   }
 
-  Elf* elf_;
-  const GElf_Ehdr header_;
-  std::vector<Section> sections_ = {Section{}};
-  std::vector<Symbol> symbols_;
+  const ElfFile& elf_;
+  std::vector<Symbol> symbols_;  // A relocatable file has one table.
   std::map<Address, const Symbol*> extents_;
   std::map<Address, std::set<std::string>> entries_;  // Of global functions and their clones.
   std::map<Address, Relocation> relocations_;
   ObjectFile file_;
 };
 
-std::optional<ObjectFile> read_elf(Elf* elf) {
-  GElf_Ehdr header;
-  if (gelf_getehdr(elf, &header) == nullptr) return std::nullopt;
-  return ObjectReader(elf, header).run();
-}
-
 }  // namespace
 
 std::optional<ObjectFile> read_object_file(const LinkInput& input, const std::string& symbol) {
-  elf_version(EV_CURRENT);
-  const int descriptor = open(input.path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return std::nullopt;
-  const absl::Cleanup closer = [descriptor] { close(descriptor); };
-  const ElfHandle elf(elf_begin(descriptor, ELF_C_READ_MMAP, nullptr), elf_end);
-  if (input.member.empty()) return read_elf(elf.get());
+  if (input.member.empty()) {
+    int error = 0;
+    const std::unique_ptr<ElfFile> elf = ElfFile::open(input.path, error);
+    return elf != nullptr ? std::optional(ObjectReader(*elf).run()) : std::nullopt;
+  }
+  const auto members = ElfFile::members_of(input.path, input.member);
   // A thin archive only names its members.
-  if (elf_kind(elf.get()) != ELF_K_AR) {
+  if (!members) {
     std::optional<ObjectFile> beside =
         read_object_file({std::filesystem::path(input.path).parent_path() / input.member});
     return beside ? beside : read_object_file({input.member});
   }
-
-  for (Elf_Cmd command = ELF_C_READ_MMAP; command != ELF_C_NULL;) {
-    const ElfHandle member(elf_begin(descriptor, command, elf.get()), elf_end);
-    const Elf_Arhdr* header = elf_getarhdr(member.get());
-    if (header != nullptr && header->ar_name == input.member) {
-      if (std::optional<ObjectFile> file = read_elf(member.get()); file && file->definitions.contains(symbol))
-        return file;
-    }
-    command = elf_next(member.get());
+  for (const std::unique_ptr<ElfFile>& member : *members) {
+    if (ObjectFile file = ObjectReader(*member).run(); file.definitions.contains(symbol)) return file;
   }
   return std::nullopt;
 }
