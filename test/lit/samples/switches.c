@@ -18,6 +18,7 @@
 static void later(void) { BURN(200); }
 
 int main(void) {
+  BURN(60);  // A report needs some samples to show CPU times, and on a busy machine the rest gives few.
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
