@@ -77,7 +77,7 @@ size_t ProcessDrain::take_events(const Chunk& chunk, size_t words, State state) 
   latest_stamp_ = std::max(latest_stamp_, last_stamp(std::span(chunk.words).first(words), 0));
   std::vector<Word> storage;
   ChunkView view = view_of(chunk, words, state, storage);
-  view.waiting = waiting_;
+  view.backlog = backlog_;
   keeper_.add_chunk(view);
   return words;
 }
@@ -109,9 +109,8 @@ bool ProcessDrain::drain() {
   bool took = false;
   const std::vector<Slot> slots = slots_in_order(
       [](ChunkState state) { return state == ChunkState::kFull || state == ChunkState::kLast; });
-  waiting_ = slots.size();
+  backlog_ = slots.size();
   for (const Slot& slot : slots) {
-    --waiting_;
     Chunk& chunk = *slot.chunk;
     if (chunk.header.packet_bytes != 0) {
       if (!take_packets(chunk)) continue;

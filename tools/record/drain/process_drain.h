@@ -81,7 +81,7 @@ class ProcessDrain {
   ClockConverter clock_;
   std::deque<std::vector<runtime::Word>> looked_at_;  // Storage for the views of the latest look().
   std::vector<const runtime::Word*> abandoned_holes_;
-  size_t waiting_ = 0;  // Chunks that drain() has found and not yet come to.
+  size_t backlog_ = 0;  // How many chunks the latest drain() found.
   uint64_t next_packet_chunk_ = 0;
   uint64_t alive_ticks_ = 0;
   uint64_t latest_stamp_ = 0;  // Of the chunks that were taken.

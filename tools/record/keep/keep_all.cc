@@ -25,7 +25,7 @@ void KeepAll::add_chunk(const ChunkView& chunk) {
   batch.header.thread_name = chunk.header.thread_name;
   batch.words.insert(batch.words.end(), chunk.words.begin(), chunk.words.end());
   if (batch.chunks == EventBatch::kMostChunks || !full) {
-    chunk.waiting > kMostWaitingChunks ? output_.add_events(std::move(batch))
+    chunk.backlog > kMostWaitingChunks ? output_.add_events(std::move(batch))
                                        : output_.write_events(std::move(batch));
     batches_.erase(entry);
   }

@@ -28,7 +28,7 @@ struct ChunkView {
   runtime::ChunkHeader header;
   std::span<const runtime::Word> words;
   State state;
-  size_t waiting = 0;  // How many more of its process were handed over along with it.
+  size_t backlog = 0;  // How many chunks of its process were waiting when it was found.
 };
 
 struct LiveProcess {
