@@ -13,14 +13,18 @@ namespace calltape {
 
 class CommandLine {
  public:
-  CommandLine(const std::vector<CommandEntry>& entries, const std::string& examples) {
+  CommandLine(const std::vector<CommandEntry>& entries, const std::string& examples,
+              const std::string& first_word) {
+    // Declaring all commands' options would take longer than a short command does.
+    const bool is_named =
+        std::ranges::any_of(entries, [&](const CommandEntry& entry) { return first_word == entry.name; });
     app_.formatter(std::make_shared<HelpFormatter>(commands_));
     app_.set_version_flag("--version", "calltape " CALLTAPE_VERSION, "Print the version and exit");
     app_.require_subcommand(0, 1)->footer(examples)->group("Commands");
     for (const CommandEntry& entry : entries) {
       Command& command =
           commands_.try_emplace(entry.name, *app_.add_subcommand(entry.name, entry.summary)).first->second;
-      if (entry.declare != nullptr) entry.declare(command);
+      if (entry.declare != nullptr && (!is_named || first_word == entry.name)) entry.declare(command);
     }
   }
 
@@ -128,7 +132,8 @@ void Command::arguments(const std::string& name, std::vector<std::string>& targe
 
 int run_command(const std::vector<CommandEntry>& entries, const std::string& examples,
                 std::vector<std::string> words) {
-  return CommandLine(entries, examples).run(std::move(words));
+  CommandLine line(entries, examples, words.empty() ? "" : words.front());
+  return line.run(std::move(words));
 }
 
 uint32_t parse_count(const std::string& text) {
