@@ -52,6 +52,7 @@ struct SortedArguments {
   Words compiler_options;  // Without their separate values.
   Words target_options;
   Words linker_options;  // Without leading dashes, since the linker takes one or two, and without `=VALUE`.
+  std::string output = "a.out";
   bool has_header = false;
   bool has_other_input = false;
 };
@@ -75,6 +76,10 @@ SortedArguments sort_arguments(const Words& words) {
       (is_header(word, language) ? sorted.has_header : sorted.has_other_input) = true;
     } else if (word.starts_with("-x")) {
       language = word.substr(2) + value;
+    } else if (word == "--output" || word.starts_with("--output=")) {
+      sorted.output = word == "--output" ? value : word.substr(word.find('=') + 1);
+    } else if (word.starts_with("-o")) {
+      sorted.output = word.substr(2) + value;
     } else if (word.starts_with("-l")) {
       sorted.has_other_input = true;
     } else if (word.starts_with("-Wl,")) {
@@ -132,6 +137,10 @@ Job classify(const Words& arguments) {
 
 Words target_options(const Words& arguments) {
   return sort_arguments(expand_response_files(arguments)).target_options;
+}
+
+std::string output_path(const Words& arguments) {
+  return sort_arguments(expand_response_files(arguments)).output;
 }
 
 Words options_for_plain_c(const Words& arguments) {

@@ -33,6 +33,9 @@ Job classify(const Words& arguments);
 // The arguments that can change what the compiler's target is, such as --target= and -m32, in their order.
 Words target_options(const Words& arguments);
 
+// The file that a link writes.
+std::string output_path(const Words& arguments);
+
 // Those options of a link that also suit the compiling of a C file of ours to a plain object: for the target
 // and the preprocessor, but not for warnings, LTO, other instrumentation or other outputs.
 Words options_for_plain_c(const Words& arguments);

@@ -57,19 +57,6 @@ std::set<fs::path> runtime_sources(const fs::path& parts, const Compiler& compil
   return sources;
 }
 
-std::string output_path(const Words& arguments) {
-  const Words words = expand_response_files(arguments);
-  std::string path = "a.out";
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    if ((*word == "-o" || *word == "--output") && word + 1 != words.end()) {
-      path = *++word;
-    } else if (word->starts_with("-o") || word->starts_with("--output=")) {
-      path = word->substr(word->starts_with("-o") ? 2 : word->find('=') + 1);
-    }
-  }
-  return path;
-}
-
 }  // namespace
 
 int link_firmware(const fs::path& parts, const Compiler& compiler, const Words& command,

@@ -79,5 +79,12 @@ TEST(Words, QuotesOnlyWhatAShellWouldChange) {
             R"(-skip=net::* '-skip=f(int)' '-L/o'\''x y')");
 }
 
+TEST(OutputPath, IsNotTakenFromAnotherOptionsValue) {
+  EXPECT_EQ(output_path({"main.o"}), "a.out");
+  EXPECT_EQ(output_path({"-o", "first", "-osecond"}), "second");
+  EXPECT_EQ(output_path({"--output", "app"}), "app");
+  EXPECT_EQ(output_path({"--output=app", "-Xlinker", "-orphan-handling=error"}), "app");
+}
+
 }  // namespace
 }  // namespace calltape::driver
