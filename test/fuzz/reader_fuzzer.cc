@@ -8,10 +8,10 @@
 #include <string>
 #include <utility>
 
-#include "tools/analysis/safe_text.h"
-#include "tools/analysis/value_text.h"
 #include "tools/calls/trace.h"
 #include "tools/tape/framing.h"
+#include "tools/text/safe_text.h"
+#include "tools/text/value_text.h"
 
 namespace calltape {
 namespace {

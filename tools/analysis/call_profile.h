@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "tools/analysis/locks.h"
-#include "tools/analysis/measured_time.h"
-#include "tools/analysis/per_thread.h"
 #include "tools/analysis/recorder_waits.h"
 #include "tools/calls/call_stream.h"
+#include "tools/calls/measured_time.h"
+#include "tools/calls/per_thread.h"
 #include "tools/calls/schedule.h"
 
 namespace calltape {

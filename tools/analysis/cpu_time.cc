@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "tools/analysis/quantities.h"
+#include "tools/text/quantities.h"
 
 namespace calltape {
 namespace {

@@ -10,7 +10,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "tools/analysis/quantities.h"
+#include "tools/text/quantities.h"
 
 namespace calltape {
 namespace {

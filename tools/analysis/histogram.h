@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "tools/analysis/measured_time.h"
+#include "tools/calls/measured_time.h"
 
 namespace calltape {
 

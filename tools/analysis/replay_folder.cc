@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "tools/analysis/value_text.h"
+#include "tools/text/value_text.h"
 
 namespace calltape {
 namespace {
@@ -22,27 +22,26 @@ size_t count_values(const std::vector<Value>& values) {
   return count;
 }
 
-bool same_step(const ReplayLine& a, const ReplayLine& b) {
-  return a.function == b.function && a.kind == b.kind && a.start == b.start && a.end == b.end &&
-         a.site == b.site && a.other_caller == b.other_caller && a.kind != Kind::kGap &&
-         same_detail(a.detail.get(), b.detail.get());
+[[gnu::always_inline]] inline bool same_step(const ReplayLine& a, const ReplayLine& b) {
+  return a.step() == b.step() &&
+         (a.extras == b.extras || (a.kind != Kind::kGap && same_detail(a.detail(), b.detail())));
+}
+
+ReplayLine::Extras& extras_of(ReplayLine& line) {
+  if (line.extras == nullptr) line.extras = std::make_unique<ReplayLine::Extras>();
+  return *line.extras;
 }
 
 void set_time(ReplayLine& line, int64_t begin_ns, MeasuredTime time) {
-  line.begin_ns = begin_ns;
-  line.time.add(time);
+  line.time = {time.ns, time.ns * static_cast<int64_t>(time.estimated)};
   line.longest = time;
   line.longest_begin_ns = begin_ns;
 }
 
-void add_times(ReplayLine& line, const ReplayLine& more) {
+[[gnu::always_inline]] inline void add_times(ReplayLine& line, const ReplayLine& more) {
   line.time.add(more.time);
-  line.off_cpu += more.off_cpu;
-}
-
-template <typename T>
-auto at(std::vector<T>& items, size_t index) {
-  return items.begin() + static_cast<ptrdiff_t>(index);
+  if (more.extras != nullptr) [[unlikely]]
+    extras_of(line).off_cpu += more.extras->off_cpu;
 }
 
 }  // namespace
@@ -50,223 +49,256 @@ auto at(std::vector<T>& items, size_t index) {
 ReplayFolder::ReplayFolder(FoldOptions options, CpuChanges changes, Printer print)
     : options_(options), off_cpu_(std::move(changes)), print_(std::move(print)), levels_(1) {}
 
-inline void ReplayFolder::set_end(ReplayLine& line, const Level& level, const Call& call) {
-  line.off_cpu = off_cpu_.at(call.end_ns) - level.off_cpu_before;
+[[gnu::always_inline]] inline ReplayLine& ReplayFolder::add_line(const ReplayStep& step, int64_t begin_ns) {
+  if (end_ == room_end_) [[unlikely]]
+    make_room();
+  Node& added = node(end_++);
+  added.size = 1;
+  static_cast<ReplayStep&>(added.line) = step;
+  added.line.repeats = added.line.count = 1;
+  added.line.begin_ns = begin_ns;
+  set_time(added.line, 0, {});
+  return added.line;
+}
+
+[[gnu::always_inline]] inline ReplayLine& ReplayFolder::add_call(const Call& call) {
+  return add_line({.function = call.function,
+                   .other_caller = call.caller != levels_.back().function ? call.caller : kNone,
+                   .site = call.site,
+                   .start = call.start},
+                  call.opened_ns);
+}
+
+[[gnu::always_inline]] inline void ReplayFolder::set_end(ReplayLine& line, const Level& level,
+                                                         const Call& call) {
+  const OffCpu& off_cpu = off_cpu_.at(call.end_ns);
+  if (off_cpu.total() != level.off_cpu_before.total()) [[unlikely]]
+    extras_of(line).off_cpu = off_cpu - level.off_cpu_before;
   line.end = call.end;
   set_time(line, call.opened_ns, {call.end_ns - call.opened_ns, call.estimated});
   if (call.values != nullptr) [[unlikely]]
-    set_detail(line, {.text = call_values_text(*call.values), .values = *call.values});
+    set_values(line, *call.values);
+}
+
+[[gnu::noinline]] void ReplayFolder::set_values(ReplayLine& line, const CallValues& values) {
+  set_detail(line, {.text = call_values_text(values), .values = values});
 }
 
 void ReplayFolder::set_detail(ReplayLine& line, ReplayDetail detail) {
-  const size_t bytes =
-      sizeof detail + 2 * detail.text.size() + count_values(detail.values.arguments) * sizeof(Value);
-  largest_detail_ = std::max(largest_detail_, bytes);
-  line.detail = std::make_shared<const ReplayDetail>(std::move(detail));
+  const size_t bytes = sizeof(ReplayLine::Extras) + sizeof detail + 2 * detail.text.size() +
+                       count_values(detail.values.arguments) * sizeof(Value);
+  largest_extras_ = std::max(largest_extras_, bytes);
+  extras_of(line).detail = std::make_unique<const ReplayDetail>(std::move(detail));
 }
 
-void ReplayFolder::open(const Call& call) {
-  make_room();
-  ReplayLine& line = nodes_.emplace_back().line;
-  line.start = call.start;
-  line.function = call.function;
-  line.site = call.site;
-  line.begin_ns = call.opened_ns;
-  if (call.caller != levels_.back().function) line.other_caller = call.caller;
-  levels_.push_back({call.function, nodes_.size() - 1, children_.size(), off_cpu_.at(call.opened_ns)});
+inline ReplayFolder::Child ReplayFolder::child_at(size_t index, size_t period) {
+  return {index, uint64_t{node(index).size} << 32U | node(index).line.function, period};
 }
 
-void ReplayFolder::close(const Call& call) {
-  fold_cycle();
-  const Level level = levels_.back();
-  if (levels_.size() == printed_levels_) {
-    print_oldest(nodes_.size());
-    levels_.pop_back();
-    --printed_levels_;
-    ReplayLine line;
-    line.kind = Kind::kEnd;
-    line.function = call.function;
-    set_end(line, level, call);
-    line.begin_ns = call.end_ns;
-    print_(line, levels_.size() - 1);
-    return;
+// Folds the last children of the innermost level, if they repeat those before them. The child that lies one
+// period before the last must then be the cycle so far, or be like the last.
+[[gnu::always_inline]] inline void ReplayFolder::fold_cycle() {
+  const Child* const end = std::to_address(children_.end());
+  const size_t held = end - (children_.data() + levels_.back().first_child);
+  if (held <= 2 || !options_.fold) return;
+  const Child* const last = end - 1;
+  for (size_t period = 2, longest = std::min(kLongestCycle, held - 1); period <= longest; ++period) {
+    const Child& before = *(last - period);
+    if (before.period == period && extend_cycle(period)) return;
+    if (before.outline == last->outline && held >= 2 * period && start_cycle(period)) return;
   }
-  levels_.pop_back();
-  children_.resize(level.first_child);
-  set_end(nodes_[level.node].line, level, call);
-  nodes_[level.node].size = nodes_.size() - level.node;
-  add_child(level.node);
 }
 
-void ReplayFolder::waited(int64_t time_ns, int64_t duration_ns) {
-  ReplayLine line;
-  line.kind = Kind::kWait;
-  set_time(line, time_ns - duration_ns, {.ns = duration_ns});
-  add_leaf(line);
-}
-
-void ReplayFolder::gap(int64_t time_ns, uint64_t lost_events) {
-  ReplayLine line;
-  line.kind = Kind::kGap;
-  line.begin_ns = time_ns;
-  line.lost_events = lost_events;
-  add_leaf(line);
-}
-
-void ReplayFolder::paused(int64_t from_ns, int64_t to_ns) {
-  ReplayLine line;
-  line.kind = Kind::kPause;
-  set_time(line, from_ns, {.ns = to_ns - from_ns});
-  add_leaf(line);
-}
-
-void ReplayFolder::note(int64_t time_ns, std::string_view text, std::optional<double> value) {
-  ReplayLine line;
-  line.kind = value ? Kind::kCounter : Kind::kMark;
-  line.begin_ns = time_ns;
-  set_detail(line, {.text = std::string(text), .number = value.value_or(0)});
-  add_leaf(line);
-}
-
-void ReplayFolder::finish() {
-  fold_cycle();
-  print_oldest(nodes_.size());
-}
-
-void ReplayFolder::add_leaf(const ReplayLine& line) {
-  make_room();
-  nodes_.push_back({line});
-  add_child(nodes_.size() - 1);
-}
-
-// `node` is the last subtree, and complete.
-void ReplayFolder::add_child(size_t node) {
-  const size_t size = nodes_[node].size;
-  if (options_.fold && children_.size() > levels_.back().first_child) {
-    const size_t previous = children_.back();
-    if (nodes_[previous].size == size && same_step(nodes_[previous].line, nodes_[node].line) &&
-        alike(previous + 1, node + 1, size - 1)) {
-      merge(previous, node, size);
-      ++nodes_[previous].line.repeats;
-      nodes_.resize(node);
+// `index` is that of the last subtree, which is complete.
+[[gnu::always_inline]] inline void ReplayFolder::add_child(size_t index) {
+  const Child child = child_at(index, 0);
+  const size_t size = end_ - index;
+  if (options_.fold && std::to_address(children_.end()) > children_.data() + levels_.back().first_child) {
+    const size_t previous = children_.back().node;
+    if (children_.back().outline == child.outline && same_step(node(previous).line, node(index).line) &&
+        (size == 1 || alike(previous + 1, index + 1, size - 1))) {
+      merge(previous, index, size);
+      ++node(previous).line.repeats;
+      end_ = index;
       return;
     }
     // Only now is it known how often the previous child repeats.
     fold_cycle();
   }
-  children_.push_back(nodes_.size() - size);
+  children_.push_back({end_ - size, child.outline, 0});
 }
 
-// Folds the last children of the innermost level, if they repeat those before them.
-void ReplayFolder::fold_cycle() {
-  if (!options_.fold) return;
-  for (size_t period = 2; period <= kLongestCycle; ++period) {
-    const size_t held = children_.size() - levels_.back().first_child;
-    if (held <= period) return;
-    if (extend_cycle(period) || (held >= 2 * period && start_cycle(period))) return;
+void ReplayFolder::open(const Call& call) {
+  add_call(call);
+  levels_.push_back({call.function, end_ - 1, children_.size(), off_cpu_.at(call.opened_ns)});
+}
+
+void ReplayFolder::close(const Call& call) {
+  fold_cycle();
+  if (levels_.size() == printed_levels_) [[unlikely]] {
+    close_printed(call);
+    return;
   }
+  const Level& level = levels_.back();
+  const size_t index = level.node;
+  children_.erase(children_.begin() + level.first_child, children_.end());
+  set_end(node(index).line, level, call);
+  node(index).size = end_ - index;
+  levels_.pop_back();
+  add_child(index);
+}
+
+void ReplayFolder::leaf(const Call& call) {
+  if (!off_cpu_.stands_still_until(call.end_ns)) [[unlikely]] {
+    open(call);
+    close(call);
+    return;
+  }
+  set_time(add_call(call), call.opened_ns, {call.end_ns - call.opened_ns, call.estimated});
+  add_child(end_ - 1);
+}
+
+[[gnu::noinline]] void ReplayFolder::close_printed(const Call& call) {
+  print_oldest(end_);
+  ReplayLine line;
+  line.kind = Kind::kEnd;
+  line.function = call.function;
+  line.begin_ns = call.end_ns;
+  set_end(line, levels_.back(), call);
+  levels_.pop_back();
+  --printed_levels_;
+  print_(line, levels_.size() - 1);
+}
+
+void ReplayFolder::add_stretch(Kind kind, int64_t from_ns, int64_t to_ns) {
+  set_time(add_line({.kind = kind}, from_ns), from_ns, {.ns = to_ns - from_ns});
+  add_child(end_ - 1);
+}
+
+void ReplayFolder::gap(int64_t time_ns, uint64_t lost_events) {
+  extras_of(add_line({.kind = Kind::kGap}, time_ns)).lost_events = lost_events;
+  add_child(end_ - 1);
+}
+
+void ReplayFolder::note(int64_t time_ns, std::string_view text, std::optional<double> value) {
+  set_detail(add_line({.kind = value ? Kind::kCounter : Kind::kMark}, time_ns),
+             {.text = std::string(text), .number = value.value_or(0)});
+  add_child(end_ - 1);
+}
+
+void ReplayFolder::finish() {
+  fold_cycle();
+  print_oldest(end_);
 }
 
 bool ReplayFolder::extend_cycle(size_t period) {
-  const size_t cycle = children_[children_.size() - period - 1];
-  if (nodes_[cycle].line.kind != Kind::kCycle) return false;
-  const size_t round = cycle + nodes_[cycle].size;
-  const size_t size = children_.back() + nodes_[children_.back()].size - round;
-  if (nodes_[cycle].size != size + 1 || !alike(cycle + 1, round, size)) return false;
-  ReplayLine& line = nodes_[cycle].line;
+  const size_t cycle = children_[children_.size() - period - 1].node;
+  const size_t round = cycle + node(cycle).size;
+  const size_t size = children_.back().node + node(children_.back().node).size - round;
+  if (node(cycle).size != size + 1 || !alike(cycle + 1, round, size)) return false;
+  ReplayLine& line = node(cycle).line;
   ++line.repeats;
   ++line.count;
-  for (size_t child = round; child < round + size; child += nodes_[child].size)
-    add_times(line, nodes_[child].line);
+  for (size_t child = round; child < round + size; child += node(child).size)
+    add_times(line, node(child).line);
   merge(cycle + 1, round, size);
   erase_nodes(round, size);
-  children_.resize(children_.size() - period);
+  children_.erase(children_.end() - period, children_.end());
   return true;
 }
 
 bool ReplayFolder::start_cycle(size_t period) {
   const size_t first_child = children_.size() - 2 * period;
-  const size_t first = children_[first_child];
-  const size_t second = children_[first_child + period];
+  const size_t first = children_[first_child].node;
+  const size_t second = children_[first_child + period].node;
   const size_t size = second - first;
-  if (children_.back() + nodes_[children_.back()].size != second + size || !alike(first, second, size))
+  if (children_.back().node + node(children_.back().node).size != second + size ||
+      !alike(first, second, size))
     return false;
   merge(first, second, size);
   Node cycle;
   cycle.size = size + 1;
   cycle.line.kind = Kind::kCycle;
   cycle.line.repeats = cycle.line.count = 2;
-  cycle.line.begin_ns = nodes_[first].line.begin_ns;
-  for (size_t child = first; child < second; child += nodes_[child].size)
-    add_times(cycle.line, nodes_[child].line);
-  std::move_backward(at(nodes_, first), at(nodes_, second), at(nodes_, second + 1));
-  nodes_[first] = cycle;
+  cycle.line.begin_ns = node(first).line.begin_ns;
+  for (size_t child = first; child < second; child += node(child).size)
+    add_times(cycle.line, node(child).line);
+  for (size_t index = second; index > first; --index) node(index) = std::move(node(index - 1));
+  node(first) = std::move(cycle);
   erase_nodes(second + 1, size - 1);
-  children_.resize(first_child + 1);
+  children_.erase(children_.begin() + first_child + 1, children_.end());
+  children_.back() = child_at(first, period);
   return true;
 }
 
-bool ReplayFolder::alike(size_t first, size_t second, size_t size) const {
+bool ReplayFolder::alike(size_t first, size_t second, size_t size) {
   for (size_t i = 0; i < size; ++i) {
-    const Node& a = nodes_[first + i];
-    const Node& b = nodes_[second + i];
+    const Node& a = node(first + i);
+    const Node& b = node(second + i);
     if (!same_step(a.line, b.line) || a.size != b.size || a.line.repeats != b.line.repeats) return false;
   }
   return true;
 }
 
+// Leaves the later lines without extras.
 void ReplayFolder::merge(size_t into, size_t from, size_t size) {
   for (size_t i = 0; i < size; ++i) {
-    ReplayLine& kept = nodes_[into + i].line;
-    const ReplayLine& later = nodes_[from + i].line;
+    ReplayLine& kept = node(into + i).line;
+    ReplayLine& later = node(from + i).line;
     kept.count += later.count;
     add_times(kept, later);
     if (later.longest.ns > kept.longest.ns) {
       kept.longest = later.longest;
       kept.longest_begin_ns = later.longest_begin_ns;
     }
+    later.extras.reset();
   }
 }
 
 void ReplayFolder::erase_nodes(size_t first, size_t size) {
-  nodes_.erase(at(nodes_, first), at(nodes_, first + size));
+  end_ -= size;
+  for (size_t index = first; index < end_; ++index) node(index) = std::move(node(index + size));
 }
 
-void ReplayFolder::make_room() {
-  if (nodes_.size() >= options_.most_held_lines) print_oldest((nodes_.size() + 1) / 2);
+[[gnu::noinline]] void ReplayFolder::make_room() {
+  if (const size_t held = end_ - first_; held >= options_.most_held_lines) {
+    print_oldest(first_ + (held + 1) / 2);
+  } else if (held == nodes_.size()) {
+    std::vector<Node> larger(std::max<size_t>(2 * held, 4));
+    for (size_t index = first_; index < end_; ++index) larger[index % larger.size()] = std::move(node(index));
+    nodes_ = std::move(larger);
+    mask_ = nodes_.size() - 1;
+  }
+  room_end_ = first_ + std::min(nodes_.size(), options_.most_held_lines);
 }
 
-// Prints whole subtrees, and the first lines of open calls, until `at_least` nodes are gone.
-void ReplayFolder::print_oldest(size_t at_least) {
-  size_t nodes = 0;
+// Prints whole subtrees, and the first lines of open calls, until all before `until` is gone.
+void ReplayFolder::print_oldest(size_t until) {
   size_t children = 0;
-  while (nodes < at_least) {
-    if (printed_levels_ < levels_.size() && levels_[printed_levels_].node == nodes) {
-      ReplayLine& line = nodes_[nodes++].line;
+  while (first_ < until) {
+    if (printed_levels_ < levels_.size() && levels_[printed_levels_].node == first_) {
+      ReplayLine& line = node(first_++).line;
       line.kind = Kind::kBegin;
       print_(line, printed_levels_ - 1);
       levels_[printed_levels_++].first_child = 0;  // Once all before it is erased.
     } else {
-      print_subtree(nodes, printed_levels_ - 1);
-      nodes += nodes_[nodes].size;
+      print_first_subtree(printed_levels_ - 1);
       ++children;
     }
   }
-  erase_nodes(0, nodes);
-  children_.erase(children_.begin(), at(children_, children));
-  for (size_t& child : children_) child -= nodes;
-  for (size_t i = printed_levels_; i < levels_.size(); ++i) {
-    levels_[i].node -= nodes;
-    levels_[i].first_child -= children;
-  }
+  children_.erase(children_.begin(), children_.begin() + children);
+  for (size_t i = printed_levels_; i < levels_.size(); ++i) levels_[i].first_child -= children;
 }
 
-void ReplayFolder::print_subtree(size_t root, size_t depth) {
+void ReplayFolder::print_first_subtree(size_t depth) {
   subtree_ends_.clear();
-  for (size_t i = root; i < root + nodes_[root].size; ++i) {
-    while (!subtree_ends_.empty() && subtree_ends_.back() == i) subtree_ends_.pop_back();
-    print_(nodes_[i].line, depth + subtree_ends_.size());
-    subtree_ends_.push_back(i + nodes_[i].size);
+  const size_t end = first_ + node(first_).size;
+  for (size_t index = std::exchange(first_, end); index < end; ++index) {
+    Node& printed = node(index);
+    print_(printed.line, depth + subtree_ends_.size());
+    printed.line.extras.reset();
+    if (printed.size > 1) subtree_ends_.push_back(index + printed.size);
+    while (!subtree_ends_.empty() && subtree_ends_.back() == index + 1) subtree_ends_.pop_back();
   }
 }
 

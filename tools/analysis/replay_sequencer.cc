@@ -3,15 +3,10 @@
 #include <utility>
 
 namespace calltape {
-namespace {
-
-constexpr size_t kWriteBytes = size_t{64} * 1024;
-
-}  // namespace
 
 struct ReplaySequencer::Lane {
   size_t position = 0;
-  std::string text;
+  ByteBuffer text;
   std::unique_ptr<ThreadPrinter> printer;
   std::unique_ptr<ReplayFolder> folder;  // Null once the thread has ended.
   size_t counted_bytes = 0;              // Its part of held_bytes_.
@@ -35,31 +30,54 @@ void ReplaySequencer::run(const Read& read) {
     read(*this);
     while (turn_ < limit_) thread_ended(threads_[turn_]);
   } while (turn_ < threads_.size());
+  writer_.wait();
 }
 
-ReplaySequencer::Lane* ReplaySequencer::lane_of(ThreadId thread) {
+inline ReplaySequencer::Lane* ReplaySequencer::lane_of(ThreadId thread) {
   const size_t position = thread < positions_.size() ? positions_[thread] : kNone;
   if (position < turn_ || position >= limit_) return nullptr;
-  std::unique_ptr<Lane>& lane = lanes_[position];
-  if (lane) return lane.get();
-  lane = std::make_unique<Lane>();
-  lane->position = position;
-  lane->folder = std::make_unique<ReplayFolder>(
+  if (!lanes_[position]) add_lane(thread, position);
+  return lanes_[position].get();
+}
+
+[[gnu::noinline]] void ReplaySequencer::add_lane(ThreadId thread, size_t position) {
+  Lane& lane = *(lanes_[position] = std::make_unique<Lane>());
+  lane.position = position;
+  lane.folder = std::make_unique<ReplayFolder>(
       options_.folding, options_.schedule != nullptr ? options_.schedule->changes_of(thread) : CpuChanges(),
-      [this, thread, &lane = *lane](const ReplayLine& line, size_t depth) {
-        if (!lane.printer) lane.printer = options_.make_printer(thread, lane.text);
+      [this, thread, &lane](const ReplayLine& line, size_t depth) {
+        if (!lane.printer || (lane.text.size() >= BackgroundWriter::kBlockBytes && lane.position == turn_))
+            [[unlikely]]
+          prepare_to_print(thread, lane);
         lane.printer->print(line, depth);
-        if (lane.position == turn_ && lane.text.size() >= kWriteBytes) write_out(lane);
       });
-  return lane.get();
+}
+
+[[gnu::noinline]] void ReplaySequencer::prepare_to_print(ThreadId thread, Lane& lane) {
+  if (!lane.printer) {
+    lane.printer = options_.make_printer(thread, lane.text);
+    return;
+  }
+  separate(lane);
+  writer_.write(lane.text, std::ref(options_.write));
 }
 
 template <typename Step>
 void ReplaySequencer::advance(ThreadId thread, Step step) {
+  thread == streaming_thread_ ? step(*streaming_folder_) : find_and_advance(thread, step);
+}
+
+template <typename Step>
+[[gnu::noinline]] void ReplaySequencer::find_and_advance(ThreadId thread, Step step) {
   Lane* lane = lane_of(thread);
   if (lane == nullptr || !lane->folder) return;
   step(*lane->folder);
-  if (lane->position != turn_) settle(*lane);
+  if (lane->position != turn_) {
+    settle(*lane);
+  } else {
+    streaming_thread_ = thread;
+    streaming_folder_ = lane->folder.get();
+  }
 }
 
 void ReplaySequencer::open(const Call& call) {
@@ -68,6 +86,10 @@ void ReplaySequencer::open(const Call& call) {
 
 void ReplaySequencer::close(const Call& call) {
   advance(call.thread, [&](ReplayFolder& folder) { folder.close(call); });
+}
+
+void ReplaySequencer::leaf(const Call& call) {
+  advance(call.thread, [&](ReplayFolder& folder) { folder.leaf(call); });
 }
 
 void ReplaySequencer::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
@@ -101,11 +123,12 @@ void ReplaySequencer::thread_ended(ThreadId thread) {
     settle(*lane);
     return;
   }
+  streaming_thread_ = kNone;
   for (; turn_ < limit_ && lanes_[turn_]; lanes_[turn_++].reset()) {
     Lane& next = *lanes_[turn_];
     held_bytes_ -= std::exchange(next.counted_bytes, 0);
     write_out(next);
-    next.text.shrink_to_fit();
+    ByteBuffer().swap(next.text);
     if (next.folder) break;
   }
 }
@@ -120,12 +143,17 @@ void ReplaySequencer::settle(Lane& lane) {
   }
 }
 
-void ReplaySequencer::write_out(Lane& lane) {
-  if (lane.text.empty()) return;
+// Comes before each write of a lane's text.
+void ReplaySequencer::separate(Lane& lane) {
+  writer_.wait();
   if (!std::exchange(lane.written, true) && std::exchange(any_written_, true))
     options_.write(options_.separator);
-  options_.write(lane.text);
-  lane.text.clear();
+}
+
+void ReplaySequencer::write_out(Lane& lane) {
+  if (lane.text.size() == 0) return;
+  separate(lane);
+  options_.write(lane.text.bytes());
 }
 
 }  // namespace calltape

@@ -9,6 +9,7 @@
 
 #include "tools/analysis/replay_folder.h"
 #include "tools/calls/call_stream.h"
+#include "tools/text/output.h"
 
 namespace calltape {
 
@@ -26,8 +27,8 @@ struct SequencerOptions {
   size_t most_held_bytes = size_t{64} << 20U;  // For the threads whose turn has not come.
   std::string separator;                       // Goes between two threads.
   // Makes a printer that appends to `out`. Threads without lines get none.
-  std::function<std::unique_ptr<ThreadPrinter>(ThreadId thread, std::string& out)> make_printer;
-  std::function<void(std::string_view)> write;
+  std::function<std::unique_ptr<ThreadPrinter>(ThreadId thread, ByteBuffer& out)> make_printer;
+  ByteConsumer write;  // May be called on another thread.
 };
 
 // The thread whose turn it is streams out, and the text of later ones is held. When that grows too large, the
@@ -46,6 +47,7 @@ class ReplaySequencer final : public CallSink {
 
   void open(const Call& call) override;
   void close(const Call& call) override;
+  void leaf(const Call& call) override;
   void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
   void gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) override;
   void paused(ThreadId thread, int64_t from_ns, int64_t to_ns) override;
@@ -58,8 +60,13 @@ class ReplaySequencer final : public CallSink {
 
   template <typename Step>
   void advance(ThreadId thread, Step step);
+  template <typename Step>
+  void find_and_advance(ThreadId thread, Step step);
   Lane* lane_of(ThreadId thread);
+  void add_lane(ThreadId thread, size_t position);
+  void prepare_to_print(ThreadId thread, Lane& lane);
   void settle(Lane& lane);
+  void separate(Lane& lane);
   void write_out(Lane& lane);
 
   std::vector<ThreadId> threads_;
@@ -70,6 +77,10 @@ class ReplaySequencer final : public CallSink {
   size_t limit_ = 0;
   size_t held_bytes_ = 0;
   bool any_written_ = false;
+  // The thread whose turn it is, once it has been seen.
+  ThreadId streaming_thread_ = kNone;
+  ReplayFolder* streaming_folder_ = nullptr;
+  BackgroundWriter writer_;
 };
 
 }  // namespace calltape

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "instrument/names.h"
-#include "tools/analysis/safe_text.h"
+#include "tools/text/safe_text.h"
 
 namespace calltape {
 namespace {
@@ -167,6 +167,24 @@ Suggestions RuleAdviser::finish() {
   }
   rank(result.functions, result.all_ns);
   return result;
+}
+
+RuleSet choose_rules(const Suggestions& suggestions, size_t top) {
+  RuleSet set;
+  for (const Suggestion& one : suggestions.functions) {
+    if (one.obstacle != Suggestion::Obstacle::kNone) {
+      set.kept.push_back(one);
+    } else if (top != SIZE_MAX ? set.rules.size() < top : one.within_budget) {
+      set.rules.push_back(one);
+      set.calls_saved += one.calls;
+      set.hidden.add(one.self);
+    } else {
+      ++set.further_rules;
+      set.further_calls += one.calls;
+    }
+  }
+  std::ranges::sort(set.kept, {}, [](const Suggestion& one) { return std::pair(~one.calls, one.function); });
+  return set;
 }
 
 }  // namespace calltape

@@ -62,6 +62,18 @@ class RuleAdviser final : public CallSink {
   std::vector<Callers> callers_;
 };
 
+struct RuleSet {
+  std::vector<Suggestion> rules;
+  std::vector<Suggestion> kept;  // The most frequent first.
+  uint64_t calls_saved = 0;
+  size_t further_rules = 0;
+  uint64_t further_calls = 0;
+  TimeSum hidden;
+};
+
+// The best `top` rules or, for SIZE_MAX, those within the budget.
+RuleSet choose_rules(const Suggestions& suggestions, size_t top);
+
 // A pattern for a rules file that selects this function of `functions` and no other, if there is one.
 std::optional<std::string> exact_pattern(const std::vector<Function>& functions, FunctionId id);
 

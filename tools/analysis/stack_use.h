@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "tools/analysis/per_thread.h"
 #include "tools/calls/call_stream.h"
+#include "tools/calls/per_thread.h"
 
 namespace calltape {
 

@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "tools/analysis/cpu_time.h"
-#include "tools/analysis/function_table.h"
 #include "tools/analysis/histogram.h"
-#include "tools/analysis/measured_time.h"
-#include "tools/analysis/per_thread.h"
 #include "tools/calls/call_stream.h"
+#include "tools/calls/function_table.h"
+#include "tools/calls/measured_time.h"
+#include "tools/calls/per_thread.h"
 
 namespace calltape {
 

@@ -109,6 +109,8 @@ class OffCpuClock {
       run_to(time_ns);
     return reading_;
   }
+  // Whether all readings up to this time are sure to equal the last.
+  [[nodiscard]] bool stands_still_until(int64_t time_ns) const { return time_ns <= still_until_ns_; }
 
  private:
   void run_to(int64_t time_ns);

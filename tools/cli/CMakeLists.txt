@@ -5,7 +5,7 @@ set_source_files_properties(command.cc PROPERTIES COMPILE_DEFINITIONS CALLTAPE_V
 target_link_libraries(calltape PRIVATE
   -Wl,--as-needed,--start-group
   calltape_analysis calltape_calls calltape_driver calltape_elf calltape_export calltape_firmware calltape_live calltape_page
-  calltape_proto calltape_record calltape_stacks calltape_tape calltape_unwind ${CALLTAPE_ARCHIVES}
+  calltape_proto calltape_record calltape_views calltape_tape calltape_unwind ${CALLTAPE_ARCHIVES}
   -Wl,--end-group
   CLI11::CLI11 fmt::fmt)
 install(TARGETS calltape RUNTIME DESTINATION bin)

@@ -7,7 +7,7 @@
 #include <iostream>
 #include <map>
 
-#include "tools/cli/output.h"
+#include "tools/views/terminal.h"
 
 namespace calltape {
 

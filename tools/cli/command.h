@@ -8,16 +8,13 @@
 #include <utility>
 #include <vector>
 
+#include "tools/views/terminal.h"
+
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
 }
 
 namespace calltape {
-
-// Ends the tool with status 2 and a pointer to the command's help.
-struct UsageError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // Options write to variables that must outlive the parse: keep them in what `action` captures.
 class Command {

@@ -1,4 +1,4 @@
-// Each of these declares one command's options and action, in the file that carries it out.
+// Each of these declares one command's options and action.
 #pragma once
 
 #include "tools/cli/command.h"

@@ -6,14 +6,15 @@
 #include <filesystem>
 #include <memory>
 
-#include "tools/analysis/quantities.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/endings.h"
-#include "tools/cli/query.h"
+#include "tools/cli/view_options.h"
 #include "tools/export/destination.h"
 #include "tools/export/formats.h"
 #include "tools/page/page.h"
 #include "tools/record/record.h"
+#include "tools/text/quantities.h"
+#include "tools/views/endings.h"
+#include "tools/views/query.h"
 
 namespace calltape {
 namespace {
@@ -135,7 +136,7 @@ std::vector<ExportedEnding> endings_of(const Query& query) {
   return endings;
 }
 
-uint64_t write_through(const Format& format, const ExportJob& job, Output::Consumer consumer) {
+uint64_t write_through(const Format& format, const ExportJob& job, ByteConsumer consumer) {
   Output out(std::move(consumer));
   format.write(job, out);
   out.flush();

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/output.h"
 #include "tools/driver/driver.h"
+#include "tools/views/terminal.h"
 
 namespace {
 

@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "runtime/core/chunk.h"
-#include "tools/analysis/quantities.h"
 #include "tools/cli/commands.h"
 #include "tools/record/record.h"
+#include "tools/text/quantities.h"
 
 namespace calltape {
 namespace {

@@ -3,15 +3,15 @@
 #include <filesystem>
 #include <memory>
 
-#include "tools/analysis/json_writer.h"
-#include "tools/analysis/quantities.h"
-#include "tools/analysis/safe_text.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/output.h"
 #include "tools/firmware/convert.h"
 #include "tools/firmware/program.h"
 #include "tools/live/flight_snapshot.h"
 #include "tools/live/recorder_snapshot.h"
+#include "tools/text/json_writer.h"
+#include "tools/text/quantities.h"
+#include "tools/text/safe_text.h"
+#include "tools/views/terminal.h"
 
 namespace calltape {
 namespace {

@@ -4,12 +4,12 @@
 #include <map>
 #include <memory>
 
-#include "tools/analysis/quantities.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/output.h"
 #include "tools/live/process_memory.h"
 #include "tools/live/recorder_snapshot.h"
 #include "tools/live/switch_process.h"
+#include "tools/text/quantities.h"
+#include "tools/views/terminal.h"
 
 namespace calltape {
 namespace {

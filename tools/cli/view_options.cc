@@ -1,7 +1,7 @@
 #include "tools/cli/view_options.h"
 
-#include "tools/analysis/quantities.h"
 #include "tools/record/record.h"
+#include "tools/text/quantities.h"
 
 namespace calltape {
 namespace {

@@ -2,22 +2,11 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "tools/analysis/selection.h"
 #include "tools/cli/command.h"
-#include "tools/cli/output.h"
+#include "tools/views/view_options.h"
 
 namespace calltape {
-
-struct ViewOptions {
-  std::vector<std::string> tapes;  // None stands for the one that `record` writes by default.
-  FilterOptions filters;
-  bool library_calls = false;
-  bool full_names = false;
-  bool json = false;
-  ColorMode color = ColorMode::kAuto;
-};
 
 void declare_tapes(Command& command, ViewOptions& options);
 // --json, --color and --full-names.

@@ -1,18 +1,30 @@
 // Chrome's Trace Event JSON, one event on each line. A call is a B and an E event: complete (X) events do
 // not say how calls nest when their times are equal.
-#include <charconv>
+#include <fmt/format.h>
+
+#include <array>
 #include <cmath>
 
-#include "tools/analysis/value_text.h"
 #include "tools/export/encoding.h"
 #include "tools/export/formats.h"
 #include "tools/export/timeline.h"
+#include "tools/text/value_text.h"
 
 namespace calltape {
 namespace {
 
 // JavaScript would round a number that is larger.
 constexpr int64_t kLargestExact = int64_t{1} << 53U;
+
+// From `.000` to `.999`.
+constexpr auto kFractions = [] {
+  std::array<std::array<char, 4>, 1000> texts{};
+  for (size_t ns = 0; ns < texts.size(); ++ns) {
+    const auto digit = [ns](size_t worth) { return static_cast<char>('0' + ns / worth % 10); };
+    texts[ns] = {'.', digit(100), digit(10), digit(1)};
+  }
+  return texts;
+}();
 
 std::string json_of(const Value& value) {
   if (!value.enumerator.empty()) return literal(value_text(value));
@@ -85,16 +97,17 @@ class Chrome final : public TimelineFormat {
     name_thread(thread_keys_[id], printable(thread.name));
   }
 
-  void begin(ThreadId thread, int64_t time_ns, FunctionId function, std::string_view facts) override {
-    std::string& keys = function_keys_[function];
+  [[gnu::always_inline]] void begin(ThreadId thread, int64_t time_ns, FunctionId function,
+                                    const Snippet& facts) override {
+    Snippet& keys = function_keys_[function];
     if (keys.empty()) [[unlikely]] {
-      keys = R"(,"ph":"B","name":)" + literal(job_.names.label(function));
+      keys = Snippet(R"(,"ph":"B","name":)" + literal(job_.names.label(function)));
     }
-    write_event(thread_keys_[thread], time_ns, keys, facts);
+    write_call_event(thread_keys_[thread], time_ns, keys, facts);
   }
 
-  void end(ThreadId thread, int64_t time_ns, std::string_view facts) override {
-    write_event(thread_keys_[thread], time_ns, R"(,"ph":"E")", facts);
+  [[gnu::always_inline]] void end(ThreadId thread, int64_t time_ns, const Snippet& facts) override {
+    write_call_event(thread_keys_[thread], time_ns, std::string_view(R"(,"ph":"E")"), facts);
   }
 
   void instant(ThreadId thread, int64_t time_ns, std::string_view kind, const std::string& text) override {
@@ -113,7 +126,7 @@ class Chrome final : public TimelineFormat {
   void add_time_off_cpu(ThreadId id, TimeRange calls) override {
     constexpr uint32_t kAboveAllTids = 5'000'000;
     const Thread& thread = job_.catalog.threads[id];
-    std::string keys;
+    Snippet keys;
     job_.for_each_span_off_cpu(id, calls, [&](const OffCpuSpan& span) {
       if (keys.empty()) {
         keys = keys_of(ids_.pids[thread.process], ids_.tids[id] + kAboveAllTids);
@@ -128,34 +141,35 @@ class Chrome final : public TimelineFormat {
   }
 
  private:
-  static std::string keys_of(uint32_t pid, uint32_t tid) {
-    return fmt::format(",\n{{\"pid\":{},\"tid\":{},\"ts\":", pid, tid);
+  static Snippet keys_of(uint32_t pid, uint32_t tid) {
+    return Snippet(fmt::format(",\n{{\"pid\":{},\"tid\":{},\"ts\":", pid, tid));
   }
 
-  void name_thread(std::string_view keys, const std::string& name) {
+  void name_thread(const Snippet& keys, const std::string& name) {
     write_event(keys, 0, R"(,"ph":"M","name":"thread_name")", text_fact("name", name));
   }
 
+  void write_event(const Snippet& thread_keys, uint64_t time_ns, std::string_view keys,
+                   std::string_view facts) {
+    write_call_event(thread_keys, time_ns, keys, facts);
+  }
+
   // Times are in microseconds. Each fact ends with a comma.
-  [[gnu::always_inline]] void write_event(std::string_view thread_keys, uint64_t time_ns,
-                                          std::string_view keys, std::string_view facts) {
+  [[gnu::always_inline]] void write_call_event(const Snippet& thread_keys, uint64_t time_ns, const auto& keys,
+                                               const auto& facts) {
     constexpr size_t kMostOtherBytes = 64;
     char* at = out_.room(thread_keys.size() + keys.size() + facts.size() + kMostOtherBytes);
-    at = Output::put(at, thread_keys);
+    at = put(at, thread_keys);
     // Many events share a microsecond.
-    if (time_ns / 1000 != microsecond_) {
-      microsecond_ = time_ns / 1000;
-      digit_count_ = std::to_chars(digits_.begin(), digits_.end(), microsecond_).ptr - digits_.begin();
+    if (time_ns < microsecond_ns_ || time_ns - microsecond_ns_ >= 1000) [[unlikely]] {
+      microsecond_ns_ = time_ns - time_ns % 1000;
+      microsecond_ = Snippet(fmt::to_string(time_ns / 1000));
     }
-    std::memcpy(at, digits_.data(), digits_.size());
-    at += digit_count_;
-    const auto rest = static_cast<uint32_t>(time_ns % 1000);
-    *at++ = '.';
-    for (const uint32_t digit : {rest / 100, rest / 10 % 10, rest % 10})
-      *at++ = static_cast<char>('0' + digit);
-    at = Output::put(at, keys);
+    const std::array<char, 4>& fraction = kFractions[time_ns - microsecond_ns_];
+    at = put(put(at, microsecond_), {fraction.data(), fraction.size()});
+    at = put(at, keys);
     if (!facts.empty()) {
-      at = Output::put(Output::put(at, R"(,"args":{)"), facts);
+      at = put(put(at, R"(,"args":{)"), facts);
       at[-1] = '}';
     }
     *at++ = '}';
@@ -166,11 +180,10 @@ class Chrome final : public TimelineFormat {
   Output& out_;
   UniqueIds ids_;
   std::vector<bool> named_processes_;
-  std::vector<std::string> thread_keys_;
-  std::vector<std::string> function_keys_;
-  uint64_t microsecond_ = UINT64_MAX;
-  std::array<char, 16> digits_{};
-  size_t digit_count_ = 0;
+  std::vector<Snippet> thread_keys_;
+  std::vector<Snippet> function_keys_;
+  uint64_t microsecond_ns_ = UINT64_MAX;
+  Snippet microsecond_;
 };
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <functional>
 #include <span>
 
-#include "tools/analysis/quantities.h"
 #include "tools/calls/schedule.h"
+#include "tools/text/quantities.h"
 
 namespace calltape {
 

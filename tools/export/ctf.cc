@@ -5,12 +5,12 @@
 #include <fstream>
 #include <map>
 
-#include "tools/analysis/value_text.h"
 #include "tools/export/context_switches.h"
 #include "tools/export/destination.h"
 #include "tools/export/encoding.h"
 #include "tools/export/formats.h"
 #include "tools/export/timeline.h"
+#include "tools/text/value_text.h"
 
 namespace calltape {
 namespace {
@@ -161,29 +161,31 @@ class Ctf final : public TimelineFormat {
     const Thread& thread = job_.catalog.threads[id];
     threads_[id] = stream_from(time_ns);
     streams_[threads_[id]].context =
-        little_endian(ids_.pids[thread.process], ids_.tids[id]) + terminated(printable(thread.name));
+        Snippet(little_endian(ids_.pids[thread.process], ids_.tids[id]) + terminated(printable(thread.name)));
   }
 
   void end_thread(ThreadId id) override {
     idle_streams_.emplace(streams_[threads_[id]].last_ns, threads_[id]);
   }
 
-  void begin(ThreadId thread, int64_t time_ns, FunctionId function, std::string_view facts) override {
-    std::string& fields = function_fields_[function];
+  [[gnu::always_inline]] void begin(ThreadId thread, int64_t time_ns, FunctionId function,
+                                    const Snippet& facts) override {
+    Snippet& fields = function_fields_[function];
     if (fields.empty()) [[unlikely]] {
-      fields = little_endian(address_of(function)) + terminated(job_.names.label(function));
+      fields = Snippet(little_endian(address_of(function)) + terminated(job_.names.label(function)));
     }
     write_call_event(thread, EventId::kEntry, time_ns, fields, facts);
   }
 
-  void end(ThreadId thread, int64_t time_ns, std::string_view facts) override {
-    write_call_event(thread, EventId::kExit, time_ns, {}, facts);
+  [[gnu::always_inline]] void end(ThreadId thread, int64_t time_ns, const Snippet& facts) override {
+    write_call_event(thread, EventId::kExit, time_ns, std::string_view(), facts);
   }
 
   void instant(ThreadId thread, int64_t time_ns, std::string_view kind, const std::string& text) override {
     if (thread == kNone && tape_stream_ == kNone) {
       tape_stream_ = stream_from(time_ns);
-      streams_[tape_stream_].context = little_endian(uint32_t{0}, uint32_t{0}) + terminated("calltape");
+      streams_[tape_stream_].context =
+          Snippet(little_endian(uint32_t{0}, uint32_t{0}) + terminated("calltape"));
     }
     write_event(thread == kNone ? tape_stream_ : threads_[thread], EventId::kNote, time_ns,
                 terminated(kind) + terminated(text));
@@ -213,15 +215,15 @@ class Ctf final : public TimelineFormat {
     }
     fs::create_directory(folder_ / kNamesFolder, folder_);
     append(kNamesFile, table);
+    writer_.wait();
     return bytes_written_;
   }
 
  private:
   // Time never runs backwards in a stream, so it serves one thread at a time.
   struct Stream {
-    std::string context;
-    std::vector<char> packet;
-    size_t used = kPacketHeaderBytes;
+    Snippet context;
+    ByteBuffer packet;  // Empty, or room for the header and some events.
     int64_t first_ns = 0;
     int64_t last_ns = 0;
     std::optional<uint32_t> cpu;  // Set in a stream of switches.
@@ -242,11 +244,7 @@ class Ctf final : public TimelineFormat {
     for_each_context_switch(
         job_.schedule, shown_threads_, job_.filters.range, [&](const ContextSwitch& change) {
           const auto [entry, added] = cpu_streams.try_emplace(change.cpu, streams_.size());
-          if (added) {
-            Stream& stream = streams_.emplace_back();
-            stream.cpu = change.cpu;
-            stream.used = stream.header_bytes();
-          }
+          if (added) streams_.emplace_back().cpu = change.cpu;
           write_event(
               entry->second, EventId::kSwitch, change.time_ns,
               task(change.from) + little_endian(change.blocks ? kSleeping : kRunnable) + task(change.to));
@@ -265,44 +263,59 @@ class Ctf final : public TimelineFormat {
   [[gnu::always_inline]] char* start_event(uint32_t id, EventId event, int64_t time_ns, size_t field_bytes) {
     Stream& stream = streams_[id];
     const size_t bytes = sizeof event + sizeof time_ns + stream.context.size() + field_bytes;
-    if (stream.used + bytes > stream.packet.size()) [[unlikely]] {
-      if (stream.packet.size() >= kPacketBytes) write_packet(id);
-      stream.packet.resize(std::max(stream.packet.size(), std::bit_ceil(stream.used + bytes)));
-    }
-    stream.last_ns = std::max(stream.last_ns, time_ns);
-    if (stream.used == stream.header_bytes()) stream.first_ns = stream.last_ns;
-    char* at = &stream.packet[std::exchange(stream.used, stream.used + bytes)];
-    return Output::put(put_little_endian(put_little_endian(at, event), stream.last_ns), stream.context);
+    if (stream.packet.size() == 0 || stream.packet.size() + bytes > kPacketBytes) [[unlikely]]
+      begin_packet(id, time_ns);
+    const int64_t last_ns = stream.last_ns = std::max(stream.last_ns, time_ns);
+    char* at = stream.packet.room(bytes);
+    stream.packet.advance(at + bytes);
+    return put(put_little_endian(put_little_endian(at, event), last_ns), stream.context);
+  }
+
+  [[gnu::noinline]] void begin_packet(uint32_t id, int64_t time_ns) {
+    write_packet(id);
+    Stream& stream = streams_[id];
+    stream.first_ns = std::max(stream.last_ns, time_ns);
+    stream.packet.advance(stream.packet.room(stream.header_bytes()) + stream.header_bytes());
   }
 
   void write_event(uint32_t stream, EventId event, int64_t time_ns, std::string_view fields) {
-    Output::put(start_event(stream, event, time_ns, fields.size()), fields);
+    put(start_event(stream, event, time_ns, fields.size()), fields);
   }
 
   [[gnu::always_inline]] void write_call_event(ThreadId thread, EventId event, int64_t time_ns,
-                                               std::string_view fields, std::string_view facts) {
-    facts = facts.empty() ? kEmpty : facts.substr(0, facts.size() - kSeparator.size());
-    char* at = start_event(threads_[thread], event, time_ns, fields.size() + facts.size() + 1);
-    *Output::put(Output::put(at, fields), facts) = '\0';
+                                               const auto& fields, const Snippet& facts) {
+    // The last separator gives way to the end of the string. It is written all the same, into spare room.
+    const size_t fact_bytes = facts.empty() ? kEmpty.size() : facts.size() - kSeparator.size();
+    char* at = put(start_event(threads_[thread], event, time_ns, fields.size() + fact_bytes + 1), fields);
+    facts.empty() ? put(at, kEmpty) : put(at, facts);
+    at[fact_bytes] = '\0';
   }
 
   void write_packet(uint32_t id) {
     Stream& stream = streams_[id];
-    if (stream.used == stream.header_bytes()) return;
-    const uint64_t bits = stream.used * 8;
-    Output::put(stream.packet.data(), little_endian(kMagic, uint32_t{stream.cpu ? 1U : 0U}, stream.first_ns,
-                                                    stream.last_ns, bits, bits) +
-                                          (stream.cpu ? little_endian(*stream.cpu) : ""));
-    append(fmt::format("{}{}", kStreamPrefix, id), {stream.packet.data(), stream.used});
-    stream.used = stream.header_bytes();
+    if (stream.packet.size() == 0) return;
+    const uint64_t bits = stream.packet.size() * 8;
+    put(stream.packet.data(),
+        little_endian(kMagic, uint32_t{stream.cpu ? 1U : 0U}, stream.first_ns, stream.last_ns, bits, bits) +
+            (stream.cpu ? little_endian(*stream.cpu) : ""));
+    append(fmt::format("{}{}", kStreamPrefix, id), stream.packet);
   }
 
-  // No file stays open, since there may be more threads than descriptors.
-  void append(const fs::path& name, std::string_view bytes) {
-    AppendedFile file(folder_ / name, shown_as_);
-    file.write(bytes);
-    file.close();
+  void append(const fs::path& name, std::string_view text) {
+    ByteBuffer bytes;
+    bytes.append(text);
+    append(name, bytes);
+  }
+
+  // No file stays open, since there may be more threads than descriptors. It is created on this thread, where
+  // the handler of a signal that removes the folder runs too.
+  void append(const fs::path& name, ByteBuffer& bytes) {
     bytes_written_ += bytes.size();
+    writer_.write(bytes,
+                  [file = std::make_shared<AppendedFile>(folder_ / name, shown_as_)](std::string_view all) {
+                    file->write(all);
+                    file->close();
+                  });
   }
 
   const ExportJob& job_;
@@ -314,8 +327,9 @@ class Ctf final : public TimelineFormat {
   std::vector<uint32_t> threads_;                  // Their streams.
   std::vector<ThreadId> shown_threads_;
   uint32_t tape_stream_ = kNone;
-  std::vector<std::string> function_fields_;
+  std::vector<Snippet> function_fields_;
   uint64_t bytes_written_ = 0;
+  BackgroundWriter writer_;
 };
 
 bool holds_only_an_export(const fs::path& folder) {

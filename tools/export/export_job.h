@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/analysis/display_names.h"
-#include "tools/analysis/selection.h"
 #include "tools/calls/call_stream.h"
 #include "tools/calls/schedule.h"
-#include "tools/export/output.h"
+#include "tools/filter/selection.h"
+#include "tools/text/display_names.h"
+#include "tools/text/output.h"
 
 namespace calltape {
 

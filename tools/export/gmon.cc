@@ -7,11 +7,11 @@
 #include <map>
 
 #include "runtime/port/linux/elf_symbols.h"
-#include "tools/analysis/quantities.h"
 #include "tools/export/encoding.h"
 #include "tools/export/formats.h"
 #include "tools/export/profiles.h"
-#include "tools/export/short_text.h"
+#include "tools/text/quantities.h"
+#include "tools/text/short_text.h"
 
 namespace calltape {
 namespace {

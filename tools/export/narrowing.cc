@@ -15,9 +15,11 @@ DurationCensus::DurationCensus() {
 }
 
 DurationCensus::Choice DurationCensus::choose(uint64_t most) const {
+  std::array<uint64_t, kSteps> counts = counts_;
+  for (size_t ns = 0; ns < brief_counts_.size(); ++ns) counts[step_of(ns)] += brief_counts_[ns];
   size_t step = kSteps - 1;
   uint64_t kept = 0;
-  for (; step > 1 && kept + counts_[step - 1] <= most; --step) kept += counts_[step - 1];
+  for (; step > 1 && kept + counts[step - 1] <= most; --step) kept += counts[step - 1];
   int64_t number = steps_[step];
   size_t unit = 0;
   for (; unit < 3 && number >= 1000; ++unit) number /= 1000;

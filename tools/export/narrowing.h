@@ -19,9 +19,11 @@ class DurationCensus {
   DurationCensus();
 
   void add(int64_t duration_ns) {
-    // No two round values lie between a power of two and the next.
-    const uint8_t step = step_below_[std::bit_width(static_cast<uint64_t>(duration_ns))];
-    ++counts_[step + static_cast<size_t>(duration_ns >= steps_[step + 1])];
+    if (static_cast<uint64_t>(duration_ns) < brief_counts_.size()) [[likely]] {
+      ++brief_counts_[duration_ns];
+    } else {
+      ++counts_[step_of(duration_ns)];
+    }
   }
 
   // The least round duration that no more than `most` reach.
@@ -30,6 +32,13 @@ class DurationCensus {
  private:
   static constexpr size_t kSteps = 59;  // 0, then 1 to 5e18, then the largest number.
 
+  [[nodiscard]] size_t step_of(int64_t duration_ns) const {
+    // No two round values lie between a power of two and the next.
+    const uint8_t step = step_below_[std::bit_width(static_cast<uint64_t>(duration_ns))];
+    return step + static_cast<size_t>(duration_ns >= steps_[step + 1]);
+  }
+
+  std::array<uint64_t, 1024> brief_counts_{};  // By nanoseconds, which is quicker.
   std::array<int64_t, kSteps> steps_{};
   std::array<uint8_t, 65> step_below_{};  // By bit width: the last step that all such numbers reach.
   std::array<uint64_t, kSteps> counts_{};

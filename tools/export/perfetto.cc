@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include "tools/analysis/value_text.h"
 #include "tools/export/encoding.h"
 #include "tools/export/formats.h"
 #include "tools/export/timeline.h"
+#include "tools/text/value_text.h"
 
 namespace calltape {
 namespace {
@@ -37,6 +37,8 @@ constexpr uint32_t kId = 1, kText = 2, kFile = 2, kFunction = 3, kLine = 4;
 }  // namespace interned
 
 constexpr uint32_t kOnlySequence = 1;
+// Many events in a row differ only in the first two bytes of their times.
+constexpr unsigned kLowTimeBits = 14;
 
 class Perfetto final : public TimelineFormat {
  public:
@@ -72,7 +74,8 @@ class Perfetto final : public TimelineFormat {
                                                   bytes_field(track::kThreadName, printable(thread.name))));
   }
 
-  void begin(ThreadId thread, int64_t time_ns, FunctionId function, std::string_view facts) override {
+  [[gnu::always_inline]] void begin(ThreadId thread, int64_t time_ns, FunctionId function,
+                                    const Snippet& facts) override {
     if (function_fields_[function].empty()) [[unlikely]] {
       add_function(function);
     }
@@ -80,8 +83,8 @@ class Perfetto final : public TimelineFormat {
                 function_fields_[function], facts);
   }
 
-  void end(ThreadId thread, int64_t time_ns, std::string_view facts) override {
-    write_event(track_at(threads_[thread], --threads_[thread].depth), time_ns, event::kEnd, {}, facts);
+  [[gnu::always_inline]] void end(ThreadId thread, int64_t time_ns, const Snippet& facts) override {
+    write_event(track_at(threads_[thread], --threads_[thread].depth), time_ns, event::kEnd, facts);
   }
 
   void instant(ThreadId thread, int64_t time_ns, std::string_view kind, const std::string& text) override {
@@ -97,7 +100,7 @@ class Perfetto final : public TimelineFormat {
       id = add_track(bytes_field(track::kName, name) + number_field(track::kParent, parent) +
                      bytes_field(track::kCounter, ""));
     }
-    write_event(id, time_ns, event::kCounter, double_field(event::kCounterValue, value), {});
+    write_event(id, time_ns, event::kCounter, double_field(event::kCounterValue, value));
   }
 
   void add_time_off_cpu(ThreadId thread, TimeRange calls) override {
@@ -106,8 +109,8 @@ class Perfetto final : public TimelineFormat {
       if (id == 0)
         id = add_track(bytes_field(track::kName, "off the CPU") +
                        number_field(track::kParent, threads_[thread].track));
-      write_event(id, span.from_ns, event::kBegin, bytes_field(event::kName, name_of(span.state)), {});
-      write_event(id, span.to_ns, event::kEnd, {}, {});
+      write_event(id, span.from_ns, event::kBegin, bytes_field(event::kName, name_of(span.state)));
+      write_event(id, span.to_ns, event::kEnd);
     });
   }
 
@@ -122,7 +125,7 @@ class Perfetto final : public TimelineFormat {
     return depth < kLevelsOfPerfettoTrack ? thread.track : deeper_track(thread, depth);
   }
 
-  uint64_t deeper_track(ThreadTracks& thread, uint32_t depth) {
+  [[gnu::noinline]] uint64_t deeper_track(ThreadTracks& thread, uint32_t depth) {
     const size_t index = depth / kLevelsOfPerfettoTrack - 1;
     if (index == thread.deeper_tracks.size()) {
       const std::string name = fmt::format("calls from level {}", depth + 1);
@@ -132,24 +135,42 @@ class Perfetto final : public TimelineFormat {
     return thread.deeper_tracks[index];
   }
 
-  [[gnu::always_inline]] void write_event(uint64_t track, int64_t time_ns, uint32_t type,
-                                          std::string_view fields, std::string_view more_fields) {
-    // Each tag here, the type, the sequence and the flags take one byte.
-    const size_t event_size = 3 + varint_size(track) + fields.size() + more_fields.size();
-    const size_t packet_size = 6 + varint_size(time_ns) + varint_size(event_size) + event_size;
+  [[gnu::always_inline]] void write_event(uint64_t track, uint64_t time_ns, uint32_t type,
+                                          const auto&... fields) {
+    const bool is_early = time_ns >> kLowTimeBits == 0;
+    if (time_ns >> kLowTimeBits != high_time_ || is_early) [[unlikely]]
+      set_high_time(time_ns);
+    // Each tag here and the type take one byte.
+    const size_t event_size = ((3 + varint_size(track)) + ... + fields.size());
+    const size_t packet_size =
+        (is_early ? 1 : 3) + after_low_time_.size() + varint_size(event_size) + event_size;
     char* at = out_.room(1 + kMostVarintBytes + packet_size);
-    const auto put = [&at](uint32_t tag, uint64_t number) {
+    const auto put_field = [&at](uint32_t tag, uint64_t number) {
       *at = static_cast<char>(tag);
       at = put_varint(at + 1, number);
     };
-    put(bytes_tag(kTracePacket), packet_size);
-    put(number_tag(packet::kTimestamp), time_ns);
-    put(number_tag(packet::kSequence), kOnlySequence);
-    put(number_tag(packet::kFlags), packet::kNeedsState);
-    put(bytes_tag(packet::kTrackEvent), event_size);
-    put(number_tag(event::kType), type);
-    put(number_tag(event::kTrack), track);
-    out_.advance(Output::put(Output::put(at, fields), more_fields));
+    put_field(bytes_tag(kTracePacket), packet_size);
+    *at++ = number_tag(packet::kTimestamp);
+    if (!is_early) {
+      *at++ = static_cast<char>(time_ns | 0x80U);
+      *at++ = static_cast<char>(time_ns >> 7U | 0x80U);
+    }
+    at = put_varint(put(at, after_low_time_), event_size);
+    put_field(number_tag(event::kType), type);
+    put_field(number_tag(event::kTrack), track);
+    ((at = put(at, fields)), ...);
+    out_.advance(at);
+  }
+
+  // A time that is too early to have two low bytes and more goes here whole.
+  [[gnu::noinline]] void set_high_time(uint64_t time_ns) {
+    high_time_ = time_ns >> kLowTimeBits;
+    std::string bytes;
+    append_varint(bytes, high_time_ != 0 ? high_time_ : time_ns);
+    bytes +=
+        number_field(packet::kSequence, kOnlySequence) + number_field(packet::kFlags, packet::kNeedsState);
+    append_varint(bytes, bytes_tag(packet::kTrackEvent));
+    after_low_time_ = Snippet(std::move(bytes));
   }
 
   void write_packet(const std::string& fields) {
@@ -172,16 +193,16 @@ class Perfetto final : public TimelineFormat {
     return entry->second;
   }
 
-  void add_function(FunctionId id) {
+  [[gnu::noinline]] void add_function(FunctionId id) {
     const uint64_t name = intern(interned::kEventName, job_.names.label(id));
-    function_fields_[id] = number_field(event::kNameId, name);
+    function_fields_[id] = Snippet(number_field(event::kNameId, name));
     const Function& function = job_.catalog.functions[id];
     if (function.file.empty()) return;
     write_interned(interned::kLocation, id + 1,
                    bytes_field(interned::kFile, printable(function.file)) +
                        bytes_field(interned::kFunction, printable(function.name)) +
                        number_field(interned::kLine, function.line));
-    function_fields_[id] += number_field(event::kLocationId, id + 1);
+    function_fields_[id] = Snippet(function_fields_[id].bytes() + number_field(event::kLocationId, id + 1));
   }
 
   std::string named(const std::string& name) {
@@ -232,7 +253,9 @@ class Perfetto final : public TimelineFormat {
   uint64_t tape_track_ = 0;
   std::vector<uint64_t> process_tracks_;
   std::vector<ThreadTracks> threads_;
-  std::vector<std::string> function_fields_;
+  std::vector<Snippet> function_fields_;
+  uint64_t high_time_ = 0;
+  Snippet after_low_time_;  // The rest of the time, and all from there to the size of the event.
   absl::flat_hash_map<std::pair<uint64_t, std::string>, uint64_t> counter_tracks_;
   absl::flat_hash_map<std::pair<uint32_t, std::string>, uint64_t> interned_;
 };

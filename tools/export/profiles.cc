@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "tools/analysis/estimate_legend.h"
-#include "tools/analysis/quantities.h"
-#include "tools/analysis/safe_text.h"
+#include "tools/text/estimate_legend.h"
+#include "tools/text/quantities.h"
+#include "tools/text/safe_text.h"
 
 namespace calltape {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "tools/analysis/call_graph.h"
+#include "tools/analysis/call_tree.h"
 #include "tools/analysis/statistics.h"
-#include "tools/export/call_tree.h"
 #include "tools/export/export_job.h"
 
 namespace calltape {

@@ -8,11 +8,11 @@
 #include <numeric>
 #include <tuple>
 
-#include "tools/analysis/estimate_legend.h"
-#include "tools/analysis/json_writer.h"
-#include "tools/analysis/safe_text.h"
-#include "tools/export/short_text.h"
 #include "tools/page/sources.h"
+#include "tools/text/estimate_legend.h"
+#include "tools/text/json_writer.h"
+#include "tools/text/safe_text.h"
+#include "tools/text/short_text.h"
 
 namespace calltape {
 namespace {

@@ -13,8 +13,8 @@
 #include <optional>
 
 #include "instrument/names.h"
-#include "tools/analysis/safe_text.h"
-#include "tools/export/short_text.h"
+#include "tools/text/safe_text.h"
+#include "tools/text/short_text.h"
 
 namespace calltape {
 namespace {

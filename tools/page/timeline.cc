@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "tools/analysis/value_text.h"
-#include "tools/export/short_text.h"
+#include "tools/text/short_text.h"
+#include "tools/text/value_text.h"
 
 namespace calltape {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/analysis/per_thread.h"
 #include "tools/calls/call_stream.h"
+#include "tools/calls/per_thread.h"
 #include "tools/page/detail.h"
 
 namespace calltape {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <tuple>
 
-#include "tools/analysis/safe_text.h"
-#include "tools/export/short_text.h"
+#include "tools/text/safe_text.h"
+#include "tools/text/short_text.h"
 
 namespace calltape {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "tools/analysis/quantities.h"
+#include "tools/text/quantities.h"
 
 namespace calltape {
 

@@ -5,9 +5,9 @@
 #include <bit>
 
 #include "instrument/names.h"
-#include "tools/analysis/near_names.h"
 #include "tools/record/output/packets.h"
 #include "tools/record/tell_user.h"
+#include "tools/text/near_names.h"
 
 namespace calltape {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <cstdio>
 
-#include "tools/analysis/safe_text.h"
+#include "tools/text/safe_text.h"
 
 namespace calltape {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/analysis/display_names.h"
 #include "tools/calls/call_stream.h"
+#include "tools/text/display_names.h"
 #include "tools/unwind/unwind.h"
 
 namespace calltape {

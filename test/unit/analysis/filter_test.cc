@@ -1,4 +1,4 @@
-#include "tools/analysis/filter.h"
+#include "tools/filter/filter.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "tools/analysis/display_names.h"
-#include "tools/analysis/near_names.h"
+#include "tools/text/display_names.h"
+#include "tools/text/near_names.h"
 
 namespace calltape {
 namespace {

@@ -14,29 +14,33 @@ namespace {
 using Kind = ReplayLine::Kind;
 
 struct Printed {
-  ReplayLine line;
+  ReplayLine line;  // Without its extras.
   size_t depth;
+  std::string detail;
 };
 
 // Writes a line as a dot for each level, its name and its repeats.
 class Printer final : public ThreadPrinter {
  public:
-  Printer(const Script& script, std::string& out, std::vector<Printed>& lines)
+  Printer(const Script& script, ByteBuffer& out, std::vector<Printed>& lines)
       : script_(script), out_(out), lines_(lines) {}
 
   void print(const ReplayLine& line, size_t depth) override {
     const std::map<Kind, std::string_view> marks = {
         {Kind::kCall, ""},     {Kind::kBegin, "{"}, {Kind::kEnd, "}"},    {Kind::kCycle, "cycle"},
         {Kind::kWait, "wait"}, {Kind::kGap, "gap"}, {Kind::kMark, "mark"}};
-    out_ += fmt::format("{}{}{}{} ", std::string(std::min<size_t>(depth, 9), '.'),
-                        line.function == kNone ? "" : script_.name(line.function), marks.at(line.kind),
-                        line.repeats > 1 ? fmt::format("*{}", line.repeats) : "");
-    lines_.push_back({line, depth});
+    out_.append(fmt::format("{}{}{}{} ", std::string(std::min<size_t>(depth, 9), '.'),
+                            line.function == kNone ? "" : script_.name(line.function), marks.at(line.kind),
+                            line.repeats > 1 ? fmt::format("*{}", line.repeats) : ""));
+    lines_.push_back({{line.step(), line.repeats, line.count, line.begin_ns, line.time, line.longest,
+                       line.longest_begin_ns, nullptr},
+                      depth,
+                      line.detail() != nullptr ? line.detail()->text : ""});
   }
 
  private:
   const Script& script_;
-  std::string& out_;
+  ByteBuffer& out_;
   std::vector<Printed>& lines_;
 };
 
@@ -49,7 +53,7 @@ class ReplayTest : public testing::Test {
     readings = 0;
     options.separator = "| ";
     options.write = [&](std::string_view more) { text += more; };
-    options.make_printer = [&](ThreadId /*thread*/, std::string& out) {
+    options.make_printer = [&](ThreadId /*thread*/, ByteBuffer& out) {
       return std::make_unique<Printer>(script, out, lines);
     };
     std::vector<ThreadId> threads(script.catalog().threads.size());
@@ -167,7 +171,7 @@ TEST_F(ReplayTest, UnfoldingGivesBackEveryCallAndAllTime) {
 
 TEST_F(ReplayTest, FoldsOnlyWhatHasEqualValues) {
   EXPECT_EQ(replay("a( =1 ) a( =1 ) a( =2 ) a( ) b( a( =1 ) ) b( a( =2 ) )"), "a*2 a a b .a b .a");
-  EXPECT_EQ(lines[1].line.detail->text, "(id=2)");
+  EXPECT_EQ(lines[1].detail, "(id=2)");
   EXPECT_EQ(replay("a( :x :x :y )"), "a .mark*2 .mark");
 }
 

@@ -3,8 +3,8 @@
 
 #include <stdexcept>
 
-#include "tools/analysis/quantities.h"
-#include "tools/analysis/safe_text.h"
+#include "tools/text/quantities.h"
+#include "tools/text/safe_text.h"
 
 namespace calltape {
 namespace {

@@ -1,12 +1,12 @@
 // The tests of --where, and values as JSON.
-#include "tools/analysis/value_condition.h"
+#include "tools/filter/value_condition.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "tools/analysis/json_writer.h"
-#include "tools/analysis/value_text.h"
+#include "tools/text/json_writer.h"
+#include "tools/text/value_text.h"
 
 namespace calltape {
 namespace {

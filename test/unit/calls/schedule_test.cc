@@ -93,18 +93,18 @@ TEST_F(ScheduleTest, ReplaySumsItOverFoldedCalls) {
                  {500, Scheduling::BLOCKS},
                  {800, Scheduling::RUNS}});
   struct Printer final : ThreadPrinter {
-    explicit Printer(std::string& text) : out(text) {}
+    explicit Printer(ByteBuffer& text) : out(text) {}
     void print(const ReplayLine& line, size_t /*depth*/) override {
-      out += fmt::format("x{} {}+{}; ", line.count, line.off_cpu[CpuState::kBlocked],
-                         line.off_cpu[CpuState::kPreempted]);
+      const OffCpu off_cpu = line.extras ? line.extras->off_cpu : OffCpu();
+      out.append("x", line.count, " ", off_cpu[CpuState::kBlocked], "+", off_cpu[CpuState::kPreempted], "; ");
     }
-    std::string& out;
+    ByteBuffer& out;
   };
   Trace& trace = open();
   std::string lines;
   SequencerOptions options;
   options.schedule = &trace.schedule();
-  options.make_printer = [](ThreadId, std::string& out) { return std::make_unique<Printer>(out); };
+  options.make_printer = [](ThreadId, ByteBuffer& out) { return std::make_unique<Printer>(out); };
   options.write = [&](std::string_view text) { lines += text; };
   ReplaySequencer({0}, options).run([&](CallSink& sink) { trace.read(sink); });
   EXPECT_EQ(lines, "x1 340+7; x2 40+7; ");

@@ -15,9 +15,9 @@
 
 #include "instrument/signature.h"
 #include "runtime/core/packet_writer.h"
-#include "tools/analysis/value_text.h"
 #include "tools/calls/trace.h"
 #include "tools/tape/framing.h"
+#include "tools/text/value_text.h"
 
 namespace calltape {
 

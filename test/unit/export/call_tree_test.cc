@@ -1,4 +1,4 @@
-#include "tools/export/call_tree.h"
+#include "tools/analysis/call_tree.h"
 
 #include <gmock/gmock.h>
 

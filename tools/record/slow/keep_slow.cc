@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include "runtime/port/linux/system.h"
-#include "tools/analysis/quantities.h"
 #include "tools/record/keep/keep_newest.h"
 #include "tools/record/tell_user.h"
+#include "tools/text/quantities.h"
 
 namespace calltape {
 namespace {

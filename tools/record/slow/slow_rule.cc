@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "instrument/names.h"
-#include "tools/analysis/quantities.h"
+#include "tools/text/quantities.h"
 
 namespace calltape {
 
