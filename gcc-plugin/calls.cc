@@ -10,7 +10,9 @@ using instrument::LibraryCost;
 using instrument::Operation;
 using Kind = Operation::Kind;
 
-std::unordered_map<unsigned, instrument::ShortBody> short_bodies;  // By DECL_UID.
+// Both by DECL_UID.
+std::unordered_map<unsigned, instrument::ShortBody> short_bodies;
+std::unordered_set<unsigned> never_end_silently;
 
 bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
@@ -148,7 +150,9 @@ CallDescription describe_direct_call(const gcall* call, tree callee, const instr
   const bool defined = target != nullptr && is_defined(target);
   if (defined && cannot_be_replaced(node)) {
     if (const std::optional<TraceMark> mark = trace_mark(target->decl)) {
-      return with_operation(call, Kind::kTracedCall, mark->name);
+      CallDescription description = with_operation(call, Kind::kTracedCall, mark->name);
+      description.operation->may_end_silently = !never_end_silently.contains(DECL_UID(target->decl));
+      return description;
     }
     return describe_untraced_call(call, target->decl, find_choice(call, callee, selection));
   }
@@ -190,8 +194,13 @@ CallDescription describe_call(const gcall* call, const instrument::Selection& se
   return describe_direct_call(call, callee, selection);
 }
 
-void note_short_body(tree function_decl, const instrument::ShortBody& body) {
-  short_bodies[DECL_UID(function_decl)] = body;
+void note_untraced_body(tree function_decl, const instrument::FunctionModel& body) {
+  if (const auto short_body = instrument::short_body(body))
+    short_bodies[DECL_UID(function_decl)] = *short_body;
+}
+
+void note_traced_body(tree function_decl, const instrument::FunctionModel& body) {
+  if (!instrument::may_end_silently(body)) never_end_silently.insert(DECL_UID(function_decl));
 }
 
 uint32_t size_of_bulk(uint64_t bytes) {

@@ -19,8 +19,9 @@ std::optional<instrument::CalleeChoice> choose(tree callee, const instrument::Se
 // `selection` decides on a call that the early stage has not marked as chosen.
 CallDescription describe_call(const gcall* call, const instrument::Selection& selection);
 
-// Tells describe_call() about a function without hooks. GCC mostly compiles callees first.
-void note_short_body(tree function_decl, const instrument::ShortBody& body);
+// These tell describe_call() about a function, since GCC mostly compiles callees first.
+void note_untraced_body(tree function_decl, const instrument::FunctionModel& body);
+void note_traced_body(tree function_decl, const instrument::FunctionModel& body);
 
 // The size that stands for copying or scanning so many bytes.
 uint32_t size_of_bulk(uint64_t bytes);

@@ -90,6 +90,13 @@ class Instrumenter {
       if (const uint32_t work = plan_.blocks[b].work; work != 0) {
         insert_on_entry(block, [&] { return add_work(build_int_cst(pointer_sized_int_node, work)); });
       }
+      if (const std::optional<Site>& charge = plan_.blocks[b].charge) {
+        insert_on_entry(block, [&] {
+          gimple_seq statements = nullptr;
+          append_hook(statements, *charge, {}, NULL_TREE);
+          return statements;
+        });
+      }
     }
     if (!model_.function.signature.empty()) lower_value_markers(hooks_);
     gimple_seq enter = nullptr;
@@ -98,6 +105,7 @@ class Instrumenter {
     clear_work(enter);
     insert_at_start(split_edge(single_succ_edge(ENTRY_BLOCK_PTR_FOR_FN(cfun))), enter);
     hooks_.finish();
+    note_traced_body(current_function_decl, model_.function);
   }
 
  private:
@@ -195,8 +203,7 @@ class LatePass : public gimple_opt_pass {
   unsigned execute(function* fn) override {
     const std::optional<TraceMark> mark = trace_mark(fn->decl);
     if (!mark) {
-      if (const auto body = instrument::short_body(build_model({}).function))
-        note_short_body(fn->decl, *body);
+      note_untraced_body(fn->decl, build_model({}).function);
       return 0;
     }
     free_dominance_info(CDI_DOMINATORS);

@@ -35,6 +35,7 @@ constexpr auto kBulkFunctions = std::to_array<BulkFunction>({
     {"__memset_chk", 2},
     {"__strncpy_chk", 2},
     {"realloc", 1},
+    {"_ZSt11_Hash_bytesPKvmm", 1},
     {"strlen", LibraryCost::kResult},
     {"strnlen", LibraryCost::kResult},
     {"strspn", LibraryCost::kResult},
@@ -77,9 +78,18 @@ constexpr std::array kTinyPrefixes = {
     "_ZSt18_Rb_tree_increment"sv, "_ZSt18_Rb_tree_decrement"sv, "_ZSt29_Rb_tree_insert_and_rebalance"sv,
     "_ZSt28_Rb_tree_rebalance_for_erase"sv, "_ZNSt8__detail15_List_node_base"sv};
 
-// All forms of operator new and delete start with these.
-constexpr std::array kAllocatorPrefixes = {"_Znwm"sv, "_Znam"sv,  "_Znwj"sv,
-                                           "_Znaj"sv, "_ZdlPv"sv, "_ZdaPv"sv};
+// No argument tells how long these take, but it is seldom long. They throw only for lack of memory.
+constexpr std::array kBriefFunctions = {
+    "malloc"sv, "calloc"sv, "free"sv,    "strcmp"sv,  "strcasecmp"sv, "atoi"sv,
+    "atol"sv,   "strtol"sv, "strtoul"sv, "strtoll"sv, "strtoull"sv,   "__dynamic_cast"sv,
+};
+
+constexpr std::array kBriefPrefixes = {
+    // All forms of operator new and delete.
+    "_Znwm"sv, "_Znam"sv, "_Znwj"sv, "_Znaj"sv, "_ZdlPv"sv, "_ZdaPv"sv,
+    // How libstdc++'s strings and hash tables grow.
+    "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9_M_create"sv,
+    "_ZNKSt8__detail20_Prime_rehash_policy"sv};
 
 constexpr uint32_t kTinySize = 10;
 constexpr uint32_t kMathSize = 40;
@@ -121,8 +131,7 @@ std::optional<LibraryCost> library_cost(std::string_view linkage_name) {
 }
 
 bool is_brief(std::string_view linkage_name) {
-  return linkage_name == "malloc" || linkage_name == "free" ||
-         starts_with_any(linkage_name, kAllocatorPrefixes);
+  return contains(kBriefFunctions, linkage_name) || starts_with_any(linkage_name, kBriefPrefixes);
 }
 
 bool may_block(const Target& target, std::string_view assembly) {

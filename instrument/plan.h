@@ -41,6 +41,7 @@ struct Operation {
   bool stack_arguments = false;  // Some argument may be passed on the stack.
   bool brief = false;            // A kUntracedCall whose callee has a ShortBody, or is said to be short.
   bool chosen = false;           // By --calls. Only a kUntracedCall or a kUnknownCall can be.
+  bool may_end_silently = true;  // False for a kTracedCall whose callee is known not to.
   std::string signature = {};    // Of a chosen callee whose values are recorded; encoded.
 };
 
@@ -88,17 +89,19 @@ struct Site {
 };
 
 struct OperationPlan {
-  std::vector<Site> before;   // In this order. After a kCharge site the plugin sets the work counter to 0.
+  std::vector<Site> before;   // In this order.
   std::optional<Site> after;  // On the path of a normal return.
 };
 
 struct BlockPlan {
-  uint32_t work = 0;  // Added to the work counter at the start of the block.
+  uint32_t work = 0;           // Added to the work counter at the start of the block.
+  std::optional<Site> charge;  // At the start of a block that has no work of its own.
   std::vector<OperationPlan> operations;
 };
 
 // The work counter is a local, as wide as a pointer, that starts at 0. Besides BlockPlan::work, each kBulk
-// operation adds its byte count shifted right by kBulkShift. Every kAgainMarker is to be deleted.
+// operation adds its byte count shifted right by kBulkShift. A Hook::kCharge sets it to 0 again. Every
+// kAgainMarker is to be deleted.
 struct Plan {
   Site enter;
   std::vector<BlockPlan> blocks;
@@ -106,10 +109,13 @@ struct Plan {
 };
 inline constexpr unsigned kBulkShift = 2;
 // Less work than this is not worth a call into the runtime: the events around it pace the clock well enough.
-inline constexpr int kSmallestCharge = 32;
+inline constexpr int kSmallestCharge = 127;
 
 // On bare metal every event is timed, so no work is counted.
 Plan make_plan(const Target& target, const FunctionModel& function);
+
+// Whether a function can end in a tail call into untraced code, and so without an exit event.
+bool may_end_silently(const FunctionModel& function);
 
 // The body of a function without hooks that cannot take long by itself: it has no loop, and calls nothing
 // that would get a stamp. So a call of it gets none, which would cost more than tracing it.

@@ -70,8 +70,10 @@ void add_dependencies(clang::CompilerInstance& compiler) {
 // Sees each definition before code generation does.
 class FactGatherer : public clang::ASTConsumer {
  public:
-  explicit FactGatherer(clang::CompilerInstance& compiler)
-      : compiler_(compiler), sources_(compiler.getSourceManager()) {}
+  FactGatherer(clang::CompilerInstance& compiler, bool own_lines)
+      : compiler_(compiler), sources_(compiler.getSourceManager()) {
+    facts_.own_lines = own_lines;
+  }
 
   // Also gets template instantiations, and the definitions that are read from a precompiled header.
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
@@ -266,12 +268,13 @@ class FrontEndAction : public clang::PluginASTAction {
                                                         llvm::StringRef /*file*/) override {
     if (!generates_code(compiler)) return std::make_unique<clang::ASTConsumer>();
     clang::CodeGenOptions& options = compiler.getCodeGenOpts();
-    if (!track_lines(options)) {
+    const bool own_lines = options.getDebugInfo() == llvm::codegenoptions::NoDebugInfo;
+    if (own_lines && !track_lines(options)) {
       report(compiler,
              "this version of Clang gives the plugin no lines without -g or -Rpass-analysis=calltape");
     }
     add_pass_registrar(options, register_passes);
-    return std::make_unique<FactGatherer>(compiler);
+    return std::make_unique<FactGatherer>(compiler, own_lines);
   }
 
   bool ParseArgs(const clang::CompilerInstance& compiler,

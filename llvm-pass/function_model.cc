@@ -1,5 +1,6 @@
 #include "llvm-pass/function_model.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -22,6 +23,8 @@ using Kind = Operation::Kind;
 constexpr uint64_t kLargestByteCount = uint64_t{1} << 20;
 
 constexpr int kDeepestShortCall = 16;
+// A longer chain of tail calls is taken to end in untraced code.
+constexpr int kLongestTailChain = 4;
 
 bool is_free(const llvm::Instruction& instruction) {
   if (const auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&instruction)) {
@@ -251,6 +254,17 @@ class Modeller {
   ModelledFunction result_;
 };
 
+void note_how_callees_end(ModelledFunction& caller,
+                          const llvm::DenseSet<const llvm::Value*>& never_silently) {
+  for (auto [block, origins] : llvm::zip(caller.model.blocks, caller.origins)) {
+    for (auto [operation, origin] : llvm::zip(block.operations, origins)) {
+      if (operation.kind != Kind::kTracedCall) continue;
+      const llvm::Value* callee = llvm::cast<llvm::CallBase>(origin.instruction)->getCalledOperand();
+      operation.may_end_silently = !never_silently.contains(callee->stripPointerCastsAndAliases());
+    }
+  }
+}
+
 }  // namespace
 
 bool gets_hooks(const llvm::Function& function) {
@@ -260,8 +274,18 @@ bool gets_hooks(const llvm::Function& function) {
          !function.isPresplitCoroutine();
 }
 
-ModelledFunction model_function(llvm::Function& function, ModelContext& context) {
-  return Modeller(function, context, 0).run();
+std::vector<ModelledFunction> model_functions(std::span<llvm::Function* const> functions,
+                                              ModelContext& context) {
+  std::vector<ModelledFunction> models;
+  for (llvm::Function* function : functions) models.push_back(Modeller(*function, context, 0).run());
+  llvm::DenseSet<const llvm::Value*> never_end_silently;
+  for (int round = 0; round < kLongestTailChain; ++round) {
+    for (size_t index = 0; index < models.size(); ++index) {
+      if (!instrument::may_end_silently(models[index].model)) never_end_silently.insert(functions[index]);
+    }
+    for (ModelledFunction& caller : models) note_how_callees_end(caller, never_end_silently);
+  }
+  return models;
 }
 
 }  // namespace calltape::llvm_pass

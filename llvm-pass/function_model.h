@@ -1,6 +1,7 @@
 // Describes an optimised function in the terms of instrument/plan.h.
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -42,7 +43,8 @@ struct ModelContext {
   std::map<const llvm::Function*, std::optional<instrument::ShortBody>> short_bodies = {};
 };
 
-ModelledFunction model_function(llvm::Function& function, ModelContext& context);
+std::vector<ModelledFunction> model_functions(std::span<llvm::Function* const> functions,
+                                              ModelContext& context);
 
 // LLVM 19 prints such a name with escapes that its assembler does not read, so no hook can refer to it.
 inline bool has_quote(std::string_view symbol) { return symbol.find('"') != std::string_view::npos; }

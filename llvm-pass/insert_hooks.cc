@@ -1,5 +1,6 @@
 #include "llvm-pass/insert_hooks.h"
 
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -55,6 +56,10 @@ class HookInserter {
         move_to_start(*modelled_.blocks[block]);
         add_work(llvm::ConstantInt::get(word_, plan.blocks[block].work));
       }
+      if (const std::optional<Site>& site = plan.blocks[block].charge) {
+        move_to_start(*modelled_.blocks[block]);
+        charge(*site);
+      }
     }
     if (!modelled_.model.signature.empty()) hook_value_markers();
     move_to_start(entry);
@@ -103,8 +108,7 @@ class HookInserter {
     llvm::Value* token = nullptr;
     for (const Site& site : hooks.before) {
       if (site.hook == Hook::kCharge) {
-        emit(site, builder_.CreateLoad(word_, work_));
-        builder_.CreateStore(llvm::ConstantInt::get(word_, 0), work_);
+        charge(site);
       } else if (site.hook == Hook::kIndirect || site.hook == Hook::kCheckedOut) {
         token = emit(site, llvm::cast<llvm::CallBase>(instruction).getCalledOperand()->stripPointerCasts());
       } else {
@@ -138,6 +142,11 @@ class HookInserter {
       starts.push_back(&*successor->getFirstInsertionPt());
     }
     return starts;
+  }
+
+  void charge(const Site& site) {
+    emit(site, builder_.CreateLoad(word_, work_));
+    builder_.CreateStore(llvm::ConstantInt::get(word_, 0), work_);
   }
 
   void add_work(llvm::Value* amount) {
@@ -234,16 +243,17 @@ std::unique_ptr<llvm::TargetMachine> create_target(const llvm::Module& module) {
       module.getTargetTriple(), "", "", llvm::TargetOptions(), kDefaultRelocation));
 }
 
-void hook_functions(llvm::Module& module, llvm::ArrayRef<llvm::Function*> functions) {
+void hook_functions(llvm::Module& module, std::span<llvm::Function* const> functions,
+                    const SourceFacts& facts) {
   const std::unique_ptr<llvm::TargetMachine> target = create_target(module);
   if (target == nullptr) return;
   const bool intel_syntax = target->getMCAsmInfo()->getAssemblerDialect() != 0;
-  const SourceFacts facts = read_facts(module);
   ModelContext context{*target, facts, SourceMap(module, facts)};
-  for (llvm::Function* function : functions) {
-    unshare_returns(*function);
-    HookInserter(*function, model_function(*function, context), intel_syntax).run();
-    protect_hooks(*function);
+  for (llvm::Function* function : functions) unshare_returns(*function);
+  std::vector<ModelledFunction> models = model_functions(functions, context);
+  for (size_t index = 0; index < functions.size(); ++index) {
+    HookInserter(*functions[index], std::move(models[index]), intel_syntax).run();
+    protect_hooks(*functions[index]);
   }
   for (llvm::Function* function : functions) {
     if (has_quote(function->getName())) rename_for_hooks(*function);
@@ -261,9 +271,12 @@ void insert_hooks(llvm::Module& module) {
   for (llvm::Function& function : module) {
     if (gets_hooks(function) && stage(function) != Stage::kHooked) functions.push_back(&function);
   }
-  if (!functions.empty()) hook_functions(module, functions);
+  const SourceFacts facts = read_facts(module);
+  if (!functions.empty()) hook_functions(module, functions, facts);
   erase_markers(module);
   erase_facts(module);
+  // The records have them now, and they would slow the back end down.
+  if (facts.own_lines) llvm::StripDebugInfo(module);
 }
 
 }  // namespace calltape::llvm_pass

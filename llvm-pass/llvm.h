@@ -82,7 +82,6 @@ unsigned bit_field_width(const auto& field) {
 // Gives instructions their lines, and the object file no debug sections. Returns false if it is too late for
 // that, because the code generator has copied the options.
 bool track_lines(auto& code_options) {
-  if (code_options.getDebugInfo() != llvm::codegenoptions::NoDebugInfo) return true;
   code_options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
   return LLVM_VERSION_MAJOR >= 19;
 }

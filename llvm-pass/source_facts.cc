@@ -30,6 +30,7 @@ void read_fact(llvm::ArrayRef<llvm::StringRef> fields, SourceFacts& facts) {
   const llvm::StringRef kind = fields[0];
   if (kind == "front-end") {
     facts.from_front_end = true;
+    facts.own_lines = fields.back() == "own-lines";
   } else if (kind == "file" && fields.size() == 4) {
     facts.files[fields[1].str()] = {fields[2].str(), fields[3] == "system"};
   } else if (kind == "ordinary" && fields.size() == 4) {
@@ -69,7 +70,7 @@ std::string function_key(std::string_view linkage_name, uint32_t line) {
 
 std::string to_assembly(const SourceFacts& facts) {
   std::string text;
-  append_fact(text, {"front-end"});
+  append_fact(text, {"front-end", facts.own_lines ? "own-lines" : "-"});
   for (const auto& [key, file] : facts.files) {
     append_fact(text, {"file", key, file.spelling, file.system_header ? "system" : "user"});
   }

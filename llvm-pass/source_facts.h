@@ -56,7 +56,8 @@ struct SourceFacts {
   using Position = std::tuple<std::string, uint32_t, uint32_t>;  // Path key, line and column.
 
   bool from_front_end = false;
-  std::map<std::string, File> files;                           // By path key.
+  bool own_lines = false;             // The code has debug locations only because the plugin asked for them.
+  std::map<std::string, File> files;  // By path key.
   std::map<std::string, instrument::SourceLocation> ordinary;  // By linkage name.
   std::vector<std::string> never_traced;                       // Linkage names.
   // The rule attributes of constructors and destructors, which not every Clang puts in the IR.

@@ -63,7 +63,6 @@ add_library(calltape_runtime_port OBJECT
   port/linux/threads.cc)
 target_link_libraries(calltape_runtime_port PRIVATE calltape_runtime_core)
 set_source_files_properties(port/linux/string_functions.cc PROPERTIES COMPILE_OPTIONS -ffreestanding)
-set_source_files_properties(port/linux/flight_rings.cc PROPERTIES COMPILE_OPTIONS -O3)
 
 # One object in which all symbols but three are local. Otherwise the linker could replace one of the runtime's
 # inline functions with the program's traced copy.

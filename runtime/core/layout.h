@@ -3,8 +3,9 @@
 
 // NOLINTBEGIN(modernize-macro-to-enum): the assembler reads these.
 #define CALLTAPE_CHUNK_BYTES 65536
-// About how many instructions of loops and copies may go by between two stamps.
-#define CALLTAPE_BUDGET 1024
+// About how many instructions of loops and copies may go by between two stamps. They take about as long as
+// the events between two stamps do.
+#define CALLTAPE_BUDGET 4096
 
 #define CALLTAPE_VALUE_TAG 6
 

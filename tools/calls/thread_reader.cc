@@ -4,6 +4,8 @@
 #include <cstring>
 #include <ranges>
 
+#include "runtime/core/layout.h"
+
 namespace calltape {
 namespace {
 
@@ -20,6 +22,8 @@ constexpr int64_t kTellingWindow = 16;
 // A window has a stall if it takes this many times as long as usual, and this much more.
 constexpr int64_t kStallFactor = 4;
 constexpr int64_t kShortestStallNs = 500;
+// Loops earlier in a window than the one that is charged may have taken about this long.
+constexpr int64_t kBudgetNs = CALLTAPE_BUDGET / 8;
 // Keeps one odd window from making all later ones look quick.
 constexpr int64_t kLongestUsualStep = 100 << kStepShift;
 
@@ -241,7 +245,7 @@ void ThreadReader::place_events(Words events, int64_t end_ns) {
   if (all_but_last.empty()) {
     // Nothing is left to estimate.
   } else if (span > usual_span && last != nullptr && last->kind == SiteKind::kCharge) {
-    read_events(all_but_last, usual_step_, usual_span);
+    read_events(all_but_last, usual_step_, std::max(usual_span, std::min(span, kBudgetNs)));
   } else if (span > kStallFactor * usual_span + kShortestStallNs) {
     const size_t stalled = shallowest_gap(events);
     read_events(events.first(stalled), usual_step_, span);

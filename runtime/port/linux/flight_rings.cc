@@ -46,21 +46,30 @@ Chunk* new_chunk() {
 }
 
 struct Contents {
-  uint32_t events;
-  uint32_t holes;
+  uint32_t events;  // A hole counts as one.
+  bool has_hole;
 };
 
-// One pass, in a form that compilers vectorise. Any written word has a bit set in its low half.
+// One pass, over the halves of words as they lie. Any written word has a bit set in its low half.
 [[gnu::always_inline]] inline Contents count_and_clear(Chunk& chunk) {
-  uint32_t untagged = 0;
-  uint32_t holes = 0;
-  for (Word& word : chunk.words) {
-    const auto low = static_cast<uint32_t>(little(word));
-    untagged += (low & uint32_t{kTagMask}) == 0 ? 1 : 0;
-    holes += low == 0 ? 1 : 0;
-    word = 0;
+  using Halves [[gnu::vector_size(32), gnu::may_alias]] = uint32_t;
+  constexpr size_t kLanes = sizeof(Halves) / sizeof(uint32_t);
+  Halves events{};
+  Halves least = ~Halves{};
+  auto* halves = reinterpret_cast<Halves*>(chunk.words.data());
+#pragma GCC unroll 4
+  for (size_t index = 0; index < sizeof chunk.words / sizeof(Halves); ++index) {
+    const Halves some = halves[index];
+    halves[index] = Halves{};
+    events -= reinterpret_cast<Halves>((some & little(uint32_t{kTagMask})) == 0);
+    least = some < least ? some : least;
   }
-  return {untagged - holes, holes};
+  Contents contents{};
+  for (size_t low = 0; low < kLanes; low += 2) {
+    contents.events += events[low];
+    contents.has_hole |= least[low] == 0;
+  }
+  return contents;
 }
 
 #ifdef __x86_64__
@@ -89,9 +98,9 @@ Chunk* recycle_oldest(Thread& thread) {
   const Contents contents = clear(*chunk);
   if (thread.oldest == nullptr) thread.current = nullptr;
   ChunkHeader& successor = thread.oldest != nullptr ? thread.oldest->header : thread.header;
-  successor.lost_before += chunk->header.lost_before + contents.events + contents.holes;
+  successor.lost_before += chunk->header.lost_before + contents.events;
   chunk->next = nullptr;
-  if (contents.holes == 0) return chunk;
+  if (!contents.has_hole) return chunk;
   // A hook that a signal interrupted owns the hole, and may yet fill it. So the hole
   // counts as a lost event, and its address is never used again.
   give_back_pages(chunk);

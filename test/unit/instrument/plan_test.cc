@@ -3,6 +3,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <random>
+#include <set>
+
 namespace calltape::instrument {
 namespace {
 
@@ -48,6 +52,76 @@ TEST(Plan, ACallBeforeALoopNoticesASilentReturn) {
                               {1, {operation(Kind::kReturn)}, {}}});
   EXPECT_FALSE(plan.blocks[0].operations[0].after.has_value());
   EXPECT_TRUE(plan.blocks[0].operations[1].after->after_silent_return);
+}
+
+TEST(Plan, ACalleeThatAlwaysHasAnExitEventNeedsNoNotice) {
+  Operation call = operation(Kind::kTracedCall);
+  call.may_end_silently = false;
+  const Plan plan = plan_for({{2, {call}, {1}}, {5, {}, {1, 2}}, {1, {operation(Kind::kReturn)}, {}}});
+  EXPECT_FALSE(plan.blocks[0].operations[0].after.has_value());
+}
+
+TEST(Plan, OnlyATailCallThatMayLeaveTracedCodeEndsAFunctionSilently) {
+  const auto ends_silently = [](Kind kind, const char* callee, bool tail, bool callee_may = true) {
+    const Operation call{
+        .kind = kind, .name = callee, .location = {}, .tail = tail, .may_end_silently = callee_may};
+    return may_end_silently({"f", {"a.c", 1}, false, false, {{1, {call}, {}}}});
+  };
+  EXPECT_TRUE(ends_silently(Kind::kUnknownCall, "read", true));
+  EXPECT_TRUE(ends_silently(Kind::kIndirectCall, "pointer", true));
+  EXPECT_TRUE(ends_silently(Kind::kTracedCall, "g", true));
+  EXPECT_FALSE(ends_silently(Kind::kTracedCall, "g", true, false));
+  EXPECT_FALSE(ends_silently(Kind::kTracedCall, "f", true));
+  EXPECT_FALSE(ends_silently(Kind::kUnknownCall, "read", false));
+  EXPECT_FALSE(ends_silently(Kind::kUnknownCall, "free", true));
+}
+
+TEST(Plan, ALoopBeforeABranchIsChargedOnce) {
+  const Block call = {1, {operation(Kind::kTracedCall), operation(Kind::kReturn)}, {}};
+  const Plan plan = plan_for({{2, {}, {1}}, {5, {}, {1, 2}}, {1, {}, {3, 4}}, call, call});
+  EXPECT_TRUE(plan.blocks[2].charge.has_value());
+  EXPECT_THAT(kinds_before(plan, 3), IsEmpty());
+  EXPECT_THAT(kinds_before(plan, 4), IsEmpty());
+}
+
+// Whether some path from a block reaches an event before the work that is owed has been charged.
+bool leaves_work_uncharged(const std::vector<Block>& blocks, const Plan& plan, uint32_t block, bool owes,
+                           std::set<std::pair<uint32_t, bool>>& seen) {
+  if (!seen.emplace(block, owes).second) return false;
+  owes = (owes && !plan.blocks[block].charge) || plan.blocks[block].work != 0;
+  for (size_t index = 0; index < blocks[block].operations.size(); ++index) {
+    const bool copies = blocks[block].operations[index].kind == Kind::kBulk;
+    if (owes && !copies && kinds_before(plan, block, index).empty()) return true;
+    owes = copies;
+  }
+  return std::ranges::any_of(blocks[block].successors, [&](uint32_t successor) {
+    return leaves_work_uncharged(blocks, plan, successor, owes, seen);
+  });
+}
+
+TEST(Plan, AllWorkOfRandomFunctionsIsChargedBeforeTheNextEvent) {
+  std::mt19937 random(1);
+  int early_charges = 0;
+  for (int function = 0; function < 2000; ++function) {
+    std::vector<Block> blocks(12);
+    for (uint32_t index = 0; index < blocks.size(); ++index) {
+      Block& block = blocks[index];
+      block.size = 1 + random() % 9;
+      if (random() % 8 == 0) block.operations.push_back(operation(Kind::kBulk));
+      if (random() % 3 == 0) block.operations.push_back(operation(Kind::kTracedCall));
+      if (random() % 8 == 0) block.operations.push_back(operation(Kind::kBulk));
+      for (const uint32_t successor : {index + 1, static_cast<uint32_t>(1 + random() % 16)}) {
+        if (successor < blocks.size()) block.successors.push_back(successor);
+      }
+    }
+    const Plan plan = plan_for(blocks);
+    std::set<std::pair<uint32_t, bool>> seen;
+    ASSERT_FALSE(leaves_work_uncharged(blocks, plan, 0, false, seen)) << function;
+    early_charges +=
+        std::ranges::any_of(plan.blocks, [](const BlockPlan& block) { return block.charge.has_value(); }) ? 1
+                                                                                                          : 0;
+  }
+  EXPECT_GT(early_charges, 10);
 }
 
 TEST(Plan, ALargeCopyBetweenCallsIsChargedWhereverItLies) {
