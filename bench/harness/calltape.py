@@ -1,6 +1,6 @@
 """The calltape command."""
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,16 @@ from harness.shell import Command, Failure, run
 class Calltape:
     path: Path
 
-    def recipe(self, level: str, lto: bool = False) -> Recipe:
-        return Recipe(f"{level}-lto" if lto else level, ["-O2", "-flto"] if lto else ["-O2"],
-                      launcher=[self.path, "cc", "--level", level],
+    def recipe(self, level: str) -> Recipe:
+        return Recipe(level, ["-O2"], launcher=[self.path, "cc", "--level", level],
                       parts=self.path.parent.parent / "lib" / "calltape")
+
+    def recipe_with_flags(self) -> Recipe:
+        return replace(self.recipe("binary"), name="flags", launcher=(),
+                       flags_command=[self.path, "flags", "--level", "binary"])
+
+    def recipe_with_cmake(self) -> Recipe:
+        return replace(self.recipe("binary"), name="cmake", cmake_call="calltape_instrument({} LEVEL binary)")
 
     def record(self, tape: Path, exact: bool = False) -> Command:
         """What goes before a program's command."""

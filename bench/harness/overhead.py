@@ -11,7 +11,7 @@ from harness.shell import Failure, progress, run
 from harness.tracers import PROBES, Census, Tracer, discard_output
 
 # The most that the flight recorder may add to a call at `binary` level, as a share of the clock floor.
-TARGET = 0.35
+TARGET = 0.25
 TARGET_TRACER = "calltape binary"
 CLOCK_PROBE = PROBES / "clock_floor.c"
 

@@ -116,6 +116,10 @@ PROGRAMS: dict[str, Callable[[Path], Program]] = {
     "duktape-threads": duktape_threads, "lua-shared": lua_shared}
 
 
+def with_lto(program: Program) -> Program:
+    return replace(program, name=f"{program.name}-lto", flags=[*program.flags, "-flto"])
+
+
 def deterministic(program: Program, work: Path) -> Program:
     """A copy of the program with its determinism edits made."""
     name = f"{program.name}-deterministic"

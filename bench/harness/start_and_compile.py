@@ -16,7 +16,8 @@ STARTS = 200
 def measure_builds(calltape: Calltape, programs: Sequence[Program], compilers: Sequence[Compiler],
                    work: Path) -> None:
     """Builds everything anew, once."""
-    recipes = [Tracer.recipe, calltape.recipe("binary"), calltape.recipe("source")]
+    recipes = [Tracer.recipe, calltape.recipe("binary"), calltape.recipe_with_flags(),
+               calltape.recipe_with_cmake(), calltape.recipe("source")]
     rows = [[Build(program, compiler, recipe, work) for recipe in recipes]
             for program in programs for compiler in compilers]
     for row in rows:
@@ -24,10 +25,12 @@ def measure_builds(calltape: Calltape, programs: Sequence[Program], compilers: S
             fresh_folder(build.folder)
     seconds = make_all(build for row in rows for build in row)
     print_table("Processor time to build, and size of the code",
-                ["program", "compiler", "seconds untraced", "binary", "source", "code, binary", "source"],
+                ["program", "compiler", "seconds untraced", "binary", "with flags", "with CMake", "source",
+                 "code, binary", "source"],
                 [[untraced.program.name, untraced.compiler.c, f"{seconds[untraced.folder]:.1f}",
                   *(f"{seconds[build.folder] / seconds[untraced.folder] - 1:+.0%}" for build in traced),
-                  *(f"{build.text_bytes() / untraced.text_bytes() - 1:+.0%}" for build in traced)]
+                  *(f"{build.text_bytes() / untraced.text_bytes() - 1:+.0%}"
+                    for build in (traced[0], traced[-1]))]
                  for untraced, *traced in rows], labels=2)
 
 

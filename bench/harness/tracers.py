@@ -11,7 +11,8 @@ from harness.shell import Command, Outcome, fresh_folder, run
 PROBES = Path(__file__).resolve().parent.parent / "probes"
 READ_ONLY_CODE = PROBES.parent.parent / "test/lit/switching/Inputs/read_only_code.c"
 SLOW_FUNCTIONS = ("luaD_pcall", "*::parser::parse", "duk_pcall", "sqlite3_step")
-VARIANTS = ("binary", "source", "exact", "record", "ring", "slow", "off", "unpatched", "uftrace", "xray")
+VARIANTS = ("binary", "flags", "cmake", "source", "exact", "record", "ring", "slow", "off", "unpatched",
+            "uftrace", "xray")
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,12 @@ def make_tracer(variant: str, calltape: Calltape, work: Path) -> Tracer:
     match variant:
         case "binary" | "source":
             return CalltapeFlightRecorder(calltape, variant)
+        case "flags" | "cmake":
+            tracer = CalltapeFlightRecorder(calltape, "binary")
+            tracer.title = f"calltape binary, {variant}"
+            tracer.recipe = (calltape.recipe_with_flags() if variant == "flags"
+                             else calltape.recipe_with_cmake())
+            return tracer
         case "exact":
             return CalltapeFlightRecorder(calltape, "binary", exact=True)
         case "record":
