@@ -140,5 +140,5 @@ foreach(name IN LISTS CALLTAPE_COMPILERS)
 endforeach()
 if(NOT CALLTAPE_GCCS AND NOT CALLTAPE_CLANGS)
   message(WARNING "Found the plugin headers of neither GCC nor Clang, so this build can read tapes but trace "
-                  "nothing. See docs/building.md.")
+                  "nothing. See docs/installing.md.")
 endif()

@@ -1,4 +1,4 @@
-// Turns the events of one thread into calls. docs/design.md gives the rules.
+// Turns the events of one thread into calls. docs/architecture.md gives the rules.
 //
 // The common cases are inline, since they run for every event. All else is in stack_builder.cc and
 // silent_functions.cc.
