@@ -168,7 +168,15 @@ class HookInserter {
     const HookValue value_kind = instrument::hook_value(site.hook);
     const bool has_output = value_kind == HookValue::kRaxInOut;
     AsmOperands operands;
-    if (has_output) operands.add_output("={rax}");
+    llvm::SmallVector<llvm::Type*> results;
+    const auto add_result = [&](const std::string& constraint) {
+      operands.add_output(constraint);
+      results.push_back(builder_.getPtrTy());
+    };
+    if (has_output) add_result("={rax}");
+    // As results that nothing uses, they take the back end a fraction of the time that clobbers would.
+    for (const std::string_view name : instrument::hook_clobbers(site.hook))
+      add_result("=&{" + std::string(name) + "}");
     const std::string frame = operands.add_input("*m", frame_address());
     instrument::X86Syntax syntax{
         operands.add_symbols(kX86Symbol, function_, site.hook == Hook::kCheckedOut ? value : nullptr)};
@@ -179,19 +187,18 @@ class HookInserter {
       syntax.size = operands.add_input("r", size);
       operands.add_clobber("memory");
     }
-    for (const std::string_view name : instrument::hook_clobbers(site.hook)) operands.add_clobber(name);
     operands.add_clobber("flags");
 
     std::string text = instrument::hook_text(target_, modelled_.model, site, syntax);
     // LLVM prints the operands in AT&T syntax too, but does not tell an external assembler.
     if (intel_syntax_) text = ".att_syntax\n" + text + "\t.intel_syntax noprefix";
     llvm::CallInst* statement =
-        operands.create(builder_, text, has_output ? builder_.getPtrTy() : builder_.getVoidTy());
+        operands.create(builder_, text, llvm::StructType::get(builder_.getContext(), results));
     statement->addParamAttr(
         0, Attribute::get(builder_.getContext(), Attribute::ElementType, builder_.getInt8Ty()));
     statement->setOnlyAccessesInaccessibleMemory();
     if (reads_memory) admit_reading(*statement);
-    return statement;
+    return has_output ? builder_.CreateExtractValue(statement, 0) : nullptr;
   }
 
   llvm::Function& function_;
