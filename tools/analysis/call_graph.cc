@@ -30,17 +30,30 @@ inline uint32_t& CallGraph::cached_edge(const Call& call) {
   return cache_[hash >> (32 - kCacheBits)];
 }
 
+inline bool CallGraph::is_ready(const Edge& edge, const Call& call) const {
+  return edge.callee == call.function && edge.caller == call.caller && edge.site == call.site &&
+         open_calls_.is_current(call.thread);
+}
+
+void CallGraph::leaf(const Call& call) {
+  Edge& edge = edges_[cached_edge(call)];
+  if (!is_ready(edge, call)) [[unlikely]] {
+    CallSink::leaf(call);
+    return;
+  }
+  if (open_calls_.current()[call.function] == 0) edge.time.add(MeasuredTime{call.self_ns, call.estimated});
+  ++edge.calls;
+}
+
 void CallGraph::close(const Call& call) {
   Edge& edge = edges_[cached_edge(call)];
-  if (edge.callee != call.function || edge.caller != call.caller || edge.site != call.site ||
-      !open_calls_.is_current(call.thread)) [[unlikely]] {
+  if (!is_ready(edge, call)) [[unlikely]] {
     prepare_and_close(call);
     return;
   }
-  edge.calls += static_cast<uint64_t>(call.is_new());
-  if (--open_calls_.current()[call.function] == 0) {
+  if (--open_calls_.current()[call.function] == 0)
     edge.time.add(MeasuredTime{call.end_ns - call.opened_ns, call.estimated});
-  }
+  edge.calls += static_cast<uint64_t>(call.is_new());
 }
 
 [[gnu::noinline]] void CallGraph::prepare_and_close(const Call& call) {

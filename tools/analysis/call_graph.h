@@ -29,6 +29,7 @@ class CallGraph final : public CallSink {
 
   void open(const Call& call) override;
   void close(const Call& call) override;
+  void leaf(const Call& call) override;
   void thread_ended(ThreadId thread) override;
 
   // In the order in which their first calls ended. The graph takes no more calls after this.
@@ -39,6 +40,7 @@ class CallGraph final : public CallSink {
 
   void switch_and_open(const Call& call);
   uint32_t& cached_edge(const Call& call);
+  [[nodiscard]] bool is_ready(const Edge& edge, const Call& call) const;
   void prepare_and_close(const Call& call);
 
   size_t function_count_;

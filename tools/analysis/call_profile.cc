@@ -28,6 +28,16 @@ void CallProfiler::watch(FunctionId function, uint64_t serial, CallProfile& prof
   watched_[serial].profile = &profile;
 }
 
+// That of a call from the innermost open one.
+inline uint32_t CallProfiler::node_for(const Recording& recording, FunctionId function) {
+  const uint32_t parent = recording.path.empty() ? kNone : recording.path.back();
+  const auto profile = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(recording.profile));
+  CachedStep& step = cache_[((parent + profile) * 0x9e3779b1U + function * 0x85ebca6bU) >> (32 - kCacheBits)];
+  if (step.profile != recording.profile || step.parent != parent || step.function != function) [[unlikely]]
+    step = {recording.profile, parent, function, recording.profile->node_for(parent, function)};
+  return step.node;
+}
+
 void CallProfiler::open(const Call& call) {
   ThreadState& thread = threads_.select(call.thread);
   if (call.depth >= thread.stack.size()) [[unlikely]]
@@ -42,8 +52,23 @@ void CallProfiler::close(const Call& call) {
 }
 
 void CallProfiler::leaf(const Call& call) {
-  if (!threads_.select(call.thread).recordings.empty() || has_watched_calls_[call.function] != 0)
+  ThreadState& thread = threads_.select(call.thread);
+  if (!thread.recordings.empty() || has_watched_calls_[call.function] != 0) record_leaf(thread, call);
+}
+
+[[gnu::noinline]] void CallProfiler::record_leaf(ThreadState& thread, const Call& call) {
+  if (has_watched_calls_[call.function] != 0 || lock_operations_[call.function].may_wait() ||
+      !thread.off_cpu->stands_still_until(call.end_ns)) {
     CallSink::leaf(call);
+    return;
+  }
+  for (Recording& recording : thread.recordings) {
+    const uint32_t index = node_for(recording, call.function);
+    CallProfile::Node& node = recording.profile->nodes[index];
+    node.calls += static_cast<uint64_t>(node.function == call.function);
+    node.self_ns += call.self_ns;
+    node.stretches.add(MeasuredTime{call.self_ns, call.estimated});
+  }
 }
 
 // Since the last time that it was asked.
@@ -54,7 +79,12 @@ OffCpu CallProfiler::off_cpu_until(ThreadState& thread, ThreadId id, int64_t tim
 }
 
 // Gives that time to the innermost open call.
-void CallProfiler::record_off_cpu(ThreadState& thread, ThreadId id, int64_t time_ns) const {
+inline void CallProfiler::record_off_cpu(ThreadState& thread, ThreadId id, int64_t time_ns) const {
+  if (!thread.off_cpu || !thread.off_cpu->stands_still_until(time_ns)) [[unlikely]]
+    add_off_cpu(thread, id, time_ns);
+}
+
+[[gnu::noinline]] void CallProfiler::add_off_cpu(ThreadState& thread, ThreadId id, int64_t time_ns) const {
   const OffCpu off = off_cpu_until(thread, id, time_ns);
   if (off.total() == 0) return;
   for (Recording& recording : thread.recordings) {
@@ -65,25 +95,28 @@ void CallProfiler::record_off_cpu(ThreadState& thread, ThreadId id, int64_t time
   }
 }
 
+// If the call is watched.
+[[gnu::noinline]] void CallProfiler::begin_recording(ThreadState& thread, const Call& call) {
+  const auto watched = watched_.find(call.serial);
+  if (watched == watched_.end()) return;
+  CallProfile& profile = *watched->second.profile;
+  if (const std::optional<int64_t> since_ns = watched->second.suspended_at_ns) {
+    // A slow call that was too long to keep whole is suspended for the length of the gap.
+    (thread.last_gap_ns >= *since_ns ? profile.missing_ns : profile.suspended_ns) +=
+        std::max<int64_t>(call.opened_ns - *since_ns, 0);
+  } else {
+    ++profile.calls;
+    profile.callers.assign(thread.stack.rend() - call.depth, thread.stack.rend());
+  }
+  thread.recordings.push_back({.profile = &profile, .path = {}});
+}
+
 [[gnu::noinline]] void CallProfiler::record_open(ThreadState& thread, const Call& call) {
   record_off_cpu(thread, call.thread, call.opened_ns);
-  const auto watched = has_watched_calls_[call.function] != 0 ? watched_.find(call.serial) : watched_.end();
-  if (watched != watched_.end()) {
-    CallProfile& profile = *watched->second.profile;
-    if (const std::optional<int64_t> since_ns = watched->second.suspended_at_ns) {
-      // A slow call that was too long to keep whole is suspended for the length of the gap.
-      (thread.last_gap_ns >= *since_ns ? profile.missing_ns : profile.suspended_ns) +=
-          std::max<int64_t>(call.opened_ns - *since_ns, 0);
-    } else {
-      ++profile.calls;
-      profile.callers.assign(thread.stack.rend() - call.depth, thread.stack.rend());
-    }
-    thread.recordings.push_back({.profile = &profile, .path = {}});
-  }
+  if (has_watched_calls_[call.function] != 0) begin_recording(thread, call);
   for (Recording& recording : thread.recordings) {
     CallProfile& profile = *recording.profile;
-    const uint32_t node =
-        profile.node_for(recording.path.empty() ? kNone : recording.path.back(), call.function);
+    const uint32_t node = node_for(recording, call.function);
     recording.path.push_back(node);
     if (call.start != Call::Start::kResumed && profile.nodes[node].function == call.function)
       ++profile.nodes[node].calls;

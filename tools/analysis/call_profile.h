@@ -72,6 +72,12 @@ class CallProfiler final : public CallSink {
     CallProfile* profile = nullptr;
     std::vector<uint32_t> path;  // The nodes of the open calls.
   };
+  struct CachedStep {
+    const CallProfile* profile = nullptr;
+    uint32_t parent = 0;
+    FunctionId function = kNone;
+    uint32_t node = 0;
+  };
   struct ThreadState {
     std::vector<FunctionId> stack;  // By depth; entries beyond the open calls are stale.
     std::vector<Recording> recordings;
@@ -81,8 +87,14 @@ class CallProfiler final : public CallSink {
     OffCpu off_cpu_before;  // The clock's last reading.
   };
 
+  static constexpr unsigned kCacheBits = 13;
+
+  uint32_t node_for(const Recording& recording, FunctionId function);
   OffCpu off_cpu_until(ThreadState& thread, ThreadId id, int64_t time_ns) const;
   void record_off_cpu(ThreadState& thread, ThreadId id, int64_t time_ns) const;
+  void add_off_cpu(ThreadState& thread, ThreadId id, int64_t time_ns) const;
+  void begin_recording(ThreadState& thread, const Call& call);
+  void record_leaf(ThreadState& thread, const Call& call);
   void record_open(ThreadState& thread, const Call& call);
   void record_close(ThreadState& thread, const Call& call);
 
@@ -91,6 +103,8 @@ class CallProfiler final : public CallSink {
   std::vector<LockOperation> lock_operations_;
   absl::flat_hash_map<uint64_t, Watched> watched_;
   PerThread<ThreadState> threads_;
+  std::vector<CachedStep> cache_{size_t{1}
+                                 << kCacheBits};  // Direct-mapped, in front of the profiles' indexes.
 };
 
 }  // namespace calltape

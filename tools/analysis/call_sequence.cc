@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <future>
 #include <stdexcept>
 #include <string_view>
 #include <tuple>
@@ -233,8 +234,10 @@ SequenceDiff compare_sequences(const SequenceSource& before, const SequenceSourc
   std::ranges::sort(stretches, {}, [](const Stretch& one) { return std::pair(one.time_ns, one.threads[1]); });
   if (stretches.size() > kMostPartings) stretches.resize(kMostPartings);
   while (!stretches.empty()) {
+    auto reading_right =
+        std::async(std::launch::async, [&] { return ExcerptReader::read(after, stretches, 1); });
     const std::vector<Excerpt> left = ExcerptReader::read(before, stretches, 0);
-    const std::vector<Excerpt> right = ExcerptReader::read(after, stretches, 1);
+    const std::vector<Excerpt> right = reading_right.get();
     std::vector<Stretch> too_long;
     for (size_t index = 0; index < stretches.size(); ++index) {
       Stretch& stretch = stretches[index];

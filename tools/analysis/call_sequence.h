@@ -50,7 +50,7 @@ struct SequenceSource {
   const Catalog& catalog;
   std::span<const FunctionKey> keys;
   std::span<const SequencePrint> prints;  // By thread.
-  std::function<void(CallSink&)> read;    // Gives the same calls again.
+  std::function<void(CallSink&)> read;    // Gives the same calls again. Two sources may run at once.
 };
 
 struct Parting {

@@ -57,18 +57,23 @@ void RunSummariser::open(const Call& call) {
   graph_.open(call);
 }
 
-void RunSummariser::close(const Call& call) {
+inline void RunSummariser::add_self_time(const Call& call) {
   const MeasuredTime self{std::max<int64_t>(call.self_ns - waits_[call.thread].take(call), 0),
                           call.estimated};
   Times& times = times_[call.function];
   times.self.add(self);
   times.self_times.add(self);
+}
+
+void RunSummariser::close(const Call& call) {
+  add_self_time(call);
   graph_.close(call);
 }
 
 void RunSummariser::leaf(const Call& call) {
-  open(call);
-  close(call);
+  summary_.sequences[call.thread].add(keys_[call.function], call);
+  add_self_time(call);
+  graph_.leaf(call);
 }
 
 void RunSummariser::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {

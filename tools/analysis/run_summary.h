@@ -58,6 +58,8 @@ class RunSummariser final : public CallSink {
     Histogram self_times;
   };
 
+  void add_self_time(const Call& call);
+
   const Catalog& catalog_;
   std::span<const FunctionKey> keys_;
   CallGraph graph_;

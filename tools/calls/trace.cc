@@ -1,7 +1,9 @@
 #include "tools/calls/trace.h"
 
 #include <algorithm>
+#include <future>
 #include <map>
+#include <mutex>
 #include <queue>
 #include <ranges>
 
@@ -99,6 +101,7 @@ struct Tapes {
   Catalog catalog;
   TapeIndex index;
   Sites sites;
+  std::mutex site_map_mutex;
   std::vector<TickScale> scales;
   Schedule schedule;
   std::optional<SampleIndex> samples;
@@ -132,9 +135,10 @@ struct Scout final : CallSink {
 // last event.
 class Reading {
  public:
-  Reading(Tapes& tapes, CallSink& sink, const ReadOptions& options)
+  // What only a reading can tell goes into `catalog`, which is that of the tapes or a copy.
+  Reading(Tapes& tapes, Catalog& catalog, CallSink& sink, const ReadOptions& options)
       : tapes_(tapes),
-        catalog_(tapes.catalog),
+        catalog_(catalog),
         options_(options),
         context_{sink, tapes.sites, options.library_calls},
         processes_(catalog_.processes.size()),
@@ -212,6 +216,7 @@ class Reading {
     ProcessState& process = processes_[entry.process];
     if (process.stacks == nullptr) {
       process.stacks = std::make_unique<ProcessStacks>(context_.sink);
+      const std::scoped_lock lock(tapes_.site_map_mutex);
       process.site_map = tapes_.sites.map_of(process_entry);
     }
     ThreadState& thread = threads_[id];
@@ -318,7 +323,7 @@ class Reading {
 
   Tapes& tapes_;
   Catalog& catalog_;
-  const ReadOptions& options_;
+  ReadOptions options_;
   StackContext context_;
   ReadingFaults faults_;
   std::vector<ProcessState> processes_;
@@ -348,6 +353,16 @@ SavedStacks Trace::saved_stacks(ProcessId process) const {
                            reader_->scale_of(process));
 }
 
-void Trace::read(CallSink& sink, const ReadOptions& options) { Reading(*reader_, sink, options).run(); }
+void Trace::read(CallSink& sink, const ReadOptions& options) {
+  std::future<void> other_reading;
+  if (options.other_sink != nullptr) {
+    other_reading = std::async(std::launch::async, [&, copy = reader_->catalog]() mutable {
+      Reading(*reader_, copy, *options.other_sink, {.library_calls = options.library_calls, .progress = {}})
+          .run();
+    });
+  }
+  Reading(*reader_, reader_->catalog, sink, options).run();
+  if (other_reading.valid()) other_reading.get();
+}
 
 }  // namespace calltape

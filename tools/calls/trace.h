@@ -18,6 +18,8 @@ struct ReadOptions {
   bool library_calls = false;
   // Called now and then with the share of the work that is done, from 0 to 1.
   std::function<void(double)> progress;
+  // Gets the same calls meanwhile, on another thread. To rebuild them there costs less than to pass them on.
+  CallSink* other_sink = nullptr;
 };
 
 class Trace {

@@ -169,20 +169,22 @@ void run_export(ExportOptions options) {
   Query::run(options.view, Untraced::kIndirectTargets, [&](Query& query) {
     if (options.weight == Weight::kCpu) require_samples(query.catalog().sampling, "--weight cpu");
     const bool shares_terminal = output == "-" && isatty(STDOUT_FILENO) == 1;
-    const ExportJob job{.catalog = query.catalog(),
-                        .schedule = query.trace().schedule(),
-                        .names = query.names(),
-                        .filters = options.view.filters,
-                        .tapes = options.view.tapes,
-                        .library_calls = options.view.library_calls,
-                        .no_source = options.no_source,
-                        .source_folders = options.source_folders,
-                        .own_symbols = !options.symbols.empty(),
-                        .weight = options.weight,
-                        .read = [&](CallSink& sink) { query.read(sink, !shares_terminal); },
-                        .problems = [&] { return query.problems(); },
-                        .endings = [&] { return endings_of(query); },
-                        .warn = print_warning};
+    const ExportJob job{
+        .catalog = query.catalog(),
+        .schedule = query.trace().schedule(),
+        .names = query.names(),
+        .filters = options.view.filters,
+        .tapes = options.view.tapes,
+        .library_calls = options.view.library_calls,
+        .no_source = options.no_source,
+        .source_folders = options.source_folders,
+        .own_symbols = !options.symbols.empty(),
+        .weight = options.weight,
+        .read = [&](CallSink& sink) { query.read(sink, !shares_terminal); },
+        .read_both = [&](CallSink& sink, CallSink& other) { query.read_both(sink, other, !shares_terminal); },
+        .problems = [&] { return query.problems(); },
+        .endings = [&] { return endings_of(query); },
+        .warn = print_warning};
     if (job.own_symbols) write_file(kGprofSymbols, job, options.symbols);
     size = output == "-" ? write_through(format, job, write_output) : write_file(format, job, output);
   });

@@ -19,17 +19,12 @@ namespace calltape {
 inline constexpr size_t kMostVarintBytes = 10;
 
 inline char* put_varint(char* at, uint64_t number) {
-  for (; number >= 0x80; number >>= 7U) [[unlikely]]
-    *at++ = static_cast<char>(number | 0x80U);
+  for (; number >= 0x80; number >>= 7U) *at++ = static_cast<char>(number | 0x80U);
   *at = static_cast<char>(number);
   return at + 1;
 }
 
-inline size_t varint_size(uint64_t number) {
-  if (number < 0x80) [[likely]]
-    return 1;
-  return (std::bit_width(number) + 6) / 7;
-}
+inline size_t varint_size(uint64_t number) { return (std::bit_width(number | 1U) + 6) / 7; }
 
 inline void append_varint(std::string& out, uint64_t number) {
   std::array<char, kMostVarintBytes> bytes;

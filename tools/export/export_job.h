@@ -36,6 +36,8 @@ struct ExportJob {
   Weight weight = Weight::kAuto;
   // Streams the calls that pass the filters. It may be called again.
   std::function<void(CallSink&)> read;
+  // The same for two sinks at once, on two threads.
+  std::function<void(CallSink&, CallSink&)> read_both;
   // Call these two after reading. The command prints the problems, which are sentences on loss, damage and
   // filters that selected nothing. A format that has a place for them puts them in the file too.
   std::function<std::vector<std::string>()> problems;

@@ -2,6 +2,7 @@
 // protos/perfetto/trace/.
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <utility>
 
 #include "tools/export/encoding.h"
@@ -39,6 +40,22 @@ constexpr uint32_t kId = 1, kText = 2, kFile = 2, kFunction = 3, kLine = 4;
 constexpr uint32_t kOnlySequence = 1;
 // Many events in a row differ only in the first two bytes of their times.
 constexpr unsigned kLowTimeBits = 14;
+
+char* put_bytes(char* at, auto... bytes) {
+  ((*at++ = static_cast<char>(bytes)), ...);
+  return at;
+}
+
+char* put_field(char* at, uint32_t small_tag, uint64_t number) {
+  return put_varint(put_bytes(at, small_tag), number);
+}
+
+// All of an event's packet up to the size of the event.
+char* put_packet_fields(char* at, uint64_t time_ns) {
+  return put_bytes(put_field(at, number_tag(packet::kTimestamp), time_ns), number_tag(packet::kSequence),
+                   kOnlySequence, number_tag(packet::kFlags), packet::kNeedsState,
+                   bytes_tag(packet::kTrackEvent));
+}
 
 class Perfetto final : public TimelineFormat {
  public:
@@ -79,12 +96,12 @@ class Perfetto final : public TimelineFormat {
     if (function_fields_[function].empty()) [[unlikely]] {
       add_function(function);
     }
-    write_event(track_at(threads_[thread], threads_[thread].depth++), time_ns, event::kBegin,
-                function_fields_[function], facts);
+    write_call_event(track_at(threads_[thread], threads_[thread].depth++), time_ns, event::kBegin,
+                     function_fields_[function], facts);
   }
 
   [[gnu::always_inline]] void end(ThreadId thread, int64_t time_ns, const Snippet& facts) override {
-    write_event(track_at(threads_[thread], --threads_[thread].depth), time_ns, event::kEnd, facts);
+    write_call_event(track_at(threads_[thread], --threads_[thread].depth), time_ns, event::kEnd, facts);
   }
 
   void instant(ThreadId thread, int64_t time_ns, std::string_view kind, const std::string& text) override {
@@ -135,42 +152,41 @@ class Perfetto final : public TimelineFormat {
     return thread.deeper_tracks[index];
   }
 
-  [[gnu::always_inline]] void write_event(uint64_t track, uint64_t time_ns, uint32_t type,
-                                          const auto&... fields) {
-    const bool is_early = time_ns >> kLowTimeBits == 0;
-    if (time_ns >> kLowTimeBits != high_time_ || is_early) [[unlikely]]
-      set_high_time(time_ns);
-    // Each tag here and the type take one byte.
+  void write_event(uint64_t track, uint64_t time_ns, uint32_t type, const auto&... fields) {
+    // Each tag here, the type, the sequence and the flags take one byte.
     const size_t event_size = ((3 + varint_size(track)) + ... + fields.size());
-    const size_t packet_size =
-        (is_early ? 1 : 3) + after_low_time_.size() + varint_size(event_size) + event_size;
-    char* at = out_.room(1 + kMostVarintBytes + packet_size);
-    const auto put_field = [&at](uint32_t tag, uint64_t number) {
-      *at = static_cast<char>(tag);
-      at = put_varint(at + 1, number);
-    };
-    put_field(bytes_tag(kTracePacket), packet_size);
-    *at++ = number_tag(packet::kTimestamp);
-    if (!is_early) {
-      *at++ = static_cast<char>(time_ns | 0x80U);
-      *at++ = static_cast<char>(time_ns >> 7U | 0x80U);
-    }
-    at = put_varint(put(at, after_low_time_), event_size);
-    put_field(number_tag(event::kType), type);
-    put_field(number_tag(event::kTrack), track);
+    const size_t packet_size = 6 + varint_size(time_ns) + varint_size(event_size) + event_size;
+    char* at = put_field(out_.room(1 + kMostVarintBytes + packet_size), bytes_tag(kTracePacket), packet_size);
+    at = put_varint(put_packet_fields(at, time_ns), event_size);
+    at = put_field(put_field(at, number_tag(event::kType), type), number_tag(event::kTrack), track);
     ((at = put(at, fields)), ...);
     out_.advance(at);
   }
 
-  // A time that is too early to have two low bytes and more goes here whole.
-  [[gnu::noinline]] void set_high_time(uint64_t time_ns) {
+  // The same, but quick where the time is close to the last one and each other number takes one byte.
+  [[gnu::always_inline]] void write_call_event(uint64_t track, uint64_t time_ns, uint32_t type,
+                                               const auto&... fields) {
+    const size_t packet_size = packet_fields_.size() + (5 + ... + fields.size());
+    if (time_ns >> kLowTimeBits != high_time_ || (packet_size | track) >= 0x80) [[unlikely]] {
+      write_unusual_event(track, time_ns, type, fields...);
+      return;
+    }
+    char* const start = out_.room(2 + packet_size);
+    char* at = put(put_bytes(start, bytes_tag(kTracePacket), packet_size), packet_fields_);
+    put_bytes(start + 3, time_ns | 0x80U, time_ns >> 7U | 0x80U);
+    at = put_bytes(at, start + 1 + packet_size - at, number_tag(event::kType), type,
+                   number_tag(event::kTrack), track);
+    ((at = put(at, fields)), ...);
+    out_.advance(at);
+  }
+
+  [[gnu::noinline]] void write_unusual_event(uint64_t track, uint64_t time_ns, uint32_t type,
+                                             const auto&... fields) {
+    write_event(track, time_ns, type, fields...);
+    if (time_ns >> kLowTimeBits == high_time_ || time_ns >> kLowTimeBits == 0) return;
     high_time_ = time_ns >> kLowTimeBits;
-    std::string bytes;
-    append_varint(bytes, high_time_ != 0 ? high_time_ : time_ns);
-    bytes +=
-        number_field(packet::kSequence, kOnlySequence) + number_field(packet::kFlags, packet::kNeedsState);
-    append_varint(bytes, bytes_tag(packet::kTrackEvent));
-    after_low_time_ = Snippet(std::move(bytes));
+    std::array<char, 2 * kMostVarintBytes> bytes;
+    packet_fields_ = Snippet(std::string(bytes.data(), put_packet_fields(bytes.data(), time_ns)));
   }
 
   void write_packet(const std::string& fields) {
@@ -254,8 +270,8 @@ class Perfetto final : public TimelineFormat {
   std::vector<uint64_t> process_tracks_;
   std::vector<ThreadTracks> threads_;
   std::vector<Snippet> function_fields_;
-  uint64_t high_time_ = 0;
-  Snippet after_low_time_;  // The rest of the time, and all from there to the size of the event.
+  uint64_t high_time_ = UINT64_MAX;
+  Snippet packet_fields_;  // Of a time with those high bits.
   absl::flat_hash_map<std::pair<uint64_t, std::string>, uint64_t> counter_tracks_;
   absl::flat_hash_map<std::pair<uint32_t, std::string>, uint64_t> interned_;
 };

@@ -19,14 +19,35 @@ constexpr size_t kMostCounterPoints = 20'000;
 constexpr size_t kMostCounters = 1000;
 constexpr size_t kMostInterruptions = 5000;
 
-// The analyses are members, so that one virtual call reaches them all.
-class Analyses final : public CallSink {
+// The analyses come in two halves of about equal work, each with a reading of its own. They are members, so
+// that one virtual call reaches them all.
+class CallAnalyses final : public CallSink {
  public:
-  explicit Analyses(const ExportJob& job)
+  explicit CallAnalyses(const Catalog& catalog) : graph(catalog), timeline(catalog) {}
+
+  void open(const Call& call) override {
+    graph.open(call);
+    timeline.open(call);
+  }
+  void close(const Call& call) override {
+    graph.close(call);
+    timeline.close(call);
+  }
+  void leaf(const Call& call) override {
+    graph.leaf(call);
+    timeline.leaf(call);
+  }
+  void thread_ended(ThreadId thread) override { graph.thread_ended(thread); }
+
+  CallGraph graph;
+  Timeline timeline;
+};
+
+class OtherAnalyses final : public CallSink {
+ public:
+  explicit OtherAnalyses(const ExportJob& job)
       : statistics(job.catalog, {.untraced_rows = job.library_calls, .samples = true}),
-        graph(job.catalog),
         tree(job.catalog, {}, /*takes_samples=*/true),
-        timeline(job.catalog),
         catalog_(job.catalog) {}
 
   void open(const Call& call) override {
@@ -66,9 +87,7 @@ class Analyses final : public CallSink {
   }
 
   Statistics statistics;
-  CallGraph graph;
   CallTree tree;
-  Timeline timeline;
   Tracks counters{kMostCounterPoints, kMostCounters};
   Tracks marks{kMostMarks};
   Tracks gaps{kMostInterruptions};
@@ -78,9 +97,7 @@ class Analyses final : public CallSink {
  private:
   void each(auto step) {
     step(statistics);
-    step(graph);
     step(tree);
-    step(timeline);
   }
 
   const Catalog& catalog_;
@@ -204,13 +221,14 @@ std::vector<CallTreeNode> longest_paths(const std::vector<CallTreeNode>& tree, s
 }
 
 Findings gather_findings(const ExportJob& job) {
-  Analyses analyses(job);
-  job.read(analyses);
+  OtherAnalyses analyses(job);
+  CallAnalyses of_calls(job.catalog);
+  job.read_both(analyses, of_calls);
   const std::vector<CallTreeNode> tree = analyses.tree.finish();
   Findings findings = {.functions = analyses.statistics.finish(),
-                       .edges = analyses.graph.finish(),
+                       .edges = of_calls.graph.finish(),
                        .paths = longest_paths(tree, kMostPaths),
-                       .threads = analyses.timeline.finish(),
+                       .threads = of_calls.timeline.finish(),
                        .counters = analyses.counters.finish(),
                        .marks = analyses.marks.finish(),
                        .gaps = analyses.gaps.finish(),

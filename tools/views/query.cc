@@ -34,22 +34,27 @@ Query::Query(const ViewOptions& options, Untraced untraced)
       selection_(catalog(), names_, options.filters, options.library_calls ? Untraced::kAll : untraced),
       painter_(options.color) {}
 
-void Query::read_trace(CallSink& sink, bool show_progress) {
+void Query::read_trace(CallSink& sink, CallSink* other, bool show_progress) {
   ProgressBar bar;
   ReadOptions options;
   options.library_calls = library_calls_;
+  options.other_sink = other;
   if (show_progress) options.progress = [&bar](double share_done) { bar.update(share_done); };
   trace_.read(sink, options);
 }
 
-void Query::read(CallSink& sink, bool show_progress) {
+void Query::read_filtered(CallSink& sink, CallSink* other, bool show_progress) {
   if (selection_.options().keeps_everything()) {
-    read_trace(sink, show_progress);
+    read_trace(sink, other, show_progress);
   } else {
     if (selection_.must_test_values())
-      selection_.test_values([&](CallSink& tester) { read_trace(tester, show_progress); });
+      selection_.test_values([&](CallSink& tester) { read_trace(tester, nullptr, show_progress); });
     Filter filter(catalog(), selection_, sink);
-    read_trace(filter, show_progress);
+    // A filter notes in its selection what it sees, so two cannot share one.
+    std::optional<Selection> other_selection;
+    std::optional<Filter> other_filter;
+    if (other != nullptr) other_filter.emplace(catalog(), other_selection.emplace(selection_), *other);
+    read_trace(filter, other_filter ? &*other_filter : nullptr, show_progress);
   }
   read_to_end_ = true;
   read_samples_ |= sink.takes_samples();

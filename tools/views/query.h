@@ -31,8 +31,12 @@ class Query {
   [[nodiscard]] const Selection& selection() const { return selection_; }
 
   // Streams the calls that pass the filters.
-  void read(CallSink& sink, bool show_progress = true);
-  void read_unfiltered(CallSink& sink) { read_trace(sink, true); }
+  void read(CallSink& sink, bool show_progress = true) { read_filtered(sink, nullptr, show_progress); }
+  // The same for two sinks at once. The second runs on another thread.
+  void read_both(CallSink& sink, CallSink& other, bool show_progress) {
+    read_filtered(sink, &other, show_progress);
+  }
+  void read_unfiltered(CallSink& sink) { read_trace(sink, nullptr, true); }
 
   // Sentences on loss, damage and filters that selected nothing. Call it after reading.
   [[nodiscard]] std::vector<std::string> problems() const;
@@ -53,7 +57,8 @@ class Query {
   void print_place(std::string& out, FunctionId id) const;       // Appends `  ip.c:10` or `  (untraced)`.
 
  private:
-  void read_trace(CallSink& sink, bool show_progress);
+  void read_filtered(CallSink& sink, CallSink* other, bool show_progress);
+  void read_trace(CallSink& sink, CallSink* other, bool show_progress);
 
   bool library_calls_;
   Trace trace_;

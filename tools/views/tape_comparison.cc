@@ -1,6 +1,7 @@
 #include "tools/views/tape_comparison.h"
 
 #include <algorithm>
+#include <future>
 #include <set>
 
 #include "tools/views/endings.h"
@@ -8,10 +9,11 @@
 namespace calltape {
 namespace {
 
-RunSummary summarise(TapeComparison::Tape& tape, std::span<const FunctionKey> keys, size_t key_count) {
+RunSummary summarise(TapeComparison::Tape& tape, std::span<const FunctionKey> keys, size_t key_count,
+                     bool show_progress) {
   const Catalog& catalog = tape.query->catalog();
   RunSummariser summariser(catalog, keys, key_count);
-  tape.query->read(summariser);
+  tape.query->read(summariser, show_progress);
   RunSummary summary = summariser.finish();
   tape.problems = tape.query->problems();
   tape.lost_events = catalog.lost_events;
@@ -74,21 +76,27 @@ TapeComparison::TapeComparison(const ViewOptions& options,
   origins_ = matched.origins;
 
   std::array<std::vector<RunSummary>, 2> summaries;
-  auto keys = matched.keys.begin();
-  for (size_t side = 0; side < 2; ++side) {
+  // The two sides are read at the same time, so only the first shows its progress.
+  const auto read_side = [&](size_t side) {
+    auto keys = matched.keys.begin() + side * paths[0].size();
     for (Tape& tape : sides[side].tapes) {
-      const RunSummary& summary = summaries[side].emplace_back(summarise(tape, *keys++, origins_.size()));
+      const RunSummary& summary =
+          summaries[side].emplace_back(summarise(tape, *keys++, origins_.size(), side == 0));
       if (!have_equal_sequences(summary.sequences, summaries[side].front().sequences))
         sides[side].repeatable = false;
     }
-  }
+  };
+  std::future<void> second_side = std::async(std::launch::async, read_side, 1);
+  read_side(0);
+  second_side.get();
   note_unlike_runs(sides);
   runs = compare_runs(summaries[0], summaries[1]);
 
   const auto source = [&](size_t side) {
     Query* query = sides[side].tapes.front().query.get();
     return SequenceSource{query->catalog(), matched.keys[side * paths[0].size()],
-                          summaries[side].front().sequences, [query](CallSink& sink) { query->read(sink); }};
+                          summaries[side].front().sequences,
+                          [=](CallSink& sink) { query->read(sink, side == 0); }};
   };
   sequences = compare_sequences(source(0), source(1));
 }
