@@ -128,13 +128,6 @@ std::optional<std::string> exact_pattern(const std::vector<Function>& functions,
 RuleAdviser::RuleAdviser(const Catalog& catalog)
     : catalog_(catalog), statistics_(catalog, {}), callers_(catalog.functions.size()) {}
 
-void RuleAdviser::open(const Call& call) {
-  if (call.site != kNone && !catalog_.call_sites[call.site].callback)
-    ++callers_[call.function].through_pointer;
-  if (call.caller == call.function) ++callers_[call.function].itself;
-  statistics_.open(call);
-}
-
 Obstacle RuleAdviser::obstacle_for(const FunctionStatistics& row) const {
   const Function& function = catalog_.functions[row.function];
   const Callers& callers = callers_[row.function];

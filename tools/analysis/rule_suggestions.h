@@ -41,9 +41,15 @@ class RuleAdviser final : public CallSink {
  public:
   explicit RuleAdviser(const Catalog& catalog);
 
-  void open(const Call& call) override;
+  void open(const Call& call) override {
+    note_caller(call);
+    statistics_.open(call);
+  }
   void close(const Call& call) override { statistics_.close(call); }
-  void leaf(const Call& call) override { statistics_.leaf(call); }
+  void leaf(const Call& call) override {
+    note_caller(call);
+    statistics_.leaf(call);
+  }
   void abandon(const Call& call) override { statistics_.abandon(call); }
   void thread_ended(ThreadId thread) override { statistics_.thread_ended(thread); }
 
@@ -55,6 +61,11 @@ class RuleAdviser final : public CallSink {
     uint64_t itself = 0;
   };
 
+  void note_caller(const Call& call) {
+    if (call.site != kNone && !catalog_.call_sites[call.site].callback)
+      ++callers_[call.function].through_pointer;
+    if (call.caller == call.function) ++callers_[call.function].itself;
+  }
   [[nodiscard]] Suggestion::Obstacle obstacle_for(const FunctionStatistics& row) const;
 
   const Catalog& catalog_;

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <deque>
 #include <sstream>
+#include <utility>
 
 namespace calltape {
 namespace {
@@ -28,6 +29,7 @@ struct Script::Playback {
   int64_t now_ns = 0;
   ThreadId thread = 0;
   uint64_t serial = 0;
+  bool in_leaf = false;
   std::map<ThreadId, std::vector<Call>> stacks;
   std::map<FunctionId, std::deque<Call>> suspended;
   std::map<uint64_t, CallValues> values;  // By serial.
@@ -69,9 +71,14 @@ FunctionId Script::function(const std::string& name) {
 
 void Script::play(CallSink& sink) {
   Playback playback(sink);
-  for (const std::string& step : steps_) {
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    const std::string& step = steps_[index];
     const auto number = [&] { return std::stoll(step.substr(1)); };
     if (step.back() == '(') {
+      // As the reader does, for a plain call with nothing inside.
+      playback.in_leaf = std::isalpha(step.front()) != 0 && !playback.stacks[playback.thread].empty() &&
+                         index + 2 < steps_.size() && std::isdigit(steps_[index + 1].front()) != 0 &&
+                         (steps_[index + 2] == ")" || steps_[index + 2] == ")~");
       open(playback, step);
     } else if (step.front() == ')') {
       close(playback, step);
@@ -121,7 +128,8 @@ void Script::open(Playback& playback, const std::string& step) {
   call.depth = stack.size();
   call.opened_ns = playback.now_ns;
   call.self_ns = 0;
-  playback.sink.open(stack.emplace_back(call));
+  stack.push_back(call);
+  if (!playback.in_leaf) playback.sink.open(call);
 }
 
 void Script::close(Playback& playback, const std::string& step) {
@@ -138,7 +146,7 @@ void Script::close(Playback& playback, const std::string& step) {
   if (!stack.empty()) stack.back().self_ns -= call.end_ns - call.opened_ns;
   if (!call.is_over()) playback.suspended[call.function].push_back(call);
   if (playback.values.contains(call.serial)) call.values = &playback.values[call.serial];
-  playback.sink.close(call);
+  std::exchange(playback.in_leaf, false) ? playback.sink.leaf(call) : playback.sink.close(call);
 }
 
 std::string repeat(std::string_view text, size_t count) {
