@@ -5,6 +5,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -129,7 +130,8 @@ class Statistics final : public CallSink {
   std::deque<Row> rows_;
   std::vector<Row*> shared_rows_;  // By function, unless rows are by thread.
   absl::flat_hash_map<uint64_t, Suspended> suspended_;
-  absl::flat_hash_map<std::pair<ThreadId, FunctionId>, int64_t> cpu_ns_;  // As the rows have them.
+  // As the rows have them. Ordered, so that rows come out the same in each run.
+  std::map<std::pair<ThreadId, FunctionId>, int64_t> cpu_ns_;
   CpuTotals cpu_;
 };
 
