@@ -97,4 +97,15 @@ struct Frame {
   [[nodiscard]] bool is_over_by_next_event() const { return callee.kind == CalleeKind::kBrief && !leaving; }
 };
 
+// Whether a frame at this address lies deeper in the same stack.
+inline bool may_be_callback(const Frame& outside, uint32_t entered) {
+  const int32_t depth = depth_below(outside.call.address, entered);
+  return depth > 0 && depth < kLargestStack;
+}
+
+// How frames end that another frame's event shows to be off the stack, when `top` is the innermost of them.
+inline Call::End how_left(const Frame& top) {
+  return top.never_comes_back() ? Call::End::kJumped : Call::End::kSuspended;
+}
+
 }  // namespace calltape

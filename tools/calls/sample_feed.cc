@@ -28,12 +28,57 @@ void add_totals(const Part& part, Sampling& sampling) {
   add_time(sampling.other_programs_ns, totals.in_other_programs(), period_of(part));
 }
 
+// Tells whose thread a sampled one is.
+class Owners {
+ public:
+  Owners(const TapeIndex& index, const ThreadsByTid& tids) : index_(index), tids_(tids) {
+    for (const ThreadEntry& thread : index.threads) {
+      const ProcessEntry& process = index.processes[thread.process];
+      processes_[{process.part, process.facts.pid()}][thread.first_ticks] = thread.process;
+    }
+  }
+
+  // The first holder of its tid whose events began after it did, or else a new thread without events. kNone
+  // if its samples do not count.
+  ThreadId find_or_add(uint32_t part, std::tuple<uint32_t, uint32_t, uint64_t> key, const std::string& name,
+                       Catalog& catalog) const {
+    const auto [pid, tid, since_ticks] = key;
+    const std::span<const ThreadsByTid::Holder> holders = tids_.holders(part, tid);
+    const auto holder =
+        std::ranges::lower_bound(holders, since_ticks, {}, &ThreadsByTid::Holder::first_ticks);
+    if (holder != holders.end() &&
+        index_.processes[index_.threads[holder->thread].process].facts.pid() == pid)
+      return holder->thread;
+
+    const auto with_pid = processes_.find({part, pid});
+    if (with_pid == processes_.end()) return kNone;
+    auto process = with_pid->second.upper_bound(since_ticks);
+    if (process != with_pid->second.begin()) --process;
+    // Without events, nothing says when its process was recording.
+    const std::optional<proto::SwitchedOff>& switched = index_.processes[process->second].switched_off;
+    if (switched && switched->ticks() != 0) return kNone;
+    Thread& thread = catalog.threads.emplace_back();
+    thread.process = process->second;
+    thread.tid = tid;
+    thread.name = name;
+    return catalog.threads.size() - 1;
+  }
+
+ private:
+  const TapeIndex& index_;
+  const ThreadsByTid& tids_;
+  // By part and pid, and then by the first ticks of each of their threads.
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, std::map<uint64_t, ProcessId>> processes_;
+};
+
 }  // namespace
 
-SampleIndex::SampleIndex(const TapeIndex& index, Sites& sites, Catalog& catalog) : index_(index) {
+SampleIndex::SampleIndex(const TapeIndex& index, const ThreadsByTid& tids, Sites& sites, Catalog& catalog)
+    : index_(index) {
   std::vector<bool> has_processes(index.parts.size());
   for (const ProcessEntry& process : index.processes) has_processes[process.part] = true;
   bool some_unsampled = false;
+  std::optional<Owners> owners;
   for (uint32_t number = 0; number < index.parts.size(); ++number) {
     const Part& part = index.parts[number];
     some_unsampled |= has_processes[number] && !part.sampling;
@@ -41,7 +86,13 @@ SampleIndex::SampleIndex(const TapeIndex& index, Sites& sites, Catalog& catalog)
     add_totals(part, catalog.sampling);
     for (const proto::SampledCode& code : part.sampled_code)
       functions_[{number, code.id()}] = sites.sampled_function(code);
-    add_threads(number, catalog);
+    if (!owners) owners.emplace(index, tids);
+    for (const auto& [key, sampled] : part.sampled_threads) {
+      const ThreadId id = owners->find_or_add(number, key, sampled.name, catalog);
+      if (id == kNone) continue;
+      threads_[id].part = number;
+      std::ranges::copy(sampled.offsets, back_inserter(threads_[id].offsets));
+    }
   }
   catalog.sampling.incomplete |= some_unsampled && catalog.sampling.period_ns != 0;
   catalog.sampling.has_samples = !threads_.empty();
@@ -49,41 +100,6 @@ SampleIndex::SampleIndex(const TapeIndex& index, Sites& sites, Catalog& catalog)
   kernel = sites.untraced_function("(kernel)");
   missing_frames = sites.untraced_function("(frames left out)");
   unknown_ = sites.sampled_function({});
-}
-
-// Tids are reused, and an exec keeps its own. So samples belong to the first thread that began after theirs
-// did.
-void SampleIndex::add_threads(uint32_t part, Catalog& catalog) {
-  std::map<std::tuple<uint32_t, uint32_t, uint64_t>, ThreadId> threads;  // By pid, tid and first ticks.
-  std::map<std::pair<uint32_t, uint64_t>, ProcessId> processes;          // By pid and first ticks.
-  for (ThreadId id = 0; id < index_.threads.size(); ++id) {
-    const ThreadEntry& thread = index_.threads[id];
-    const ProcessEntry& process = index_.processes[thread.process];
-    if (process.part != part) continue;
-    threads[{process.facts.pid(), thread.tid, thread.first_ticks}] = id;
-    processes[{process.facts.pid(), thread.first_ticks}] = thread.process;
-  }
-  for (const auto& [key, sampled] : index_.parts[part].sampled_threads) {
-    const auto [pid, tid, since_ticks] = key;
-    ThreadId id = catalog.threads.size();
-    if (const auto next = threads.lower_bound(key);
-        next != threads.end() && get<0>(next->first) == pid && get<1>(next->first) == tid) {
-      id = next->second;
-    } else {
-      auto process = processes.upper_bound({pid, since_ticks});
-      if (process != processes.begin() && std::prev(process)->first.first == pid) --process;
-      if (process == processes.end() || process->first.first != pid) continue;
-      // Without events, nothing says when its process was recording.
-      const std::optional<proto::SwitchedOff>& switched = index_.processes[process->second].switched_off;
-      if (switched && switched->ticks() != 0) continue;
-      Thread& thread = catalog.threads.emplace_back();
-      thread.process = process->second;
-      thread.tid = tid;
-      thread.name = sampled.name;
-    }
-    threads_[id].part = part;
-    std::ranges::copy(sampled.offsets, back_inserter(threads_[id].offsets));
-  }
 }
 
 SampleFeed::SampleFeed(const SampleIndex& index, ThreadId thread, const TickScale& scale)

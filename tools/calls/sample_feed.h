@@ -4,11 +4,11 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
-#include <deque>
 #include <vector>
 
 #include "tools/calls/clock.h"
 #include "tools/calls/sites.h"
+#include "tools/calls/threads_by_tid.h"
 
 namespace calltape {
 
@@ -30,7 +30,7 @@ struct StoredSample {
 class SampleIndex {
  public:
   // Fills the catalog's `sampling`. Adds the functions and the threads that only samples know.
-  SampleIndex(const TapeIndex& index, Sites& sites, Catalog& catalog);
+  SampleIndex(const TapeIndex& index, const ThreadsByTid& tids, Sites& sites, Catalog& catalog);
 
   [[nodiscard]] bool has_samples(ThreadId thread) const { return threads_.contains(thread); }
 
@@ -44,8 +44,6 @@ class SampleIndex {
     uint32_t part = 0;
     std::vector<uint64_t> offsets;
   };
-
-  void add_threads(uint32_t part, Catalog& catalog);
 
   const TapeIndex& index_;
   absl::flat_hash_map<ThreadId, ThreadSamples> threads_;

@@ -1,9 +1,8 @@
 #include "tools/calls/schedule.h"
 
-#include <numeric>
-
 #include "runtime/core/word.h"
 #include "tools/calls/clock.h"
+#include "tools/calls/threads_by_tid.h"
 #include "tools/tape/tape_index.h"
 
 namespace calltape {
@@ -29,35 +28,25 @@ bool CpuChanges::read_packet() {
   return !held_.empty();
 }
 
-Schedule::Schedule(const TapeIndex& index, std::span<const TickScale> scales) {
+Schedule::Schedule(const TapeIndex& index, const ThreadsByTid& tids, std::span<const TickScale> scales) {
   if (index.scheduling.empty()) return;
   threads_.resize(index.threads.size());
-  const auto key_of = [&](ThreadId id) {
-    return std::pair(index.processes[index.threads[id].process].part, index.threads[id].tid);
-  };
-  std::vector<ThreadId> ids(threads_.size());
-  std::iota(ids.begin(), ids.end(), 0);
-  std::ranges::sort(ids, {},
-                    [&](ThreadId id) { return std::pair(key_of(id), index.threads[id].first_ticks); });
-
-  for (size_t at = 0; at < ids.size(); ++at) {
-    const auto key = key_of(ids[at]);
-    const auto found = index.scheduling.find(key);
-    if (found == index.scheduling.end()) continue;
-    CpuChanges& changes = threads_[ids[at]];
-    changes.file_ = index.parts[key.first].file;
-    changes.scale_ = &scales[key.first];
-    // The system reuses tids, and exec keeps one.
-    if (at > 0 && key_of(ids[at - 1]) == key) changes.from_ticks_ = index.threads[ids[at]].first_ticks;
-    if (at + 1 < ids.size() && key_of(ids[at + 1]) == key)
-      changes.to_ticks_ = index.threads[ids[at + 1]].first_ticks;
-    const std::vector<SchedulingPlace>& places = found->second;
-    const auto first_from = [&](uint64_t ticks) {
-      return std::to_address(std::ranges::lower_bound(places, ticks, {}, &SchedulingPlace::first_ticks));
+  for (const auto& [key, places] : index.scheduling) {
+    const auto [part, tid] = key;
+    const auto first_from = [&all = places](uint64_t ticks) {
+      return std::to_address(std::ranges::lower_bound(all, ticks, {}, &SchedulingPlace::first_ticks));
     };
-    changes.place_ = first_from(changes.from_ticks_);
-    if (changes.place_ != places.data()) --changes.place_;
-    changes.places_end_ = std::max(changes.place_, first_from(changes.to_ticks_));
+    const std::span<const ThreadsByTid::Holder> holders = tids.holders(part, tid);
+    for (size_t at = 0; at < holders.size(); ++at) {
+      CpuChanges& changes = threads_[holders[at].thread];
+      changes.file_ = index.parts[part].file;
+      changes.scale_ = &scales[part];
+      if (at > 0) changes.from_ticks_ = holders[at].first_ticks;
+      if (at + 1 < holders.size()) changes.to_ticks_ = holders[at + 1].first_ticks;
+      changes.place_ = first_from(changes.from_ticks_);
+      if (changes.place_ != places.data()) --changes.place_;
+      changes.places_end_ = std::max(changes.place_, first_from(changes.to_ticks_));
+    }
   }
 }
 

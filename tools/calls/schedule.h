@@ -15,6 +15,7 @@ namespace calltape {
 struct SchedulingPlace;
 struct TapeIndex;
 class TapeReader;
+class ThreadsByTid;
 class TickScale;
 
 // The values are those of proto::Scheduling::Change.
@@ -65,8 +66,8 @@ class Schedule {
  public:
   // Of a tape that does not say.
   Schedule() = default;
-  // `scales` has one for each part. Both must outlive it.
-  Schedule(const TapeIndex& index, std::span<const TickScale> scales);
+  // `scales` has one for each part. They and the index must outlive it.
+  Schedule(const TapeIndex& index, const ThreadsByTid& tids, std::span<const TickScale> scales);
 
   [[nodiscard]] bool is_known() const { return !threads_.empty(); }
   [[nodiscard]] CpuChanges changes_of(ThreadId thread) const {

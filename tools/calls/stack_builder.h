@@ -1,7 +1,7 @@
 // Turns the events of one thread into calls. docs/architecture.md gives the rules.
 //
-// The common cases are inline, since they run for every event. All else is in stack_builder.cc and
-// silent_functions.cc.
+// The common cases are inline, since they run for every event. stack_builder.cc has the other events of the
+// top frame, and each further stack_*.cc one group of rules.
 #pragma once
 
 #include <cstdint>
@@ -81,8 +81,6 @@ class StackBuilder {
   void before_note(Moment now);
 
   [[nodiscard]] Frame& top() { return *top_; }
-  // The innermost frame that cannot have returned without an event, or the bottom.
-  [[nodiscard]] Frame& running_frame();
   // The call into untraced code that a frame is making, if that is a call of its own.
   Frame* untraced_callee_of(FunctionId function, uint32_t address);
   // For the call that the latest out event announced. They must be filled.
@@ -188,7 +186,10 @@ class StackBuilder {
 
   [[nodiscard]] Frame* bottom() { return frames_.data(); }
   [[nodiscard]] Frame* find(FunctionId function, uint32_t address);
-  [[nodiscard]] static Frame* chain_start(Frame* frame);
+  [[nodiscard]] static Frame* chain_start(Frame* frame) {
+    while (frame->chained) --frame;
+    return frame;
+  }
   [[nodiscard]] static Frame* returns_to(Frame* frame);
   [[nodiscard]] static bool has_returned(Frame* frame, uint32_t entered);
   [[nodiscard]] Suspect suspect(Frame* frame);

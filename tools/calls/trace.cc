@@ -13,6 +13,7 @@
 #include "tools/calls/schedule.h"
 #include "tools/calls/sites.h"
 #include "tools/calls/thread_reader.h"
+#include "tools/calls/threads_by_tid.h"
 #include "tools/tape/tape_index.h"
 
 namespace calltape {
@@ -42,7 +43,8 @@ struct Tapes {
     catalog.format_version = index.version;
     for (const TapeReader& file : index.files) catalog.tape_bytes += file.size();
     scales = make_tick_scales(index, catalog);
-    schedule = Schedule(index, scales);
+    const ThreadsByTid tids(index);
+    schedule = Schedule(index, tids, scales);
     opening_problems = catalog.problems.size();
 
     for (const ProcessEntry& process : index.processes)
@@ -66,7 +68,7 @@ struct Tapes {
       facts.name = thread.name;
     }
     add_slow_calls();
-    samples.emplace(index, sites, catalog);  // Its threads come after those.
+    samples.emplace(index, tids, sites, catalog);  // Its threads come after those.
   }
 
   void add_slow_calls() {

@@ -32,15 +32,38 @@ const std::shared_ptr<RecordedValues>& entered_values(Frame& frame, const instru
   return frame.values->is_lap ? frame.values->entered_call : frame.values;
 }
 
+// The innermost frame that cannot have returned without an event, or the bottom.
+Frame& running_frame(StackBuilder& stack) {
+  Frame* frame = &stack.top();
+  while (frame->untraced ||
+         (frame->leaving && (frame->is_outside() || frame->state == Frame::State::kTailRefused)))
+    --frame;
+  return *frame;
+}
+
 }  // namespace
 
+// StackBuilder's part in this.
+Frame* StackBuilder::untraced_callee_of(FunctionId function, uint32_t address) {
+  if (top_->state == Frame::State::kGoingOutside) open_untraced_callee();
+  Frame* caller = find(function, address);
+  return caller != nullptr && caller != top_ && caller[1].untraced ? caller + 1 : nullptr;
+}
+
+void StackBuilder::close_with_values(Frame& frame) {
+  frame.values->decode(context_.values);
+  frame.call.values = &context_.values;
+  sink_.close(frame.call);
+  frame.call.values = nullptr;
+}
+
 void ValueReader::add_bytes(uint64_t payload) {
-  add_and_trim(bytes_, {stack_.running_frame().call.serial, payload});
+  add_and_trim(bytes_, {running_frame(stack_).call.serial, payload});
 }
 
 std::optional<std::string_view> ValueReader::take_bytes(uint64_t count) {
   const uint64_t words = (count + runtime::kBytesPerNote - 1) / runtime::kBytesPerNote;
-  const uint64_t serial = stack_.running_frame().call.serial;
+  const uint64_t serial = running_frame(stack_).call.serial;
   size_t first = bytes_.size();
   while (first > 0 && bytes_.size() - first < words && bytes_[first - 1].serial == serial) --first;
   text_.clear();
@@ -60,7 +83,7 @@ void ValueReader::read_value(const SiteInfo& site, uint32_t data) {
       return;
     std::ranges::copy(*bytes, piece.bytes.begin());
   }
-  Frame& frame = stack_.running_frame();
+  Frame& frame = running_frame(stack_);
   if (piece.is_result() || (site.flags & abi::kOfCallee) != 0) {
     add_and_trim(pieces_, {frame.call.serial, &site, piece});
   } else if (frame.has_values && frame.call.function == site.function &&
@@ -80,7 +103,7 @@ void ValueReader::take_pieces(uint64_t serial, FunctionId function, NameId calle
 }
 
 void ValueReader::read_event(const SiteInfo& site, uint32_t address, Moment now, const Future& future) {
-  const uint64_t serial = stack_.running_frame().call.serial;
+  const uint64_t serial = running_frame(stack_).call.serial;
   switch (site.kind) {
     case SiteKind::kEnter:
       stack_.any_event(site, address, now, future);

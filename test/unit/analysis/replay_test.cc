@@ -114,6 +114,16 @@ TEST_F(ReplayTest, DeepRecursionTakesAtMostTwoLinesALevel) {
   EXPECT_LE(lines.size(), 2 * kDepth);
 }
 
+TEST_F(ReplayTest, TextOfSeveralBlocksStaysInOrder) {
+  constexpr size_t kCalls = 2500;
+  const std::string name(1000, 'n');
+  options.folding = {.fold = false, .most_held_lines = 100};
+  const std::string text = replay(repeat(name, kCalls) + "@1" + repeat(name, kCalls) + "b @0 a");
+  ASSERT_GT(text.size(), 4 * BackgroundWriter::kBlockBytes);
+  const std::string names = repeat(name, kCalls).substr(1);
+  EXPECT_TRUE(text == names + "a | " + names + "b");
+}
+
 TEST_F(ReplayTest, ThreadsComeOneAfterTheOther) {
   const std::string_view steps = "a( @1 b( @3 d . @1 c ) @0 a ) . @4 e @1 b";
   const std::string_view expected = "a .a | b .c b | d | e";

@@ -12,6 +12,7 @@ namespace {
 
 using proto::Scheduling;
 using testing::ElementsAre;
+using testing::Pair;
 
 struct Change {
   uint64_t ticks;
@@ -148,6 +149,56 @@ TEST_F(ScheduleTest, AThreadThatLeavesAndOneThatRunsAtOnceMakeOneSwitch) {
                                    static_cast<int>(next.to), next.blocks ? " blocks" : ""));
   });
   EXPECT_THAT(switches, ElementsAre("100 cpu0 0>1 blocks", "200 cpu0 1>0", "300 cpu1 -1>1", "300 cpu0 0>-1"));
+}
+
+// Notes the thread and time of each call and sample.
+struct Times final : CallSink {
+  void open(const Call& call) override { calls.emplace_back(call.thread, call.opened_ns); }
+  void close(const Call& /*call*/) override {}
+  [[nodiscard]] bool takes_samples() const override { return true; }
+  void sample(const CpuSample& sample) override { samples.emplace_back(sample.thread, sample.time_ns); }
+
+  std::vector<std::pair<ThreadId, int64_t>> calls;
+  std::vector<std::pair<ThreadId, int64_t>> samples;
+};
+
+TEST_F(ScheduleTest, EachHolderOfATidGetsItsOwnChangesAndSamples) {
+  add_call("f", 100, 200);
+  tape.thread(2).reusing(1, 500);
+  add_call("g", 500, 600);
+  add_packet(1, {{110, Scheduling::BLOCKS},
+                 {120, Scheduling::RUNS},
+                 {510, Scheduling::BLOCKS},
+                 {550, Scheduling::RUNS}});
+  tape.packet().mutable_sampling()->set_period_ns(10);
+  for (const auto& [since, ticks] : {std::pair(0, 150), {400, 560}, {700, 800}}) {
+    proto::Samples& samples = *tape.packet().mutable_samples();
+    samples.set_pid(1);
+    samples.set_tid(1);
+    samples.set_since_ticks(since);
+    samples.add_samples()->set_step(ticks);
+    samples.mutable_samples(0)->set_in_kernel(true);
+  }
+  Trace& trace = open();
+  EXPECT_EQ(OffCpuClock(trace.schedule().changes_of(0)).at(1000).total(), 10);
+  EXPECT_EQ(OffCpuClock(trace.schedule().changes_of(1)).at(1000).total(), 40);
+  Times times;
+  trace.read(times);
+  // The third holder has no events.
+  EXPECT_THAT(times.samples, ElementsAre(Pair(0, 150), Pair(1, 560), Pair(2, 800)));
+}
+
+TEST_F(ScheduleTest, ASecondSinkGetsTheSameCallsAndLeavesTheCatalogAlone) {
+  add_call("f", 100, 200);
+  tape.thread(2);
+  add_call("g", 500, 600);
+  Trace& trace = open();
+  Times times;
+  Times other;
+  trace.read(times, {.progress = {}, .other_sink = &other});
+  EXPECT_THAT(times.calls, ElementsAre(Pair(0, 100), Pair(1, 500)));
+  EXPECT_EQ(other.calls, times.calls);
+  EXPECT_EQ(trace.catalog().threads[0].events, 2);
 }
 
 }  // namespace

@@ -110,6 +110,12 @@ class ScriptedTape final : private runtime::PacketWriter {
     return *this;
   }
 
+  // Begins this thread with the tid of an earlier one.
+  ScriptedTape& reusing(uint32_t tid, uint64_t ticks) {
+    next_chunk(0, ticks).threads_[thread_].back().header.tid = tid;
+    return *this;
+  }
+
   // Begins this thread as the child of a fork.
   ScriptedTape& forked_from(uint32_t parent, uint64_t fork_ticks, uint64_t ticks) {
     runtime::ChunkHeader& header = next_chunk(0, ticks).threads_[thread_].back().header;
