@@ -174,6 +174,8 @@ std::vector<std::string_view> hook_clobbers(Hook hook) {
     case Hook::kIndirect:
     case Hook::kIndirectBack:
       return {"r9", "r10", "r11"};
+    case Hook::kCharge:
+      return {"rax", "r9", "r10", "r11"};
     default:
       return {"rax", "r10", "r11"};
   }

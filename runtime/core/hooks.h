@@ -24,6 +24,7 @@ struct Ring {
   uint32_t gate;  // kChunkBytes, or 0 to bring the thread's next word to the runtime. Others may write 0.
 };
 static_assert(static_cast<int>(Tag::kValue) == CALLTAPE_VALUE_TAG);
+static_assert(work_note(1) == CALLTAPE_WORK_NOTE);
 #ifdef __LP64__  // Only such processors have assembly hooks.
 static_assert(offsetof(Ring, position) == CALLTAPE_RING_POSITION);
 static_assert(offsetof(Ring, stamp_mask) == CALLTAPE_RING_STAMP_MASK);
@@ -86,7 +87,9 @@ class Hooks {
   static void charge(Word word, uint64_t work) {
     Ring& ring = Port::ring();
     ring.budget -= static_cast<int64_t>(work);
-    if (ring.budget < 0) stamped(word);
+    if (ring.budget >= 0) return;
+    put(work_note(work));
+    stamped(word);
   }
 
   // The bytes that the next value word or note will claim.

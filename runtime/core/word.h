@@ -1,6 +1,8 @@
 // The 64-bit words that hooks write. proto/calltape.proto documents them as part of the tape format.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "runtime/core/processor.h"
@@ -20,7 +22,7 @@ enum class Tag : uint8_t {
   kNote = 7
 };
 
-enum class Note : uint8_t { kBytes = 0, kMark = 1, kCounter = 2, kResumed = 3, kPadding = 4 };
+enum class Note : uint8_t { kBytes = 0, kMark = 1, kCounter = 2, kResumed = 3, kPadding = 4, kWork = 5 };
 
 // What became of a value that was read from memory.
 enum class Reading : uint8_t { kWhole = 0, kCut = 1, kNull = 2, kUnreadable = 3 };
@@ -79,6 +81,11 @@ constexpr Word note_word(Note note, uint64_t payload) {
 }
 constexpr Note note_of(Word word) { return static_cast<Note>((word & 0xff) >> kTagBits); }
 constexpr uint64_t payload_of(Word word) { return word >> 8; }
+
+// Keeps only the work's power of two, so that the words of a loop's charges repeat.
+constexpr Word work_note(uint64_t work) { return note_word(Note::kWork, std::bit_width(work | 1) - 1); }
+constexpr bool is_work_note(Word word) { return tag_of(word) == Tag::kNote && note_of(word) == Note::kWork; }
+constexpr int64_t most_work_of(Word note) { return int64_t{2} << std::min<uint64_t>(payload_of(note), 60); }
 
 // Bits of the payload of Note::kResumed.
 inline constexpr uint64_t kSomeFunctionsOff = 1;

@@ -158,7 +158,7 @@ WordSurvey SiteMap::resolve(std::span<runtime::Word> words) const {
       survey.window_ends.push_back(&word - words.data());
     } else if (tag == Tag::kTracedTarget) {
       word = runtime::target_word(tag, look_up(runtime::target_of(word)));
-    } else if (tag != Tag::kUntracedTarget) {
+    } else if (tag != Tag::kUntracedTarget && !runtime::is_work_note(word)) {
       if (tag == Tag::kValue)
         word = runtime::value_word(look_up(runtime::site_of(word)), runtime::data_of(word));
       survey.has_values = true;

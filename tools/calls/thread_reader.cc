@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "runtime/core/layout.h"
+#include "tools/calls/charged_work.h"
 
 namespace calltape {
 namespace {
@@ -30,7 +31,8 @@ constexpr int64_t kLongestUsualStep = 100 << kStepShift;
 // Whether a word takes a place in time. Values and their bytes share that of an event.
 bool is_step(Word word) {
   if (tag_of(word) != Tag::kNote) return tag_of(word) != Tag::kValue;
-  return runtime::note_of(word) == Note::kMark || runtime::note_of(word) == Note::kCounter;
+  return runtime::note_of(word) == Note::kMark || runtime::note_of(word) == Note::kCounter ||
+         runtime::note_of(word) == Note::kWork;
 }
 
 }  // namespace
@@ -241,11 +243,8 @@ void ThreadReader::place_events(Words events, int64_t end_ns) {
   const Words all_but_last = events.first(events.size() - 1);
   const int64_t count = steps_in(all_but_last) + 1;
   const int64_t usual_span = count * usual_step_ >> kStepShift;
-  const SiteInfo* last = sources_.site_map.of_event(events.back());
-  if (all_but_last.empty()) {
+  if (all_but_last.empty() || (span > usual_span && place_before_work(events, span, usual_span))) {
     // Nothing is left to estimate.
-  } else if (span > usual_span && last != nullptr && last->kind == SiteKind::kCharge) {
-    read_events(all_but_last, usual_step_, std::max(usual_span, std::min(span, kBudgetNs)));
   } else if (span > kStallFactor * usual_span + kShortestStallNs) {
     const size_t stalled = shallowest_gap(events);
     read_events(events.first(stalled), usual_step_, span);
@@ -262,13 +261,36 @@ void ThreadReader::place_events(Words events, int64_t end_ns) {
   read_events(events.last(1), 0, 0);
 }
 
+// Gives a window's excess time to the loop or copy that ends it, by reading all other events at the usual
+// pace. Returns false if there is none, or if a brief call is the likelier cause.
+bool ThreadReader::place_before_work(Words events, int64_t span, int64_t usual_span) {
+  const SiteInfo* last = sources_.site_map.of_event(events.back());
+  // A new chunk puts a stamp between the note and its charge.
+  const bool ends_with_note = runtime::is_work_note(events.back());
+  if (!ends_with_note && (last == nullptr || last->kind != SiteKind::kCharge)) return false;
+  const Words earlier = events.first(events.size() - 1);
+  const WorkFit fit = fit_of_work(ends_with_note ? events.back() : earlier.back(), span);
+  // How many events surely came before the excess.
+  size_t sure = earlier.size();
+  if (fit != WorkFit::kAccounts) {
+    const auto brief = std::ranges::find_if(earlier, [this](Word word) { return is_brief_call(word); });
+    if (fit == WorkFit::kHardly && brief != earlier.end()) return false;
+    sure = fit == WorkFit::kHardly ? 0 : brief - earlier.begin();
+  }
+  read_events(earlier.first(sure), usual_step_, std::max(usual_span, std::min(span, kBudgetNs)));
+  read_events(earlier.subspan(sure), usual_step_, span);
+  return true;
+}
+
+bool ThreadReader::is_brief_call(Word word) const {
+  const SiteInfo* site = sources_.site_map.of_event(word);
+  return site != nullptr && site->callee.kind == CalleeKind::kBrief;
+}
+
 // A stall belongs to the deepest call that surely contains it or, if there are brief calls, all of those.
 // Returns the index of the event that it came before.
 size_t ThreadReader::shallowest_gap(Words events) const {
-  const auto is_brief = [this](Word word) {
-    const SiteInfo* site = sources_.site_map.of_event(word);
-    return site != nullptr && site->callee.kind == CalleeKind::kBrief;
-  };
+  const auto is_brief = [this](Word word) { return is_brief_call(word); };
   size_t first = 0;
   size_t last = events.size() - 1;
   if (const auto brief = std::ranges::find_if(events.first(last), is_brief);

@@ -89,6 +89,8 @@ class ThreadReader {
   void note_forks(uint64_t ticks);
   [[nodiscard]] int64_t steps_in(Words words) const;
   void place_events(Words events, int64_t end_ns);
+  bool place_before_work(Words events, int64_t span, int64_t usual_span);
+  [[nodiscard]] bool is_brief_call(runtime::Word word) const;
   [[nodiscard]] size_t shallowest_gap(Words events) const;
   void read_events(Words events, int64_t step, int64_t doubt_ns);
   void read_any_word(const runtime::Word* word, Moment now);

@@ -239,8 +239,17 @@ HOOK __calltape_charge
 	ldr x12, [x16, CALLTAPE_RING_BUDGET]
 	sub x12, x12, x14
 	str x12, [x16, CALLTAPE_RING_BUDGET]
-	tbnz x12, 63, put_and_stamp
+	tbnz x12, 63, 1f
 	ret
+1:	orr x12, x14, 1
+	clz x12, x12
+	eor x12, x12, 63
+	mov x14, x15
+	mov x15, CALLTAPE_WORK_NOTE
+	orr x15, x15, x12, lsl 8
+	PUT
+	mov x15, x14
+	b put_and_stamp
 END __calltape_charge
 
 // x15 is the data, which goes where an event has the bits of its frame address.

@@ -236,16 +236,22 @@ HOOK __calltape_indirect
 	ret
 END __calltape_indirect
 
-// rax is the work.
+// rax is the work. Overwrites r9 too.
 HOOK __calltape_charge
 	MAKE_WORD portable_CHARGE
-	LOAD_RING %r10
-	subq %rax, CALLTAPE_RING_BUDGET(%r10)
+	LOAD_RING %r9
+	subq %rax, CALLTAPE_RING_BUDGET(%r9)
 	js 1f
 	ret
-1:	movq %r10, %rax
-	PUT %rax
-	STAMP %rax
+1:	orq $1, %rax
+	bsrq %rax, %r10
+	movq %r11, %rax
+	shll $8, %r10d
+	leal CALLTAPE_WORK_NOTE(%r10), %r11d
+	PUT %r9
+	movq %rax, %r11
+	PUT %r9
+	STAMP %r9
 	ret
 END __calltape_charge
 

@@ -54,6 +54,51 @@ TEST(Times, ALoopGetsTheTimeOfItsWindow) {
   EXPECT_FALSE(only(reading, "loop").estimated);
 }
 
+// `drop` makes a call, and then `loop` does 5,000 instructions of work.
+Reading call_then_loop(uint8_t flags_of_call, int64_t window_ns) {
+  ScriptedTape tape;
+  tape.enter("main", 0).stamp(0).enter("drop", 16);
+  if (flags_of_call != 0) tape.event(abi::SiteKind::kOut, "drop", 16, "free", flags_of_call);
+  tape.exit("drop", 16).enter("loop", 16).word(runtime::work_note(5000));
+  return Reading(
+      tape.event(abi::SiteKind::kCharge, "loop", 16).stamp(window_ns).exit("loop", 16).stamp(window_ns + 5));
+}
+
+TEST(Times, ALoopThatAccountsForItsWindowIsMeasuredEvenAfterABriefCall) {
+  const Reading reading = call_then_loop(abi::kBrief, 10'000);
+  EXPECT_NEAR(duration(only(reading, "loop")), 10'000, 50);
+  EXPECT_FALSE(only(reading, "loop").estimated);
+}
+
+TEST(Times, ASlowLoopIsAnEstimateOnlyAfterABriefCall) {
+  EXPECT_FALSE(only(call_then_loop(0, 50'000), "loop").estimated);
+  EXPECT_TRUE(only(call_then_loop(abi::kBrief, 50'000), "loop").estimated);
+}
+
+TEST(Times, AStallFarBeyondALoopsWorkGoesToABriefCall) {
+  const Reading reading = call_then_loop(abi::kBrief, 2'000'000);
+  EXPECT_GT(duration(only(reading, "drop")), 1'990'000);
+  EXPECT_LT(duration(only(reading, "loop")), 10'000);
+  EXPECT_TRUE(only(reading, "loop").estimated);
+}
+
+TEST(Times, AStallFarBeyondALoopsWorkMakesItAnEstimate) {
+  EXPECT_TRUE(only(call_then_loop(0, 2'000'000), "loop").estimated);
+}
+
+TEST(Times, ALoopKeepsItsTimeIfANewChunkComesBeforeItsCharge) {
+  ScriptedTape tape;
+  tape.enter("main", 0)
+      .stamp(0)
+      .call("f", 16)
+      .enter("loop", 16)
+      .word(runtime::work_note(50'000))
+      .stamp(20'000);
+  const Reading reading(
+      tape.event(abi::SiteKind::kCharge, "loop", 16).stamp(20'010).exit("loop", 16).stamp(20'020));
+  EXPECT_NEAR(duration(only(reading, "loop")), 20'000, 50);
+}
+
 TEST(Times, AStallGoesToTheDeepestCallThatSurelyContainsIt) {
   ScriptedTape tape;
   tape.enter("main", 0).enter("f", 16).stamp(0).exit("f", 16).enter("g", 16).call("h", 32).stamp(1'000'000);

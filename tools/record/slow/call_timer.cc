@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "tools/calls/charged_work.h"
 #include "tools/calls/frame.h"
 
 namespace calltape {
@@ -77,7 +78,8 @@ void CallTimer::other_word(Word word, Position at, const WatchedSite& latest, ui
     case Tag::kPaused:
       if (window_has_calls_) end_window(runtime::ticks_of(word), at);
       stamp_ticks_ = runtime::ticks_of(word);
-      first_busy_ = last_busy_ = 0;
+      first_busy_ = last_busy_ = charge_ = 0;
+      work_note_ = 0;
       break;
     case Tag::kUntracedTarget:
       if (latest.kind != SiteKind::kIndirect) break;  // A signal handler came in between.
@@ -85,6 +87,10 @@ void CallTimer::other_word(Word word, Position at, const WatchedSite& latest, ui
       go_outside({}, latest_address, at);
       break;
     case Tag::kNote:
+      if (runtime::is_work_note(word)) {
+        work_note_ = word;
+        charge_ = at;
+      }
       if (runtime::note_of(word) != runtime::Note::kResumed) break;
       forget_stack();
       some_functions_off_ = (runtime::payload_of(word) & runtime::kSomeFunctionsOff) != 0;
@@ -104,7 +110,7 @@ void CallTimer::event(const WatchedSite& site, uint32_t address, Position at) {
   } else if (site.kind == SiteKind::kTail) {
     if (on_top) frames_.back().leaving = frames_.back().awaits_callee = true;
   } else if (site.kind == SiteKind::kCharge) {
-    first_busy_ = last_busy_ = at - 1;
+    charge_ = at;
   } else if (site.kind == SiteKind::kOut && (site.flags & abi::kBrief) == 0) {
     go_outside(site, address, at);
   } else if (site.kind == SiteKind::kOut) {
@@ -258,6 +264,11 @@ void CallTimer::unwind_to(size_t kept, Position at, bool landed, bool may_go_on)
 // The last event of a window happened at its stamp. So did, within a microsecond or so, those after the place
 // where its time went, and those before that place happened at the stamp before.
 void CallTimer::end_window(uint64_t ticks, Position at) {
+  if (charge_ != 0) {
+    const double window_ns = static_cast<double>(back_from(ticks, stamp_ticks_)) * listener_->ns_per_tick();
+    if (first_busy_ == 0 || fit_of_work(work_note_, static_cast<int64_t>(window_ns)) != WorkFit::kHardly)
+      first_busy_ = last_busy_ = charge_ - 1;
+  }
   const Position last_busy = last_busy_ != 0 ? last_busy_ : back_from(at, 2);
   const auto date_begin = [&](Frame& frame) {
     if (std::exchange(frame.begin_is_final, true)) return;

@@ -37,6 +37,7 @@ class CallTimer {
    public:
     // May come several times for one call, with durations that never fall.
     virtual void timed(const TimedCall& call) = 0;
+    [[nodiscard]] virtual double ns_per_tick() const = 0;
 
    protected:
     ~Listener() = default;
@@ -115,6 +116,8 @@ class CallTimer {
   // the one that follows the second. They are 0 if nothing says so.
   Position first_busy_ = 0;
   Position last_busy_ = 0;
+  Position charge_ = 0;  // Its charge event or the note of that, if it has one.
+  runtime::Word work_note_ = 0;
   bool window_has_calls_ = false;
 
   // For the length of a call of the public functions.

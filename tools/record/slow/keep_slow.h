@@ -45,6 +45,7 @@ class KeepSlow final : public Keeper, private CallTimer::Listener {
   };
 
   void timed(const TimedCall& call) override;
+  [[nodiscard]] double ns_per_tick() const override { return ns_per_tick_; }
   void measure_ticks();
   void take_in(const Present& present);
   void trim_histories(uint64_t ticks);
