@@ -122,14 +122,14 @@ class HookWriter {
 
   // How far the frame address lies from the stack pointer is known only after register allocation, and then
   // only as the text of an operand. So the usual texts are the names of symbols, whose values are the
-  // distances.
+  // distances once the hook's call has pushed its return address.
   [[nodiscard]] std::string define_frame_symbols() const {
     const auto symbol = [this](const std::string& offset) {
       return frame_symbol(literal("leaq " + offset + "(%rsp),%r10"));
     };
     std::string text = "\t.ifndef " + symbol("8") + "\n\t.irp bytes";
     for (int bytes = 8; bytes <= kLargestKnownFrame; bytes += 8) text += "," + std::to_string(bytes);
-    return text + "\n\t.set " + symbol("\\bytes") + ",\\bytes\n\t.endr\n\t.endif\n";
+    return text + "\n\t.set " + symbol("\\bytes") + ",\\bytes+8\n\t.endr\n\t.endif\n";
   }
 
   // A bare call if that distance is known, since the record can hold it.
@@ -168,6 +168,7 @@ HookValue hook_value(Hook hook) {
 std::vector<std::string_view> hook_clobbers(Hook hook) {
   switch (hook) {
     case Hook::kExit:
+      return {"rcx", "r10", "r11"};
     case Hook::kWord:
     case Hook::kStamped:
     case Hook::kCheckedBack:

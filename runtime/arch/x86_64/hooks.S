@@ -2,7 +2,7 @@
 //
 // In:  rax or r9 a value, where there is one. The return address gives the site, and the stack pointer the frame.
 //      A hook whose frame is not at a known distance from there calls NAME_framed, with its address in r10.
-// Out: r10, r11, the flags and one of rax and r9 are overwritten. Everything else is kept.
+// Out: the flags and the registers of instrument::hook_clobbers() are overwritten. Everything else is kept.
 #include <cet.h>
 
 #include "runtime/core/layout.h"
@@ -26,7 +26,7 @@
 .macro HOOK name
 	.p2align 6
 ENTRY \name
-	leaq 8(%rsp), %r10
+	movq %rsp, %r10
 	.globl \name\()_framed
 	.hidden \name\()_framed
 \name\()_framed:
@@ -145,17 +145,37 @@ ENTRY \name
 	movq %r11, %fs:CALLTAPE_THREAD_LAST_OUT(%r10)
 .endm
 
-.macro PACED_EVENT name, ring
-HOOK \name
-	MAKE_WORD portable_EVENT
-	LOAD_RING \ring
-	PUT \ring
-	testl %r10d, CALLTAPE_RING_STAMP_MASK(\ring)
-	jz 1f
+// MAKE_WORD and PUT, with the registers and short jumps that fit the hot path into one 64-byte line. A processor
+// fetches no more at a time. `slot` is rax or rcx, and `slot32` its low half.
+.macro PACED_EVENT name, frame, slot, slot32
+	.p2align 6
+ENTRY \name
+	imulq $1 << 29, \frame, \slot
+	LOAD_SITE
+	js 3f
+1:	orq \slot, %r11
+	LOAD_RING %r10
+	movl $8, \slot32
+	xaddq \slot, CALLTAPE_RING_POSITION(%r10)
+	testl \slot32, CALLTAPE_RING_GATE(%r10)
+	jz 4f
+	movq %r11, (\slot)
+	testl \slot32, CALLTAPE_RING_STAMP_MASK(%r10)
+	jz 2f
 	ret
-1:	STAMP \ring
+3:	movq \slot, %r10
+	shrq $29, %r10
+	jmp .Lchecked\@
+4:	movq \slot, %r10
+	PORTABLE PUT
+2:	LOAD_RING \slot
+	STAMP \slot
 	ret
 END \name
+	RARE
+.Lchecked\@:
+	CHECK_SITE 1b, portable_EVENT, just_return
+	HOT
 .endm
 
 	RARE
@@ -166,8 +186,10 @@ __calltape_rare:
 	.p2align 6
 	.cfi_startproc
 
-PACED_EVENT __calltape_event, %rax
-PACED_EVENT __calltape_exit, %r9
+PACED_EVENT __calltape_event, %rsp, %rax, %eax
+PACED_EVENT __calltape_event_framed, %r10, %rax, %eax
+PACED_EVENT __calltape_exit, %rsp, %rcx, %ecx
+PACED_EVENT __calltape_exit_framed, %r10, %rcx, %ecx
 
 HOOK __calltape_stamped
 	MAKE_WORD portable_STAMPED

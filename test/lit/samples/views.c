@@ -59,7 +59,8 @@
 // DIFF: Changed CPU times
 // DIFF-NEXT: A B change noise function
 // DIFF-NEXT: vendor_inner (untraced)
-// DIFF-EMPTY:
+// DIFF-NOT: chatter
+// DIFF: The call sequences part
 //
 // A handful of samples is not shown unless it is asked for.
 // RUN: %calltape record --sample-rate 60 -- %t 30

@@ -23,7 +23,7 @@ namespace {
         : "+a"(value), "+c"(rcx), "+d"(rdx), "+S"(rsi), "+D"(rdi)                                      \
         : "r"((call).frame), "r"(&__calltape_module.bias)                                              \
         : "r9", "r10", "r11", "memory", "cc");                                                         \
-    EXPECT_TRUE(rcx == 1 && rdx == 2 && rsi == 3 && rdi == 4) << (name);                               \
+    EXPECT_TRUE((rcx == 1 || (call).as_exit) && rdx == 2 && rsi == 3 && rdi == 4) << (name);           \
     return value;                                                                                      \
   }()
 
