@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <utility>
 
 #include "tools/text/value_text.h"
@@ -91,8 +92,12 @@ void ReplayFolder::set_detail(ReplayLine& line, ReplayDetail detail) {
   extras_of(line).detail = std::make_unique<const ReplayDetail>(std::move(detail));
 }
 
-inline ReplayFolder::Child ReplayFolder::child_at(size_t index, size_t period) {
-  return {index, uint64_t{node(index).size} << 32U | node(index).line.function, period};
+// Of a line with the children from `first_child` on. Without any, that is its function.
+[[gnu::always_inline]] inline uint64_t ReplayFolder::outline_of(FunctionId function, size_t first_child) {
+  uint64_t outline = function;
+  for (const Child& child : std::span(children_).subspan(first_child))
+    outline = (outline + node(child.node).line.repeats) * 0x9e3779b97f4a7c15U + std::rotl(child.outline, 17);
+  return outline;
 }
 
 // Folds the last children of the innermost level, if they repeat those before them. The child that lies one
@@ -110,12 +115,11 @@ inline ReplayFolder::Child ReplayFolder::child_at(size_t index, size_t period) {
 }
 
 // `index` is that of the last subtree, which is complete.
-[[gnu::always_inline]] inline void ReplayFolder::add_child(size_t index) {
-  const Child child = child_at(index, 0);
+[[gnu::always_inline]] inline void ReplayFolder::add_child(size_t index, uint64_t outline) {
   const size_t size = end_ - index;
   if (options_.fold && std::to_address(children_.end()) > children_.data() + levels_.back().first_child) {
     const size_t previous = children_.back().node;
-    if (children_.back().outline == child.outline && same_step(node(previous).line, node(index).line) &&
+    if (children_.back().outline == outline && same_step(node(previous).line, node(index).line) &&
         (size == 1 || alike(previous + 1, index + 1, size - 1))) {
       merge(previous, index, size);
       ++node(previous).line.repeats;
@@ -125,7 +129,7 @@ inline ReplayFolder::Child ReplayFolder::child_at(size_t index, size_t period) {
     // Only now is it known how often the previous child repeats.
     fold_cycle();
   }
-  children_.push_back({end_ - size, child.outline, 0});
+  children_.push_back({end_ - size, outline, 0});
 }
 
 void ReplayFolder::open(const Call& call) {
@@ -141,11 +145,12 @@ void ReplayFolder::close(const Call& call) {
   }
   const Level& level = levels_.back();
   const size_t index = level.node;
+  const uint64_t outline = outline_of(call.function, level.first_child);
   children_.erase(children_.begin() + level.first_child, children_.end());
   set_end(node(index).line, level, call);
   node(index).size = end_ - index;
   levels_.pop_back();
-  add_child(index);
+  add_child(index, outline);
 }
 
 void ReplayFolder::leaf(const Call& call) {
@@ -155,7 +160,7 @@ void ReplayFolder::leaf(const Call& call) {
     return;
   }
   set_time(add_call(call), call.opened_ns, {call.end_ns - call.opened_ns, call.estimated});
-  add_child(end_ - 1);
+  add_child(end_ - 1, call.function);
 }
 
 [[gnu::noinline]] void ReplayFolder::close_printed(const Call& call) {
@@ -172,18 +177,18 @@ void ReplayFolder::leaf(const Call& call) {
 
 void ReplayFolder::add_stretch(Kind kind, int64_t from_ns, int64_t to_ns) {
   set_time(add_line({.kind = kind}, from_ns), from_ns, {.ns = to_ns - from_ns});
-  add_child(end_ - 1);
+  add_child(end_ - 1, kNone);
 }
 
 void ReplayFolder::gap(int64_t time_ns, uint64_t lost_events) {
   extras_of(add_line({.kind = Kind::kGap}, time_ns)).lost_events = lost_events;
-  add_child(end_ - 1);
+  add_child(end_ - 1, kNone);
 }
 
 void ReplayFolder::note(int64_t time_ns, std::string_view text, std::optional<double> value) {
   set_detail(add_line({.kind = value ? Kind::kCounter : Kind::kMark}, time_ns),
              {.text = std::string(text), .number = value.value_or(0)});
-  add_child(end_ - 1);
+  add_child(end_ - 1, kNone);
 }
 
 void ReplayFolder::finish() {
@@ -215,6 +220,7 @@ bool ReplayFolder::start_cycle(size_t period) {
   if (children_.back().node + node(children_.back().node).size != second + size ||
       !alike(first, second, size))
     return false;
+  const uint64_t outline = outline_of(kNone, first_child + period);
   merge(first, second, size);
   Node cycle;
   cycle.size = size + 1;
@@ -227,7 +233,7 @@ bool ReplayFolder::start_cycle(size_t period) {
   node(first) = std::move(cycle);
   erase_nodes(second + 1, size - 1);
   children_.erase(children_.begin() + first_child + 1, children_.end());
-  children_.back() = child_at(first, period);
+  children_.back() = {first, outline, period};
   return true;
 }
 

@@ -52,7 +52,7 @@ class ReplayFolder {
   // A complete subtree. Its outline and period rule out most folds without a look at its nodes.
   struct Child {
     size_t node;
-    uint64_t outline;  // Equal for subtrees that are alike.
+    uint64_t outline;  // A hash, equal for subtrees that are alike.
     size_t period;     // How many children it has if it is a cycle, and else 0.
   };
   // An open call, or at the bottom the thread itself.
@@ -64,7 +64,7 @@ class ReplayFolder {
   };
 
   Node& node(size_t index) { return nodes_[index & mask_]; }
-  Child child_at(size_t index, size_t period);
+  uint64_t outline_of(FunctionId function, size_t first_child);
   ReplayLine& add_line(const ReplayStep& step, int64_t begin_ns);
   ReplayLine& add_call(const Call& call);
   void set_end(ReplayLine& line, const Level& level, const Call& call);
@@ -72,7 +72,7 @@ class ReplayFolder {
   void set_detail(ReplayLine& line, ReplayDetail detail);
   void close_printed(const Call& call);
   void add_stretch(ReplayLine::Kind kind, int64_t from_ns, int64_t to_ns);
-  void add_child(size_t index);
+  void add_child(size_t index, uint64_t outline);
   void fold_cycle();
   bool extend_cycle(size_t period);
   bool start_cycle(size_t period);

@@ -1,5 +1,6 @@
 #include "tools/analysis/replay_sequencer.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace calltape {
@@ -17,7 +18,8 @@ ReplaySequencer::ReplaySequencer(std::vector<ThreadId> threads, SequencerOptions
     : threads_(std::move(threads)),
       options_(std::move(options)),
       positions_(threads_.empty() ? 0 : threads_.back() + 1, kNone),
-      lanes_(threads_.size()) {
+      lanes_(threads_.size()),
+      bytes_when_put_off_(threads_.size()) {
   for (uint32_t position = 0; position < threads_.size(); ++position)
     positions_[threads_[position]] = position;
 }
@@ -26,16 +28,26 @@ ReplaySequencer::~ReplaySequencer() = default;
 
 void ReplaySequencer::run(const Read& read) {
   do {
-    limit_ = threads_.size();
+    set_limit();
     read(*this);
     while (turn_ < limit_) thread_ended(threads_[turn_]);
   } while (turn_ < threads_.size());
   writer_.wait();
 }
 
+// A thread that was put off has at least as much text as it had then. To make that again would be in vain,
+// unless there is room for much more.
+void ReplaySequencer::set_limit() {
+  size_t bytes = 0;
+  for (limit_ = std::min(turn_ + 1, threads_.size()); limit_ < threads_.size(); ++limit_) {
+    bytes += bytes_when_put_off_[limit_];
+    if (bytes > options_.most_held_bytes / 4) break;
+  }
+}
+
 inline ReplaySequencer::Lane* ReplaySequencer::lane_of(ThreadId thread) {
-  const size_t position = thread < positions_.size() ? positions_[thread] : kNone;
-  if (position < turn_ || position >= limit_) return nullptr;
+  if (!wants(thread)) return nullptr;
+  const size_t position = positions_[thread];
   if (!lanes_[position]) add_lane(thread, position);
   return lanes_[position].get();
 }
@@ -139,7 +151,9 @@ void ReplaySequencer::settle(Lane& lane) {
   held_bytes_ += bytes - std::exchange(lane.counted_bytes, bytes);
   while (held_bytes_ > options_.most_held_bytes) {
     const std::unique_ptr<Lane> put_off = std::move(lanes_[--limit_]);
-    if (put_off) held_bytes_ -= put_off->counted_bytes;
+    if (!put_off) continue;
+    held_bytes_ -= put_off->counted_bytes;
+    bytes_when_put_off_[limit_] = put_off->counted_bytes;
   }
 }
 

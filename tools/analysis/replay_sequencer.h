@@ -35,7 +35,7 @@ struct SequencerOptions {
 // last of them are put off to another reading of the tape. So many small threads take one reading.
 class ReplaySequencer final : public CallSink {
  public:
-  // Streams at least the calls of the given threads into the sink.
+  // Streams at least the calls of the threads that wants().
   using Read = std::function<void(CallSink& sink)>;
 
   // `threads` are those to print, in ascending order.
@@ -44,6 +44,10 @@ class ReplaySequencer final : public CallSink {
 
   // Reads at least once.
   void run(const Read& read);
+  // Whether the present reading still serves the thread.
+  [[nodiscard]] bool wants(ThreadId thread) const {
+    return thread < positions_.size() && positions_[thread] >= turn_ && positions_[thread] < limit_;
+  }
 
   void open(const Call& call) override;
   void close(const Call& call) override;
@@ -65,6 +69,7 @@ class ReplaySequencer final : public CallSink {
   Lane* lane_of(ThreadId thread);
   void add_lane(ThreadId thread, size_t position);
   void prepare_to_print(ThreadId thread, Lane& lane);
+  void set_limit();
   void settle(Lane& lane);
   void separate(Lane& lane);
   void write_out(Lane& lane);
@@ -73,6 +78,7 @@ class ReplaySequencer final : public CallSink {
   SequencerOptions options_;
   std::vector<uint32_t> positions_;           // In threads_, by thread.
   std::vector<std::unique_ptr<Lane>> lanes_;  // By position.
+  std::vector<size_t> bytes_when_put_off_;    // By position.
   size_t turn_ = 0;                           // This reading serves the positions from turn_ up to limit_.
   size_t limit_ = 0;
   size_t held_bytes_ = 0;

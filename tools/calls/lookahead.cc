@@ -9,7 +9,7 @@ using abi::SiteKind;
 
 bool Lookahead::is_known_to_call_back(const Callee& callee) const {
   const auto habit = habits_.find(callee.name);
-  return callee.kind != CalleeKind::kOrdinary ||
+  return trusting_ || callee.kind != CalleeKind::kOrdinary ||
          (habit != habits_.end() && habit->second == Habit::kCallsBack);
 }
 
@@ -52,7 +52,9 @@ bool Lookahead::is_callback(const Suspect& suspect, uint32_t entered, const Futu
   const Fate fate = fate_of(suspect, entered, future);
   if (fate == Fate::kGoesOn) habits_[callee.name] = Habit::kCallsBack;
   if (fate == Fate::kSkipped) note_unwinding(callee);
-  return fate == Fate::kGoesOn || !habits_.contains(callee.name);
+  const bool called_back = fate == Fate::kGoesOn || !habits_.contains(callee.name);
+  has_objected_ |= !called_back;
+  return called_back;
 }
 
 bool Lookahead::goes_on(const Frame& waiting, const Future& future) {

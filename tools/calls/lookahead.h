@@ -31,6 +31,12 @@ struct Suspect {
 
 class Lookahead {
  public:
+  // With `trusting`, all calls pass for callbacks without a look.
+  explicit Lookahead(bool trusting = false) : trusting_(trusting) {}
+
+  // Whether a trusting one would have given any other answer so far.
+  [[nodiscard]] bool has_objected() const { return has_objected_; }
+
   // Saves asking is_callback().
   [[nodiscard]] bool is_known_to_call_back(const Callee& callee) const;
 
@@ -39,7 +45,9 @@ class Lookahead {
 
   // For a frame further down, once an unwinding is known to have ended in untraced code. Leans to "no".
   bool was_skipped(const Suspect& suspect, uint32_t entered, const Future& future) {
-    return fate_of(suspect, entered, future) == Fate::kSkipped;
+    const bool skipped = !trusting_ && fate_of(suspect, entered, future) == Fate::kSkipped;
+    has_objected_ |= skipped;
+    return skipped;
   }
 
   // For one that is entered elsewhere, as a handler on an alternate stack is. Leans to "no".
@@ -62,6 +70,8 @@ class Lookahead {
 
   Fate fate_of(const Suspect& suspect, uint32_t entered, const Future& future);
 
+  bool trusting_;
+  bool has_objected_ = false;
   absl::flat_hash_map<NameId, Habit> habits_;
   int64_t credit_ = 1 << 20;
 };

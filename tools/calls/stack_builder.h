@@ -35,7 +35,8 @@ struct StackContext {
   const Sites& sites;
   bool library_calls;
   uint64_t next_serial = 1;
-  Lookahead lookahead = {};
+  Lookahead lookahead = Lookahead();
+  bool entangled = false;  // The frames of some thread have depended on the events of another.
   CallValues values = {};  // Of the call that is being closed.
 };
 

@@ -72,6 +72,7 @@ bool StackBuilder::take_from_other_thread(FunctionId function, uint32_t address)
         other->find(function, address) == nullptr) {
       continue;
     }
+    context_.entangled = true;
     if (other->top_->state == State::kGoingOutside) other->open_untraced_callee();
     const Frame* kept = other->chain_start(other->find(function, address)) - 1;
     while (kept != other->bottom() && !kept->is_outside()) --kept;
@@ -91,6 +92,7 @@ void StackBuilder::unwind_to(const Frame* kept, End end, Moment now) {
 
 void StackBuilder::reopen(std::span<const Frame> frames, Start start, Moment now) {
   for (const Frame& old : frames) {
+    context_.entangled |= start == Start::kResumed && old.call.thread != thread_;
     Frame& frame = push();
     const uint32_t depth = frame.call.depth;
     frame = old;

@@ -30,6 +30,7 @@ void StackBuilder::begin_segment(bool some_off, int64_t stale_before_ns) {
   some_off_ = some_off;
   first_stack_intact_ = true;
   earlier_frames_.clear();
+  context_.entangled |= stale_before_ns != 0;
   process_.stale_before_ns = std::max(process_.stale_before_ns, stale_before_ns);
   process_.parked.abandon_before(stale_before_ns);
 }

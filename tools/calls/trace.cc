@@ -108,6 +108,9 @@ struct Tapes {
   Schedule schedule;
   std::optional<SampleIndex> samples;
   size_t opening_problems = 0;
+  // Set if a reading showed that each thread gives the same calls when it is read alone. Holds its
+  // `library_calls`.
+  std::optional<bool> separable_with;
   absl::flat_hash_map<uint64_t, ProcessId> process_ids;
   absl::flat_hash_map<std::pair<ProcessId, uint32_t>, ThreadId> thread_ids;
 };
@@ -145,6 +148,7 @@ class Reading {
         context_{sink, tapes.sites, options.library_calls},
         processes_(catalog_.processes.size()),
         threads_(tapes.index.threads.size()) {
+    context_.lookahead = Lookahead(/*trusting=*/options.wants_thread != nullptr);
     for (ThreadId id = 0; id < threads_.size(); ++id) {
       const ThreadEntry& entry = tapes_.index.threads[id];
       Thread& facts = catalog_.threads[id];
@@ -154,7 +158,9 @@ class Reading {
       ++processes_[entry.process].threads_left;
       queue_.emplace(tapes_.ns_of(entry.process, entry.first_ticks), id);
       const ThreadId parent = tapes_.find_thread(entry.parent_process, entry.parent_thread);
-      if (parent != kNone) threads_[parent].forks.push_back({entry.fork_ticks, &threads_[id].inherited});
+      if (parent == kNone) continue;
+      threads_[parent].forks.push_back({entry.fork_ticks, &threads_[id].inherited});
+      threads_[parent].is_parent = true;
     }
     for (const SlowCall& call : catalog_.slow_calls) {
       if (call.thread == kNone) continue;
@@ -171,6 +177,10 @@ class Reading {
     while (!queue_.empty()) {
       const auto [time_ns, id] = queue_.top();
       queue_.pop();
+      if (options_.wants_thread && !threads_[id].is_parent && !options_.wants_thread(id)) {
+        release_thread(id);
+        continue;
+      }
       const int64_t limit_ns =
           std::min(time_ns + kLongestTurnNs, queue_.empty() ? INT64_MAX : queue_.top().first);
       if (threads_[id].reader == nullptr) start_thread(id);
@@ -194,6 +204,11 @@ class Reading {
     describe_problems(tapes_.index, faults_, catalog_);
   }
 
+  // Whether each thread that was read would have given the same calls without the others.
+  [[nodiscard]] bool was_separable() const {
+    return !context_.entangled && !context_.lookahead.has_objected();
+  }
+
  private:
   struct ProcessState {
     size_t threads_left = 0;
@@ -210,6 +225,7 @@ class Reading {
     std::vector<GapBridge::Span> slow_calls;
     std::unique_ptr<ThreadReader> reader;
     std::unique_ptr<Scout> scout;
+    bool is_parent = false;
   };
 
   void start_thread(ThreadId id) {
@@ -271,7 +287,7 @@ class Reading {
   void finish_thread(ThreadId id) {
     const ProcessId process_id = catalog_.threads[id].process;
     ProcessState& process = processes_[process_id];
-    std::unique_ptr<ThreadReader> reader = std::move(threads_[id].reader);
+    ThreadReader* reader = threads_[id].reader.get();
     const std::optional<CalleeKind> callee = reader->last_callee();
     const std::pair rank(callee && ends_process(*callee), reader->now_ns());
     if (process.last_thread == kNone || rank > process.last_rank) {
@@ -289,14 +305,18 @@ class Reading {
                                             : 0;
     reader->finish(end_ns);
     catalog_.duration_ns = std::max({catalog_.duration_ns, reader->now_ns(), end_ns});
-    reader.reset();
-    threads_[id].scout.reset();
     context_.sink.thread_ended(id);
-    if (--process.threads_left == 0) {
-      process.stacks->parked.abandon_all();
-      process.stacks.reset();
-      process.site_map.reset();
-    }
+    release_thread(id);
+  }
+
+  void release_thread(ThreadId id) {
+    threads_[id].reader.reset();
+    threads_[id].scout.reset();
+    ProcessState& process = processes_[catalog_.threads[id].process];
+    if (--process.threads_left != 0 || process.stacks == nullptr) return;
+    process.stacks->parked.abandon_all();
+    process.stacks.reset();
+    process.site_map.reset();
   }
 
   [[nodiscard]] Ending ending_of(ProcessId id) const {
@@ -355,15 +375,22 @@ SavedStacks Trace::saved_stacks(ProcessId process) const {
                            reader_->scale_of(process));
 }
 
-void Trace::read(CallSink& sink, const ReadOptions& options) {
+void Trace::read(CallSink& sink, ReadOptions options) {
   std::future<void> other_reading;
   if (options.other_sink != nullptr) {
     other_reading = std::async(std::launch::async, [&, copy = reader_->catalog]() mutable {
-      Reading(*reader_, copy, *options.other_sink, {.library_calls = options.library_calls, .progress = {}})
-          .run();
+      Reading(*reader_, copy, *options.other_sink, {.library_calls = options.library_calls}).run();
     });
   }
-  Reading(*reader_, reader_->catalog, sink, options).run();
+  if (options.wants_thread && reader_->separable_with == options.library_calls) {
+    Catalog copy = reader_->catalog;
+    Reading(*reader_, copy, sink, options).run();
+  } else {
+    options.wants_thread = nullptr;
+    Reading reading(*reader_, reader_->catalog, sink, options);
+    reading.run();
+    if (reading.was_separable()) reader_->separable_with = options.library_calls;
+  }
   if (other_reading.valid()) other_reading.get();
 }
 

@@ -17,9 +17,12 @@ struct ReadOptions {
   // Direct calls into untraced code become calls of their own. Otherwise their time is the caller's own time.
   bool library_calls = false;
   // Called now and then with the share of the work that is done, from 0 to 1.
-  std::function<void(double)> progress;
+  std::function<void(double)> progress = {};
   // Gets the same calls meanwhile, on another thread. To rebuild them there costs less than to pass them on.
   CallSink* other_sink = nullptr;
+  // Once this is false for a thread, its calls may stop at any point, and other calls may get other serials.
+  // They do if an earlier reading has shown that the threads can be read apart.
+  std::function<bool(ThreadId)> wants_thread = {};
 };
 
 class Trace {
@@ -36,7 +39,7 @@ class Trace {
 
   // Streams all calls. May be called again, and then gives the same calls with the same serials.
   // An exception from the sink stops the reading and is passed on.
-  void read(CallSink& sink, const ReadOptions& options = {});
+  void read(CallSink& sink, ReadOptions options = {});
 
   // Reads what was saved of a process at a crash or a snapshot. See saved_stacks.h.
   [[nodiscard]] SavedStacks saved_stacks(ProcessId process) const;

@@ -181,7 +181,8 @@ void run_export(ExportOptions options) {
         .own_symbols = !options.symbols.empty(),
         .weight = options.weight,
         .read = [&](CallSink& sink) { query.read(sink, !shares_terminal); },
-        .read_both = [&](CallSink& sink, CallSink& other) { query.read_both(sink, other, !shares_terminal); },
+        .read_both = [&](CallSink& sink,
+                         CallSink& other) { query.read(sink, !shares_terminal, {.other_sink = &other}); },
         .problems = [&] { return query.problems(); },
         .endings = [&] { return endings_of(query); },
         .warn = print_warning};

@@ -34,27 +34,29 @@ Query::Query(const ViewOptions& options, Untraced untraced)
       selection_(catalog(), names_, options.filters, options.library_calls ? Untraced::kAll : untraced),
       painter_(options.color) {}
 
-void Query::read_trace(CallSink& sink, CallSink* other, bool show_progress) {
+void Query::read_trace(CallSink& sink, bool show_progress, ReadOptions options) {
   ProgressBar bar;
-  ReadOptions options;
   options.library_calls = library_calls_;
-  options.other_sink = other;
   if (show_progress) options.progress = [&bar](double share_done) { bar.update(share_done); };
-  trace_.read(sink, options);
+  trace_.read(sink, std::move(options));
 }
 
-void Query::read_filtered(CallSink& sink, CallSink* other, bool show_progress) {
+void Query::read(CallSink& sink, bool show_progress, ReadOptions options) {
   if (selection_.options().keeps_everything()) {
-    read_trace(sink, other, show_progress);
+    read_trace(sink, show_progress, std::move(options));
   } else {
     if (selection_.must_test_values())
-      selection_.test_values([&](CallSink& tester) { read_trace(tester, nullptr, show_progress); });
-    Filter filter(catalog(), selection_, sink);
+      selection_.test_values([&](CallSink& tester) { read_trace(tester, show_progress, {}); });
+    // The calls that passed are known by their serials.
+    if (!selection_.options().value_tests.empty()) options.wants_thread = nullptr;
     // A filter notes in its selection what it sees, so two cannot share one.
     std::optional<Selection> other_selection;
     std::optional<Filter> other_filter;
-    if (other != nullptr) other_filter.emplace(catalog(), other_selection.emplace(selection_), *other);
-    read_trace(filter, other_filter ? &*other_filter : nullptr, show_progress);
+    if (options.other_sink != nullptr)
+      options.other_sink =
+          &other_filter.emplace(catalog(), other_selection.emplace(selection_), *options.other_sink);
+    Filter filter(catalog(), selection_, sink);
+    read_trace(filter, show_progress, std::move(options));
   }
   read_to_end_ = true;
   read_samples_ |= sink.takes_samples();

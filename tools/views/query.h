@@ -30,13 +30,9 @@ class Query {
   [[nodiscard]] const Painter& painter() const { return painter_; }
   [[nodiscard]] const Selection& selection() const { return selection_; }
 
-  // Streams the calls that pass the filters.
-  void read(CallSink& sink, bool show_progress = true) { read_filtered(sink, nullptr, show_progress); }
-  // The same for two sinks at once. The second runs on another thread.
-  void read_both(CallSink& sink, CallSink& other, bool show_progress) {
-    read_filtered(sink, &other, show_progress);
-  }
-  void read_unfiltered(CallSink& sink) { read_trace(sink, nullptr, true); }
+  // Streams the calls that pass the filters. `options` may name another sink or the threads that are wanted.
+  void read(CallSink& sink, bool show_progress = true, ReadOptions options = {});
+  void read_unfiltered(CallSink& sink) { read_trace(sink, true, {}); }
 
   // Sentences on loss, damage and filters that selected nothing. Call it after reading.
   [[nodiscard]] std::vector<std::string> problems() const;
@@ -57,8 +53,7 @@ class Query {
   void print_place(std::string& out, FunctionId id) const;       // Appends `  ip.c:10` or `  (untraced)`.
 
  private:
-  void read_filtered(CallSink& sink, CallSink* other, bool show_progress);
-  void read_trace(CallSink& sink, CallSink* other, bool show_progress);
+  void read_trace(CallSink& sink, bool show_progress, ReadOptions options);
 
   bool library_calls_;
   Trace trace_;

@@ -18,8 +18,9 @@ bool output_is_file() {
 
 void print_threads(Query& query, SequencerOptions options) {
   options.write = write_output;
-  ReplaySequencer(query.selection().threads(), std::move(options)).run([&](CallSink& sink) {
-    query.read(sink, output_is_file());
+  ReplaySequencer sequencer(query.selection().threads(), std::move(options));
+  sequencer.run([&](CallSink& sink) {
+    query.read(sink, output_is_file(), {.wants_thread = [&](ThreadId id) { return sequencer.wants(id); }});
   });
 }
 

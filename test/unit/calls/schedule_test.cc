@@ -1,3 +1,4 @@
+// Time off the processor, and readings of several threads.
 #include "tools/calls/schedule.h"
 
 #include <gmock/gmock.h>
@@ -195,10 +196,42 @@ TEST_F(ScheduleTest, ASecondSinkGetsTheSameCallsAndLeavesTheCatalogAlone) {
   Trace& trace = open();
   Times times;
   Times other;
-  trace.read(times, {.progress = {}, .other_sink = &other});
+  trace.read(times, {.other_sink = &other});
   EXPECT_THAT(times.calls, ElementsAre(Pair(0, 100), Pair(1, 500)));
   EXPECT_EQ(other.calls, times.calls);
   EXPECT_EQ(trace.catalog().threads[0].events, 2);
+}
+
+// The calls of a first and a second reading that want only thread 1.
+std::array<Times, 2> read_twice(Trace& trace) {
+  std::array<Times, 2> readings;
+  for (Times& times : readings) trace.read(times, {.wants_thread = [](ThreadId id) { return id == 1; }});
+  return readings;
+}
+
+TEST_F(ScheduleTest, ALaterReadingLeavesOutThreadsThatNoOtherDependsOn) {
+  add_call("f", 100, 900);
+  tape.thread(2);
+  add_call("g", 500, 600);
+  Trace& trace = open();
+  const auto [first, second] = read_twice(trace);
+  EXPECT_THAT(first.calls, ElementsAre(Pair(0, 100), Pair(1, 500)));
+  EXPECT_THAT(second.calls, ElementsAre(Pair(1, 500)));
+  EXPECT_EQ(trace.catalog().duration_ns, 900);
+}
+
+TEST_F(ScheduleTest, ALaterReadingKeepsTheThreadThatAFiberCameFrom) {
+  tape.enter("fiber", 1 << 24).stamp(100).out("fiber", 1 << 24, "swapcontext").stamp(200);
+  tape.thread(2).back("fiber", 1 << 24).stamp(500).exit("fiber", 1 << 24).stamp(600);
+  const auto [first, second] = read_twice(open());
+  EXPECT_THAT(second.calls, ElementsAre(Pair(0, 100), Pair(1, 500)));
+}
+
+TEST_F(ScheduleTest, ALaterReadingKeepsTheParentOfAFork) {
+  tape.enter("main", 0).stamp(100).out("main", 0, "fork").stamp(200).back("main", 0).stamp(300);
+  tape.thread(2).forked_from(1, 200, 400).back("main", 0).stamp(500);
+  const auto [first, second] = read_twice(open());
+  EXPECT_THAT(second.calls, ElementsAre(Pair(0, 100), Pair(1, 400)));
 }
 
 }  // namespace
