@@ -126,13 +126,15 @@ inline void CallProfiler::record_off_cpu(ThreadState& thread, ThreadId id, int64
 [[gnu::noinline]] void CallProfiler::record_close(ThreadState& thread, const Call& call) {
   record_off_cpu(thread, call.thread, call.end_ns);
   const int64_t waited_ns = thread.waits.take(call);
+  const int64_t runtime_ns = std::min(thread.runtime_work.take(call), call.self_ns - waited_ns);
   for (Recording& recording : thread.recordings) {
     CallProfile& profile = *recording.profile;
     CallProfile::Node& node = profile.nodes[recording.path.back()];
     recording.path.pop_back();
-    node.self_ns += call.self_ns - waited_ns;
+    node.self_ns += call.self_ns - waited_ns - runtime_ns;
     node.stretches.add(MeasuredTime{call.end_ns - call.opened_ns, call.estimated});
     profile.waited_ns += waited_ns;
+    profile.runtime_ns += runtime_ns;
     if (lock_operations_[call.function].may_wait())
       profile.lock_waits.add(call, lock_operations_[call.function]);
   }
@@ -143,9 +145,18 @@ inline void CallProfiler::record_off_cpu(ThreadState& thread, ThreadId id, int64
 }
 
 void CallProfiler::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
+  add_delay(&ThreadState::waits, thread, time_ns, duration_ns);
+}
+
+void CallProfiler::runtime_worked(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
+  add_delay(&ThreadState::runtime_work, thread, time_ns, duration_ns);
+}
+
+void CallProfiler::add_delay(Delays ThreadState::* delays, ThreadId thread, int64_t time_ns,
+                             int64_t duration_ns) {
   ThreadState& state = threads_.select(thread);
   if (state.recordings.empty()) return;
-  state.waits.add(time_ns, duration_ns);
+  (state.*delays).add(time_ns, duration_ns);
   record_off_cpu(state, thread, time_ns - duration_ns);
   const OffCpu during_wait = off_cpu_until(state, thread, time_ns);
   for (Recording& recording : state.recordings) recording.profile->off_cpu_in_waits += during_wait;

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "tools/analysis/delays.h"
 #include "tools/analysis/locks.h"
-#include "tools/analysis/recorder_waits.h"
 #include "tools/calls/call_stream.h"
 #include "tools/calls/measured_time.h"
 #include "tools/calls/per_thread.h"
@@ -37,10 +37,11 @@ struct CallProfile {
   absl::flat_hash_map<std::pair<uint32_t, FunctionId>, uint32_t> index;
   uint64_t calls = 0;
   int64_t waited_ns = 0;     // For the recorder; in no node.
+  int64_t runtime_ns = 0;    // The runtime's own work; in no node.
   int64_t suspended_ns = 0;  // While its thread ran on another stack; in no node.
   int64_t missing_ns = 0;    // In gaps of the tape; in no node.
   OffCpu off_cpu;            // Of all nodes.
-  OffCpu off_cpu_in_waits;   // Part of waited_ns.
+  OffCpu off_cpu_in_waits;   // Part of waited_ns and runtime_ns.
   bool full = false;         // Some callees count as their callers' own time.
 
   // Of the last of the calls.
@@ -60,6 +61,8 @@ class CallProfiler final : public CallSink {
   void close(const Call& call) override;
   void leaf(const Call& call) override;
   void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
+  [[nodiscard]] bool takes_runtime_work() const override { return true; }
+  void runtime_worked(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
   void gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) override;
   void thread_ended(ThreadId thread) override { threads_.forget(thread); }
 
@@ -81,7 +84,8 @@ class CallProfiler final : public CallSink {
   struct ThreadState {
     std::vector<FunctionId> stack;  // By depth; entries beyond the open calls are stale.
     std::vector<Recording> recordings;
-    RecorderWaits waits;
+    Delays waits;
+    Delays runtime_work;
     int64_t last_gap_ns = -1;
     std::optional<OffCpuClock> off_cpu;
     OffCpu off_cpu_before;  // The clock's last reading.
@@ -93,6 +97,7 @@ class CallProfiler final : public CallSink {
   OffCpu off_cpu_until(ThreadState& thread, ThreadId id, int64_t time_ns) const;
   void record_off_cpu(ThreadState& thread, ThreadId id, int64_t time_ns) const;
   void add_off_cpu(ThreadState& thread, ThreadId id, int64_t time_ns) const;
+  void add_delay(Delays ThreadState::* delays, ThreadId thread, int64_t time_ns, int64_t duration_ns);
   void begin_recording(ThreadState& thread, const Call& call);
   void record_leaf(ThreadState& thread, const Call& call);
   void record_open(ThreadState& thread, const Call& call);

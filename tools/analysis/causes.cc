@@ -58,7 +58,7 @@ class Tree {
   }
   [[nodiscard]] int64_t duration_ns() const {
     return total(root()).ns +
-           mean(profile_.waited_ns + profile_.suspended_ns + profile_.missing_ns +
+           mean(profile_.waited_ns + profile_.runtime_ns + profile_.suspended_ns + profile_.missing_ns +
                 profile_.off_cpu[CpuState::kPreempted] + profile_.off_cpu[CpuState::kInterrupted]);
   }
   [[nodiscard]] int64_t total_blocked_ns(uint32_t node) const {
@@ -103,6 +103,9 @@ class Comparison {
     add({.kind = Kind::kRecorder,
          .time = {slow.waited_ns},
          .typical_time = {typical_.mean(typical.waited_ns)}});
+    add({.kind = Kind::kRuntime,
+         .time = {slow.runtime_ns},
+         .typical_time = {typical_.mean(typical.runtime_ns)}});
     add({.kind = Kind::kSuspended,
          .time = {slow.suspended_ns},
          .typical_time = {typical_.mean(typical.suspended_ns)}});

@@ -18,7 +18,8 @@ struct Cause {
     kSuspended,
     kMissing,    // The tape lacks this part of the call.
     kPreempted,  // `inside` leads to where most of it fell, here and below.
-    kInterrupted
+    kInterrupted,
+    kRuntime  // Its own work.
   };
 
   Kind kind = Kind::kOwnCode;

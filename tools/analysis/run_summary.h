@@ -7,9 +7,9 @@
 
 #include "tools/analysis/call_graph.h"
 #include "tools/analysis/call_sequence.h"
+#include "tools/analysis/delays.h"
 #include "tools/analysis/histogram.h"
 #include "tools/analysis/matched_functions.h"
-#include "tools/analysis/recorder_waits.h"
 
 namespace calltape {
 
@@ -63,8 +63,8 @@ class RunSummariser final : public CallSink {
   const Catalog& catalog_;
   std::span<const FunctionKey> keys_;
   CallGraph graph_;
-  std::vector<Times> times_;          // By function.
-  std::vector<RecorderWaits> waits_;  // By thread.
+  std::vector<Times> times_;   // By function.
+  std::vector<Delays> waits_;  // By thread.
   int64_t longest_sample_ns_ = 0;
   RunSummary summary_;
 };

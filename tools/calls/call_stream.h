@@ -257,6 +257,9 @@ class CallSink {
   virtual void abandon(const Call& /*call*/) {}
   // The thread stood still until `time_ns`, because the recorder had fallen behind.
   virtual void waited(ThreadId /*thread*/, int64_t /*time_ns*/, int64_t /*duration_ns*/) {}
+  // The runtime worked until `time_ns`, as to start a chunk. A sink that does not ask may not be told.
+  [[nodiscard]] virtual bool takes_runtime_work() const { return false; }
+  virtual void runtime_worked(ThreadId /*thread*/, int64_t /*time_ns*/, int64_t /*duration_ns*/) {}
   // Events are missing here. No call is open.
   virtual void gap(ThreadId /*thread*/, int64_t /*time_ns*/, uint64_t /*lost_events*/) {}
   // Recording was off, or was changed, between these times. Nothing is lost, and no call is open.

@@ -186,6 +186,8 @@ void ThreadReader::read_window() {
     facts_.waited_ns += window_end_ns_ - now_ns_;
     context_.sink.waited(id_, window_end_ns_, window_end_ns_ - now_ns_);
     stack_.pause_at(window_end_ns_);
+  } else if (context_.sink.takes_runtime_work()) {
+    context_.sink.runtime_worked(id_, window_end_ns_, window_end_ns_ - now_ns_);
   }
   now_ns_ = last_stamp_ns_ = window_end_ns_;
   if (!sources_.forks.empty()) [[unlikely]]

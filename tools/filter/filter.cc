@@ -220,13 +220,22 @@ void Filter::abandon(const Call& call) {
   if (const std::optional<Call>& last_shown = entry.mapped().last_shown) next_.abandon(*last_shown);
 }
 
+// A delay matters to the shown calls that it lengthens. Those are at least as long as it is. Returns false if
+// there are none.
+bool Filter::announce_for_delay(ThreadId id, int64_t time_ns, int64_t duration_ns) {
+  ThreadState& thread = threads_.select(id);
+  if (thread.candidates.empty() || !options_.range.contains(time_ns) || duration_ns < options_.min_time_ns)
+    return false;
+  announce(thread, thread.candidates.size());
+  return true;
+}
+
 void Filter::waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
-  ThreadState& state = threads_.select(thread);
-  // A wait matters to the shown calls that it lengthens. Those are at least as long as it is.
-  if (state.candidates.empty() || !options_.range.contains(time_ns) || duration_ns < options_.min_time_ns)
-    return;
-  announce(state, state.candidates.size());
-  next_.waited(thread, time_ns, duration_ns);
+  if (announce_for_delay(thread, time_ns, duration_ns)) next_.waited(thread, time_ns, duration_ns);
+}
+
+void Filter::runtime_worked(ThreadId thread, int64_t time_ns, int64_t duration_ns) {
+  if (announce_for_delay(thread, time_ns, duration_ns)) next_.runtime_worked(thread, time_ns, duration_ns);
 }
 
 void Filter::gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) {

@@ -32,6 +32,8 @@ class Filter final : public CallSink {
   void leaf(const Call& call) override;
   void abandon(const Call& call) override;
   void waited(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
+  [[nodiscard]] bool takes_runtime_work() const override { return next_.takes_runtime_work(); }
+  void runtime_worked(ThreadId thread, int64_t time_ns, int64_t duration_ns) override;
   void gap(ThreadId thread, int64_t time_ns, uint64_t lost_events) override;
   void paused(ThreadId thread, int64_t from_ns, int64_t to_ns) override;
   void mark(ThreadId thread, int64_t time_ns, std::string_view text) override;
@@ -83,6 +85,7 @@ class Filter final : public CallSink {
   void close_candidate(ThreadState& thread, const Call& call);
   void drop_candidate(ThreadState& thread, ThreadId id);
   void announce(ThreadState& thread, size_t count);
+  bool announce_for_delay(ThreadId id, int64_t time_ns, int64_t duration_ns);
   void settle_samples(ThreadState& thread, const Call& call);
   void pass_or_hold(ThreadState& thread, CpuSample sample);
   void add_note(ThreadId id, int64_t time_ns, std::string_view text, std::optional<double> value);

@@ -51,7 +51,7 @@ class JsonExplanation {
   void write_cause(const Cause& cause) {
     static constexpr auto kKinds =
         std::to_array<std::string_view>({"new", "more_frequent", "slower", "own_code", "callee", "recorder",
-                                         "suspended", "missing", "preempted", "interrupted"});
+                                         "suspended", "missing", "preempted", "interrupted", "runtime"});
     json_.field("kind", kKinds[static_cast<size_t>(cause.kind)]);
     write_names("path", cause.path);
     write_names("mostly_in", cause.inside);

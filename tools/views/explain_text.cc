@@ -137,6 +137,8 @@ class TextExplanation {
         return fmt::format("{}: {}", subject, count_of(cause.calls, "call"));
       case Cause::Kind::kRecorder:
         return "waiting for the recorder; a larger --backlog helps";
+      case Cause::Kind::kRuntime:
+        return "calltape's runtime, which took a new block of memory or looked up a function";
       case Cause::Kind::kMissing:
         return "not on the tape, which lacks the events of this part";
       case Cause::Kind::kPreempted:

@@ -138,6 +138,26 @@ TEST_F(ScheduleTest, PreemptionIsACauseOfItsOwnAndNotTheFaultOfTheFunction) {
   EXPECT_EQ(causes[1].blocked_ns, 280);
 }
 
+TEST_F(ScheduleTest, TheRuntimesWorkIsACauseAndNoOwnCode) {
+  tape.enter("serve", 0).stamp(100).enter("parse", 64).stamp(200);
+  tape.word(runtime::stamp_word(800, runtime::Tag::kPaused))
+      .exit("parse", 64)
+      .stamp(900)
+      .exit("serve", 0)
+      .stamp(900);
+  add_packet(1, {{300, Scheduling::PREEMPTED}, {500, Scheduling::RUNS}});
+  Trace& trace = open();
+  CallProfile profile;
+  CallProfiler profiler(trace.catalog(), trace.schedule());
+  profiler.watch(0, 1, profile);
+  trace.read(profiler);
+  std::vector<std::pair<Cause::Kind, int64_t>> causes;
+  for (const Cause& cause : find_causes(profile, {}).causes) causes.emplace_back(cause.kind, cause.time.ns);
+  EXPECT_THAT(causes,
+              testing::UnorderedElementsAre(Pair(Cause::Kind::kRuntime, 600), Pair(Cause::Kind::kCallee, 100),
+                                            Pair(Cause::Kind::kOwnCode, 100)));
+}
+
 TEST_F(ScheduleTest, AThreadThatLeavesAndOneThatRunsAtOnceMakeOneSwitch) {
   add_call("f", 0, 1000);
   tape.thread(2);
