@@ -126,7 +126,8 @@ enum class EventId : uint8_t { kEntry, kExit, kNote, kCounter, kSwitch };
 constexpr uint32_t kMagic = 0xc1fc1fc1;
 constexpr size_t kPacketHeaderBytes = 40;
 constexpr size_t kPacketBytes = size_t{128} * 1024;
-constexpr std::string_view kSeparator = "; ";  // After each fact.
+constexpr size_t kMostHeldBytes = size_t{16} << 20U;  // Of whole packets, in all streams.
+constexpr std::string_view kSeparator = "; ";         // After each fact.
 constexpr std::string_view kStreamPrefix = "stream_";
 // Readers take each file beside the metadata for a stream, so the table has a folder of its own.
 constexpr const char* kNamesFolder = "names";
@@ -200,7 +201,7 @@ class Ctf final : public TimelineFormat {
   // Returns the bytes written.
   uint64_t finish() {
     write_switches();
-    for (uint32_t stream = 0; stream < streams_.size(); ++stream) write_packet(stream);
+    for (uint32_t stream = 0; stream < streams_.size(); ++stream) write_held(stream);
     constexpr int64_t kSecond = 1'000'000'000;
     const int64_t start_ns = std::max<int64_t>(job_.catalog.start_unix_ns, 0);
     append("metadata",
@@ -223,7 +224,9 @@ class Ctf final : public TimelineFormat {
   // Time never runs backwards in a stream, so it serves one thread at a time.
   struct Stream {
     Snippet context;
-    ByteBuffer packet;  // Empty, or room for the header and some events.
+    ByteBuffer held;  // Whole packets, and then room for the header and the events of an open one.
+    size_t packet_start = 0;
+    size_t packet_limit = 0;  // 0 if none is open.
     int64_t first_ns = 0;
     int64_t last_ns = 0;
     std::optional<uint32_t> cpu;  // Set in a stream of switches.
@@ -263,19 +266,23 @@ class Ctf final : public TimelineFormat {
   [[gnu::always_inline]] char* start_event(uint32_t id, EventId event, int64_t time_ns, size_t field_bytes) {
     Stream& stream = streams_[id];
     const size_t bytes = sizeof event + sizeof time_ns + stream.context.size() + field_bytes;
-    if (stream.packet.size() == 0 || stream.packet.size() + bytes > kPacketBytes) [[unlikely]]
+    if (stream.held.size() + bytes > stream.packet_limit) [[unlikely]]
       begin_packet(id, time_ns);
     const int64_t last_ns = stream.last_ns = std::max(stream.last_ns, time_ns);
-    char* at = stream.packet.room(bytes);
-    stream.packet.advance(at + bytes);
+    char* at = stream.held.room(bytes);
+    stream.held.advance(at + bytes);
     return put(put_little_endian(put_little_endian(at, event), last_ns), stream.context);
   }
 
   [[gnu::noinline]] void begin_packet(uint32_t id, int64_t time_ns) {
-    write_packet(id);
     Stream& stream = streams_[id];
+    end_packet(stream);
+    if (stream.held.size() >= std::min(BackgroundWriter::kBlockBytes, kMostHeldBytes / streams_.size()))
+      write_held(id);
     stream.first_ns = std::max(stream.last_ns, time_ns);
-    stream.packet.advance(stream.packet.room(stream.header_bytes()) + stream.header_bytes());
+    stream.packet_start = stream.held.size();
+    stream.packet_limit = stream.packet_start + kPacketBytes;
+    stream.held.advance(stream.held.room(stream.header_bytes()) + stream.header_bytes());
   }
 
   void write_event(uint32_t stream, EventId event, int64_t time_ns, std::string_view fields) {
@@ -291,14 +298,17 @@ class Ctf final : public TimelineFormat {
     at[fact_bytes] = '\0';
   }
 
-  void write_packet(uint32_t id) {
-    Stream& stream = streams_[id];
-    if (stream.packet.size() == 0) return;
-    const uint64_t bits = stream.packet.size() * 8;
-    put(stream.packet.data(),
+  static void end_packet(Stream& stream) {
+    if (std::exchange(stream.packet_limit, 0) == 0) return;
+    const uint64_t bits = (stream.held.size() - stream.packet_start) * 8;
+    put(stream.held.data() + stream.packet_start,
         little_endian(kMagic, uint32_t{stream.cpu ? 1U : 0U}, stream.first_ns, stream.last_ns, bits, bits) +
             (stream.cpu ? little_endian(*stream.cpu) : ""));
-    append(fmt::format("{}{}", kStreamPrefix, id), stream.packet);
+  }
+
+  void write_held(uint32_t id) {
+    end_packet(streams_[id]);
+    if (streams_[id].held.size() != 0) append(fmt::format("{}{}", kStreamPrefix, id), streams_[id].held);
   }
 
   void append(const fs::path& name, std::string_view text) {
