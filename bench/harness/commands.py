@@ -9,6 +9,7 @@ from harness.calltape import Calltape
 from harness.programs import Program
 from harness.script import print_table
 from harness.shell import Command, fresh_folder, progress, run
+from harness.tracers import CalltapeRecord, discard_output
 
 # The output of this many calls takes a few gigabytes.
 WRITTEN_CALLS = 20_000_000
@@ -39,13 +40,11 @@ def time_and_peak(command: Command, folder: Path | None = None,
     return outcome.seconds, int(outcome.errors.split()[-1]) / 1024
 
 
-def rounds_for(calls: int, calltape: Calltape, build: Build, tape: Path) -> int:
-    """How many rounds make at least so many calls. Overwrites the tape."""
-    counts = []
-    for rounds in (1, 2):
-        run([*calltape.record(tape), *build.command(rounds)], build.folder)
-        counts.append(calltape.calls(tape))
-    return math.ceil(calls / (counts[1] - counts[0]))
+def rounds_for(calls: int, tracer: CalltapeRecord, build: Build) -> int:
+    """How many rounds make at least so many calls. Rounds differ by a few percent."""
+    one, two = (tracer.census(build, rounds).calls for rounds in (1, 2))
+    discard_output(build)
+    return math.ceil(1.05 * calls / (two - one))
 
 
 def time_commands(calltape: Calltape, folder: Path) -> dict[str, tuple[float, float]]:
@@ -76,7 +75,8 @@ def time_writing(command: Command, output: str, folder: Path) -> list[str]:
 
 
 def measure(calltape: Calltape, program: Program, compiler: Compiler, calls: int, work: Path) -> None:
-    build = Build(program, compiler, calltape.recipe("binary"), work)
+    tracer = CalltapeRecord(calltape, "binary")
+    build = Build(program, compiler, tracer.recipe, work)
     make_all([build])
     folder = fresh_folder(work / "commands")
     tape = folder / "run.tape"
@@ -88,7 +88,7 @@ def measure(calltape: Calltape, program: Program, compiler: Compiler, calls: int
 
     few = record(0)
     small = time_commands(calltape, folder)
-    many = record(rounds_for(calls, calltape, build, tape))
+    many = record(rounds_for(calls, tracer, build))
     large = time_commands(calltape, folder)
     print_table(f"Commands on tapes of {program.name}, {compiler.c}, with their output thrown away",
                 ["command", f"ms, {few:,} calls", f"seconds, {many:,} calls", "x report", "peak MiB"],
@@ -96,7 +96,7 @@ def measure(calltape: Calltape, program: Program, compiler: Compiler, calls: int
                   f"{seconds / large['report'][0]:.1f}", f"{peak:.0f}"]
                  for name, (seconds, peak) in large.items()], labels=1)
 
-    written = record(rounds_for(min(calls, WRITTEN_CALLS), calltape, build, tape))
+    written = record(rounds_for(min(calls, WRITTEN_CALLS), tracer, build))
     rows = [[name, *time_writing([calltape.path, *arguments, tape], "out", folder)]
             for name, arguments in EVERY_CALL.items()]
     ctf: Command = [calltape.path, "export", "--format", "ctf", "-o", "out", tape]

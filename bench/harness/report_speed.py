@@ -24,7 +24,7 @@ def measure(program: Program, compiler: Compiler, tracers: Sequence[CalltapeReco
     for tracer, build in pairs:
         lengths = [(short, repetitions), (short * LENGTH_FACTOR, repetitions)]
         if isinstance(tracer, CalltapeRecord):
-            lengths.append((rounds_for(MOST_CALLS, tracer.calltape, build, output_of(build)), 1))
+            lengths.append((rounds_for(MOST_CALLS, tracer, build), 1))
         for length, runs in lengths:
             calls = tracer.census(build, length).calls
             command = tracer.report_command(output_of(build))
