@@ -79,7 +79,7 @@ tree operand_expression(HookOperand operand, const instrument::Site& site, const
       if (target().bare_metal) return compare(EQ_EXPR, build_fold_addr_expr(traced_marker_decl(site)), 0);
       return compare(NE_EXPR, callee_state_decl(site), static_cast<int>(abi::CalleeState::kTraced));
     case HookOperand::kEnoughWork:
-      return compare(GE_EXPR, given.value, instrument::kSmallestCharge);
+      return compare(GE_EXPR, given.value, site.smallest_charge);
   }
   gcc_unreachable();
 }

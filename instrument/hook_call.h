@@ -22,7 +22,7 @@ enum class HookOperand : uint8_t {
   kCapture,         // The same.
   kCalleeState,     // The address of the unit's abi::CalleeState for the callee, which starts as 0.
   kCalleeUntraced,  // On Linux, that state is not kTraced. On bare metal, the weak traced_marker() is null.
-  kEnoughWork       // kValue is at least kSmallestCharge.
+  kEnoughWork       // kValue is at least the site's smallest_charge.
 };
 
 struct HookCall {

@@ -104,8 +104,8 @@ class HookWriter {
       case Hook::kIndirectBack:
         return "\ttestq " + syntax_.value + "," + syntax_.value + "\n" + jump;
       case Hook::kCharge:
-        return literal("\tcmpq $" + std::to_string(kSmallestCharge) + ",") + syntax_.value + "\n" + jump +
-               "\tmovq " + syntax_.value + literal(",%rax\n");
+        return literal("\tcmpq $" + std::to_string(site_.smallest_charge) + ",") + syntax_.value + "\n" +
+               jump + "\tmovq " + syntax_.value + literal(",%rax\n");
       default:
         return "";
     }

@@ -10,6 +10,9 @@ namespace {
 using abi::SiteKind;
 using Kind = Operation::Kind;
 
+// Less work is not worth a call into the runtime. The limit of a site must fit a short immediate.
+constexpr uint32_t kSmallestCharge = 32;
+
 bool is_brief_call(const Operation& call) {
   const bool may_leave = call.kind == Kind::kUntracedCall || call.kind == Kind::kUnknownCall;
   return may_leave && !call.chosen && (call.brief || is_brief(call.name));
@@ -36,8 +39,9 @@ class Planner {
  private:
   BlockPlan plan_for(uint32_t block) {
     BlockPlan plan{.work = work_[block].work, .charge = std::nullopt, .operations = {}};
+    uint32_t first_laps = work_[block].first_laps;
     if (const std::optional<uint32_t> line = work_[block].charge_line)
-      plan.charge = Site{Hook::kCharge, SiteKind::kCharge, 0, "", {"", *line}};
+      plan.charge = charge(*line, first_laps);
     bool owes = work_[block].owes;
     plan_.counts_work |= owes;
     const bool long_block = work_.is_long(block);
@@ -45,11 +49,12 @@ class Planner {
       OperationPlan& hooks = plan.operations.emplace_back();
       const bool still_owes = work_.owes_after(operation, owes);
       if (owes && !still_owes) {
-        hooks.before.push_back(plain(Hook::kCharge, SiteKind::kCharge, operation));
+        hooks.before.push_back(charge(operation.location.line, first_laps));
       } else if (long_block && !owes && work_.makes_event(operation)) {
         hooks.before.push_back(plain(Hook::kStamped, SiteKind::kCharge, operation));
       }
       owes = still_owes;
+      if (work_.makes_event(operation)) first_laps = 0;
       plan_.counts_work |= owes;
       add_hooks(operation, hooks);
       if (long_block || work_.is_work_next(block, plan.operations.size()))
@@ -67,6 +72,13 @@ class Planner {
     const bool may_be_traced =
         call.kind == Kind::kTracedCall || call.kind == Kind::kUnknownCall || call.kind == Kind::kIndirectCall;
     if (may_be_traced && hooks.after) hooks.after->after_silent_return = true;
+  }
+
+  // A loop that does not repeat is as quick as straight code, so its first lap need not be charged.
+  static Site charge(uint32_t line, uint32_t first_laps) {
+    Site site{Hook::kCharge, SiteKind::kCharge, 0, "", {"", line}};
+    site.smallest_charge = std::min<uint32_t>(kSmallestCharge + first_laps, INT8_MAX);
+    return site;
   }
 
   static Site plain(Hook hook, SiteKind kind, const Operation& operation, uint8_t flags = 0) {

@@ -86,6 +86,8 @@ struct Site {
   // tail call into untraced code. For kStamped, only such a callee.
   bool after_silent_return = false;
   std::string signature = {};  // For a kSignature record: the function's at an enter site, else the callee's.
+  // A Hook::kCharge is skipped for less work than this, which the events around it pace well enough.
+  uint8_t smallest_charge = 0;
 };
 
 struct OperationPlan {
@@ -108,8 +110,6 @@ struct Plan {
   bool counts_work = false;
 };
 inline constexpr unsigned kBulkShift = 2;
-// Less work than this is not worth a call into the runtime: the events around it pace the clock well enough.
-inline constexpr int kSmallestCharge = 127;
 
 // On bare metal every event is timed, so no work is counted.
 Plan make_plan(const Target& target, const FunctionModel& function);

@@ -103,7 +103,10 @@ WorkMap::WorkMap(const std::vector<Block>& blocks)
     for (const uint32_t successor : blocks_[block].successors) predecessors_[successor].push_back(block);
   }
   const std::vector<bool> dispatch_loops = count_loops();
-  count_long_stretches();
+  std::vector<uint32_t> order = walk(blocks_, [](uint32_t) { return true; }, [](uint32_t, const Lap&) {});
+  std::ranges::reverse(order);
+  find_first_laps(order);
+  count_long_stretches(order);
   // Interpreters would pay after every call, and seldom run long without one.
   starts_with_work_ = blocks_before_work(dispatch_loops);
   find_debts();
@@ -186,9 +189,18 @@ std::vector<bool> WorkMap::count_loops() {
   return dispatch_loops;
 }
 
-void WorkMap::count_long_stretches() {
-  std::vector<uint32_t> order = walk(blocks_, [](uint32_t) { return true; }, [](uint32_t, const Lap&) {});
-  std::ranges::reverse(order);
+// `order` has each block before its successors, except where a cycle closes.
+void WorkMap::find_first_laps(const std::vector<uint32_t>& order) {
+  for (const uint32_t block : order) {
+    uint32_t& laps = facts_[block].first_laps;
+    for (const uint32_t predecessor : predecessors_[block]) {
+      if (events_in(predecessor) == 0) laps = std::max(laps, facts_[predecessor].first_laps);
+    }
+    laps += facts_[block].work;
+  }
+}
+
+void WorkMap::count_long_stretches(const std::vector<uint32_t>& order) {
   std::vector<uint32_t> stretch_before(blocks_.size());
   for (const uint32_t block : order) {
     const uint32_t events = events_in(block);

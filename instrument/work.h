@@ -21,7 +21,8 @@ class WorkMap {
     uint32_t work = 0;  // As in BlockPlan.
     // Set if the counter is charged at the block's start: the line of an event that follows.
     std::optional<uint32_t> charge_line;
-    bool owes = false;  // The counter may be above 0 after either.
+    bool owes = false;        // The counter may be above 0 after either.
+    uint32_t first_laps = 0;  // The most that it holds then, if no loop has repeated.
   };
 
   explicit WorkMap(const std::vector<Block>& blocks);
@@ -42,7 +43,8 @@ class WorkMap {
   [[nodiscard]] bool owes_at_end(uint32_t block) const;
   [[nodiscard]] std::vector<bool> blocks_before_work(const std::vector<bool>& ignored) const;
   std::vector<bool> count_loops();
-  void count_long_stretches();
+  void count_long_stretches(const std::vector<uint32_t>& order);
+  void find_first_laps(const std::vector<uint32_t>& order);
   void find_debts();
   void charge_early_where_shorter();
 

@@ -112,7 +112,7 @@ llvm::Value* HookCalls::operand(HookOperand which, const instrument::Site& site,
       return builder_.CreateICmpNE(builder_.CreateLoad(builder_.getInt8Ty(), state(), /*isVolatile=*/true),
                                    builder_.getInt8(static_cast<uint8_t>(abi::CalleeState::kTraced)));
     case HookOperand::kEnoughWork:
-      return builder_.CreateICmpUGE(value, llvm::ConstantInt::get(word_, instrument::kSmallestCharge));
+      return builder_.CreateICmpUGE(value, llvm::ConstantInt::get(word_, site.smallest_charge));
   }
   llvm_unreachable("no such operand");
 }

@@ -9,7 +9,7 @@
 
 #define TRACED __attribute__((noinline))
 
-enum { kKinds = 5, kCopyBytes = 1 << 20 };
+enum { kKinds = 7, kCopyBytes = 1 << 20 };
 
 static volatile unsigned effect;
 static volatile size_t copy_bytes = kCopyBytes / 2;
@@ -26,6 +26,12 @@ TRACED static unsigned churn(unsigned laps) {
 TRACED void short_loop(void) {
   unsigned state = effect;
   for (unsigned lap = 0; lap < 9000; ++lap) state = state * state + 1;
+  effect = state;
+}
+
+TRACED void loop_after_loops(void) {
+  unsigned state = effect;
+  for (unsigned lap = 0; lap < 10000; ++lap) state = state * state + 3;
   effect = state;
 }
 
@@ -48,19 +54,21 @@ static double seconds(void) {
   return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-#define TIME(call, ticks)                                   \
-  do {                                                      \
-    for (int left = rand() % 300; left > 0; --left) tiny(); \
-    _mm_lfence();                                           \
-    const unsigned long long before = __rdtsc();            \
-    call();                                                 \
-    _mm_lfence();                                           \
-    (ticks) = __rdtsc() - before;                           \
-    for (int left = 150; left > 0; --left) tiny();          \
+#define TIME_AFTER(step, most, call, ticks)                    \
+  do {                                                         \
+    for (int left = rand() % (most); left > 0; --left) (step); \
+    _mm_lfence();                                              \
+    const unsigned long long before = __rdtsc();               \
+    call();                                                    \
+    _mm_lfence();                                              \
+    (ticks) = __rdtsc() - before;                              \
+    for (int left = 150; left > 0; --left) tiny();             \
   } while (0)
+#define TIME(call, ticks) TIME_AFTER(tiny(), 300, call, ticks)
 
 int main(int argc, char** argv) {
-  static const char* const names[kKinds] = {"short_loop", "long_loop", "many_calls", "copy", "sleep_briefly"};
+  static const char* const names[kKinds] = {"short_loop",    "long_loop",        "many_calls",      "copy",
+                                            "sleep_briefly", "loop_after_loops", "loop_after_loops"};
   const int rounds = argc > 1 ? atoi(argv[1]) : 1;
   unsigned long long(*ticks)[kKinds] = malloc(rounds * sizeof *ticks);
   memset(ticks, 1, rounds * sizeof *ticks);
@@ -73,6 +81,8 @@ int main(int argc, char** argv) {
     TIME(many_calls, ticks[round][2]);
     TIME(copy, ticks[round][3]);
     TIME(sleep_briefly, ticks[round][4]);
+    TIME_AFTER(effect = churn(200), 8, loop_after_loops, ticks[round][5]);
+    TIME_AFTER(effect = churn(22 + effect % 2), 100, loop_after_loops, ticks[round][6]);
   }
   const double ns_per_tick = (seconds() - start) * 1e9 / (double)(__rdtsc() - start_ticks);
   for (int round = 0; round < rounds; ++round) {

@@ -3,9 +3,9 @@
 
 // NOLINTBEGIN(modernize-macro-to-enum): the assembler reads these.
 #define CALLTAPE_CHUNK_BYTES 65536
-// About how many instructions of loops and copies may go by between two stamps. They take about as long as
-// the events between two stamps do.
-#define CALLTAPE_BUDGET 4096
+// About how many instructions of loops and copies may go by between two stamps. Their time can go to a longer
+// loop that follows, so more would put a loop of 10 us out by over 5%.
+#define CALLTAPE_BUDGET 1024
 
 #define CALLTAPE_VALUE_TAG 6
 #define CALLTAPE_WORK_NOTE 47

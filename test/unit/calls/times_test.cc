@@ -65,8 +65,8 @@ Reading call_then_loop(uint8_t flags_of_call, int64_t window_ns) {
 }
 
 TEST(Times, ALoopThatAccountsForItsWindowIsMeasuredEvenAfterABriefCall) {
-  const Reading reading = call_then_loop(abi::kBrief, 10'000);
-  EXPECT_NEAR(duration(only(reading, "loop")), 10'000, 50);
+  const Reading reading = call_then_loop(abi::kBrief, 8'000);
+  EXPECT_NEAR(duration(only(reading, "loop")), 8'000, 50);
   EXPECT_FALSE(only(reading, "loop").estimated);
 }
 

@@ -46,6 +46,16 @@ TEST(Plan, ASilentLoopIsChargedAtTheNextEventOnly) {
   EXPECT_THAT(kinds_before(plan, 3, 1), ElementsAre(SiteKind::kExit));
 }
 
+TEST(Plan, OnlyLapsAfterTheFirstCountTowardsTheSmallestCharge) {
+  const auto smallest = [](uint32_t lap) {
+    const Plan plan = plan_for({{2, {}, {1}}, {lap, {}, {1, 2}}, {1, {operation(Kind::kReturn)}, {}}});
+    return plan.blocks[2].operations[0].before[0].smallest_charge;
+  };
+  EXPECT_EQ(smallest(4), 36);
+  EXPECT_EQ(smallest(60), 92);
+  EXPECT_EQ(smallest(200), 127);
+}
+
 TEST(Plan, ACallBeforeALoopNoticesASilentReturn) {
   const Plan plan = plan_for({{2, {operation(Kind::kTracedCall), operation(Kind::kTracedCall)}, {1}},
                               {5, {}, {1, 2}},
