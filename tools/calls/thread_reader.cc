@@ -271,14 +271,12 @@ bool ThreadReader::place_before_work(Words events, int64_t span, int64_t usual_s
   const bool ends_with_note = runtime::is_work_note(events.back());
   if (!ends_with_note && (last == nullptr || last->kind != SiteKind::kCharge)) return false;
   const Words earlier = events.first(events.size() - 1);
-  const WorkFit fit = fit_of_work(ends_with_note ? events.back() : earlier.back(), span);
-  // How many events surely came before the excess.
-  size_t sure = earlier.size();
-  if (fit != WorkFit::kAccounts) {
-    const auto brief = std::ranges::find_if(earlier, [this](Word word) { return is_brief_call(word); });
-    if (fit == WorkFit::kHardly && brief != earlier.end()) return false;
-    sure = fit == WorkFit::kHardly ? 0 : brief - earlier.begin();
-  }
+  const bool beyond_work = is_beyond_work(ends_with_note ? events.back() : earlier.back(), span);
+  const auto brief = std::ranges::find_if(earlier, [this](Word word) { return is_brief_call(word); });
+  if (beyond_work && brief != earlier.end()) return false;
+  // How many events surely came before the excess. Loops differ too much in speed for their work to show that
+  // a brief call had no part in it.
+  const size_t sure = beyond_work ? 0 : brief - earlier.begin();
   read_events(earlier.first(sure), usual_step_, std::max(usual_span, std::min(span, kBudgetNs)));
   read_events(earlier.subspan(sure), usual_step_, span);
   return true;

@@ -64,10 +64,23 @@ Reading call_then_loop(uint8_t flags_of_call, int64_t window_ns) {
       tape.event(abi::SiteKind::kCharge, "loop", 16).stamp(window_ns).exit("loop", 16).stamp(window_ns + 5));
 }
 
-TEST(Times, ALoopThatAccountsForItsWindowIsMeasuredEvenAfterABriefCall) {
+// A quick loop does that work in 500 ns, and `free` may have taken the rest.
+TEST(Times, ALoopAfterABriefCallGetsTheTimeAsAnEstimate) {
   const Reading reading = call_then_loop(abi::kBrief, 8'000);
   EXPECT_NEAR(duration(only(reading, "loop")), 8'000, 50);
-  EXPECT_FALSE(only(reading, "loop").estimated);
+  EXPECT_TRUE(only(reading, "loop").estimated);
+}
+
+TEST(Times, ACallThatHoldsBothABriefCallAndALoopIsMeasured) {
+  ScriptedTape tape;
+  tape.enter("main", 0)
+      .stamp(0)
+      .enter("fill", 16)
+      .event(abi::SiteKind::kOut, "fill", 16, "malloc", abi::kBrief);
+  tape.word(runtime::work_note(5000)).event(abi::SiteKind::kCharge, "fill", 16).stamp(10'000);
+  const Reading reading(tape.exit("fill", 16).stamp(10'005));
+  EXPECT_NEAR(duration(only(reading, "fill")), 10'000, 50);
+  EXPECT_FALSE(only(reading, "fill").estimated);
 }
 
 TEST(Times, ASlowLoopIsAnEstimateOnlyAfterABriefCall) {

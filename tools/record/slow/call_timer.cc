@@ -266,7 +266,7 @@ void CallTimer::unwind_to(size_t kept, Position at, bool landed, bool may_go_on)
 void CallTimer::end_window(uint64_t ticks, Position at) {
   if (charge_ != 0) {
     const double window_ns = static_cast<double>(back_from(ticks, stamp_ticks_)) * listener_->ns_per_tick();
-    if (first_busy_ == 0 || fit_of_work(work_note_, static_cast<int64_t>(window_ns)) != WorkFit::kHardly)
+    if (first_busy_ == 0 || !is_beyond_work(work_note_, static_cast<int64_t>(window_ns)))
       first_busy_ = last_busy_ = charge_ - 1;
   }
   const Position last_busy = last_busy_ != 0 ? last_busy_ : back_from(at, 2);
