@@ -117,6 +117,7 @@ void ThreadReader::begin_block(EventBlock block) {
 void ThreadReader::end_segment() {
   stack_.cut(now_ns_);
   values_.forget_all();
+  stamped_word_.reset();
   if (segment_++ == wanted_segment_)
     wanted_frames_.assign(stack_.earlier_frames().rbegin(), stack_.earlier_frames().rend());
   segment_is_new_ = true;
@@ -261,6 +262,7 @@ void ThreadReader::place_events(Words events, int64_t end_ns) {
   }
   now_ns_ = end_ns;
   read_events(events.last(1), 0, 0);
+  stamped_word_ = events.back();
 }
 
 // Gives a window's excess time to the loop or copy that ends it, by reading all other events at the usual
@@ -273,10 +275,11 @@ bool ThreadReader::place_before_work(Words events, int64_t span, int64_t usual_s
   const Words earlier = events.first(events.size() - 1);
   const bool beyond_work = is_beyond_work(ends_with_note ? events.back() : earlier.back(), span);
   const auto brief = std::ranges::find_if(earlier, [this](Word word) { return is_brief_call(word); });
-  if (beyond_work && brief != earlier.end()) return false;
+  const bool starts_in_call = starts_in_brief_call();
+  if (beyond_work && (starts_in_call || brief != earlier.end())) return false;
   // How many events surely came before the excess. Loops differ too much in speed for their work to show that
   // a brief call had no part in it.
-  const size_t sure = beyond_work ? 0 : brief - earlier.begin();
+  const size_t sure = beyond_work || starts_in_call ? 0 : brief - earlier.begin();
   read_events(earlier.first(sure), usual_step_, std::max(usual_span, std::min(span, kBudgetNs)));
   read_events(earlier.subspan(sure), usual_step_, span);
   return true;
@@ -287,6 +290,9 @@ bool ThreadReader::is_brief_call(Word word) const {
   return site != nullptr && site->callee.kind == CalleeKind::kBrief;
 }
 
+// The stamp of a brief call's event comes before the call runs.
+bool ThreadReader::starts_in_brief_call() const { return stamped_word_ && is_brief_call(*stamped_word_); }
+
 // A stall belongs to the deepest call that surely contains it or, if there are brief calls, all of those.
 // Returns the index of the event that it came before.
 size_t ThreadReader::shallowest_gap(Words events) const {
@@ -295,8 +301,10 @@ size_t ThreadReader::shallowest_gap(Words events) const {
   size_t last = events.size() - 1;
   if (const auto brief = std::ranges::find_if(events.first(last), is_brief);
       brief != events.first(last).end()) {
-    first = brief - events.begin() + 1;
+    if (!starts_in_brief_call()) first = brief - events.begin() + 1;
     while (!is_brief(events[last - 1])) --last;
+  } else if (starts_in_brief_call()) {
+    return 0;
   }
   size_t shallowest = first;
   int depth = 0;

@@ -91,6 +91,7 @@ class ThreadReader {
   void place_events(Words events, int64_t end_ns);
   bool place_before_work(Words events, int64_t span, int64_t usual_span);
   [[nodiscard]] bool is_brief_call(runtime::Word word) const;
+  [[nodiscard]] bool starts_in_brief_call() const;
   [[nodiscard]] size_t shallowest_gap(Words events) const;
   void read_events(Words events, int64_t step, int64_t doubt_ns);
   void read_any_word(const runtime::Word* word, Moment now);
@@ -124,6 +125,7 @@ class ThreadReader {
   bool has_samples_ = false;  // The window that is being read.
   int64_t next_sample_ns_;
 
+  std::optional<runtime::Word> stamped_word_;  // The last one before this window.
   int64_t last_stamp_ns_ = 0;
   int64_t now_ns_ = 0;
   int64_t usual_step_;  // The time between two words when nothing else goes on, in 1/256 ns.

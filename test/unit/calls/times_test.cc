@@ -95,6 +95,31 @@ TEST(Times, AStallFarBeyondALoopsWorkGoesToABriefCall) {
   EXPECT_TRUE(only(reading, "loop").estimated);
 }
 
+// A stamp falls on the event of `free`, so its time is in the next window.
+ScriptedTape& stamped_free(ScriptedTape& tape) {
+  tape.enter("main", 0)
+      .stamp(0)
+      .enter("drop", 16)
+      .event(abi::SiteKind::kOut, "drop", 16, "free", abi::kBrief);
+  return tape.stamp(10).exit("drop", 16);
+}
+
+TEST(Times, AStallGoesToABriefCallWhoseEventWasStamped) {
+  ScriptedTape tape;
+  const Reading reading(tiny_calls(stamped_free(tape), 3).stamp(2'000'000));
+  EXPECT_GT(duration(only(reading, "drop")), 1'990'000);
+}
+
+TEST(Times, ALoopIsAnEstimateAfterABriefCallWhoseEventWasStamped) {
+  ScriptedTape tape;
+  stamped_free(tape)
+      .enter("loop", 16)
+      .word(runtime::work_note(5000))
+      .event(abi::SiteKind::kCharge, "loop", 16);
+  const Reading reading(tape.stamp(8'000).exit("loop", 16).stamp(8'005));
+  EXPECT_TRUE(only(reading, "loop").estimated);
+}
+
 TEST(Times, AStallFarBeyondALoopsWorkMakesItAnEstimate) {
   EXPECT_TRUE(only(call_then_loop(0, 2'000'000), "loop").estimated);
 }

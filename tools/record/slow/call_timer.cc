@@ -1,6 +1,7 @@
 #include "tools/record/slow/call_timer.h"
 
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include "tools/calls/charged_work.h"
@@ -78,7 +79,9 @@ void CallTimer::other_word(Word word, Position at, const WatchedSite& latest, ui
     case Tag::kPaused:
       if (window_has_calls_) end_window(runtime::ticks_of(word), at);
       stamp_ticks_ = runtime::ticks_of(word);
-      first_busy_ = last_busy_ = charge_ = 0;
+      // The stamp of a brief call's event comes before the call runs.
+      first_busy_ = last_busy_ = latest.kind == SiteKind::kOut && (latest.flags & abi::kBrief) != 0 ? at : 0;
+      charge_ = 0;
       work_note_ = 0;
       break;
     case Tag::kUntracedTarget:
@@ -280,12 +283,17 @@ void CallTimer::end_window(uint64_t ticks, Position at) {
     date_begin(*frame);
   for (Ended& ended : ended_) {
     date_begin(ended.frame);
+    // It ends with a brief tail call, which has yet to run.
+    if (ended.exit == at) {
+      ++ended.exit;
+      continue;
+    }
     report(ended.frame, ended.exit > last_busy ? ticks : stamp_ticks_, true,
            ended.exit == 0 ? back_from(ticks, stamp_ticks_) : 0);
     if (ended.may_go_on) park(std::move(ended.frame));
   }
-  ended_.clear();
-  window_has_calls_ = false;
+  std::erase_if(ended_, [at](const Ended& ended) { return ended.exit <= at; });
+  window_has_calls_ = !ended_.empty();
 }
 
 void CallTimer::park(Frame frame) {
@@ -339,7 +347,7 @@ void CallTimer::finish(uint64_t ticks, Listener& listener) {
 // Nothing is known to go on past the last stamp.
 void CallTimer::forget_stack() {
   unwind_to(0, 0, false, false);
-  end_window(stamp_ticks_, next_);
+  end_window(stamp_ticks_, std::numeric_limits<Position>::max());
   parked_.clear();
   bottom_is_traced_ = false;
 }
