@@ -13,24 +13,25 @@ from harness.tracers import Tracer
 STARTS = 200
 
 
-def measure_builds(calltape: Calltape, programs: Sequence[Program], compilers: Sequence[Compiler],
-                   work: Path) -> None:
-    """Builds everything anew, once."""
-    recipes = [Tracer.recipe, calltape.recipe("binary"), calltape.recipe_with_flags(),
-               calltape.recipe_with_cmake(), calltape.recipe("source")]
-    rows = [[Build(program, compiler, recipe, work) for recipe in recipes]
+def measure_builds(programs: Sequence[Program], compilers: Sequence[Compiler], tracers: Sequence[Tracer],
+                   repetitions: int, work: Path) -> None:
+    """Builds everything anew each time. Other work on the machine only adds time, so the least counts."""
+    recipes = {tracer.recipe.name: tracer.recipe for tracer in tracers if tracer.recipe.parts}
+    rows = [[Build(program, compiler, recipe, work) for recipe in (Tracer.recipe, *recipes.values())]
             for program in programs for compiler in compilers]
-    for row in rows:
-        for build in row:
+    builds = [build for row in rows for build in row]
+    runs = []
+    for _ in range(repetitions):
+        for build in builds:
             fresh_folder(build.folder)
-    seconds = make_all(build for row in rows for build in row)
-    print_table("Processor time to build, and size of the code",
-                ["program", "compiler", "seconds untraced", "binary", "with flags", "with CMake", "source",
-                 "code, binary", "source"],
+        runs.append(make_all(builds))
+    seconds = {build.folder: min(times[build.folder] for times in runs) for build in builds}
+    print_table(f"Processor time to build, the least of {repetitions}, and size of the code",
+                ["program", "compiler", "seconds untraced",
+                 *(f"{what}, {name}" for what in ("time", "code") for name in recipes)],
                 [[untraced.program.name, untraced.compiler.c, f"{seconds[untraced.folder]:.1f}",
                   *(f"{seconds[build.folder] / seconds[untraced.folder] - 1:+.0%}" for build in traced),
-                  *(f"{build.text_bytes() / untraced.text_bytes() - 1:+.0%}"
-                    for build in (traced[0], traced[-1]))]
+                  *(f"{build.text_bytes() / untraced.text_bytes() - 1:+.0%}" for build in traced)]
                  for untraced, *traced in rows], labels=2)
 
 
