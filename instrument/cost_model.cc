@@ -78,11 +78,10 @@ constexpr std::array kTinyPrefixes = {
     "_ZSt18_Rb_tree_increment"sv, "_ZSt18_Rb_tree_decrement"sv, "_ZSt29_Rb_tree_insert_and_rebalance"sv,
     "_ZSt28_Rb_tree_rebalance_for_erase"sv, "_ZNSt8__detail15_List_node_base"sv};
 
-// No argument tells how long these take, but it is seldom long. They throw only for lack of memory.
-constexpr std::array kBriefFunctions = {
-    "malloc"sv, "calloc"sv, "free"sv,    "strcmp"sv,  "strcasecmp"sv, "atoi"sv,
-    "atol"sv,   "strtol"sv, "strtoul"sv, "strtoll"sv, "strtoull"sv,   "__dynamic_cast"sv,
-};
+// No argument tells how long these take, but it is seldom long. They throw only for lack of memory. Functions
+// such as strcmp are not among them, since a long input would make them slow without a stamp.
+constexpr std::array kBriefFunctions = {"malloc"sv,  "free"sv,    "atoi"sv,     "atol"sv,          "strtol"sv,
+                                        "strtoul"sv, "strtoll"sv, "strtoull"sv, "__dynamic_cast"sv};
 
 constexpr std::array kBriefPrefixes = {
     // All forms of operator new and delete.

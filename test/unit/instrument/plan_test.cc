@@ -178,6 +178,8 @@ TEST(CostModel, KnowsLibraryFunctions) {
   EXPECT_EQ(library_cost("strlen")->length, LibraryCost::kResult);
   EXPECT_EQ(library_cost("powf")->length, LibraryCost::kNoLength);
   EXPECT_FALSE(library_cost("read").has_value());
+  EXPECT_TRUE(is_brief("strtol"));
+  EXPECT_FALSE(is_brief("strcmp"));
 }
 
 TEST(CostModel, KnowsAssemblyThatMayBlock) {
